@@ -1,0 +1,70 @@
+// Package durable is the only code that makes a file appear: content is staged
+// under a temporary name, flushed, and only then given its final name. After a
+// crash a name therefore holds whole content or does not exist.
+package durable
+
+import (
+	"crypto/rand"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// TempPrefix starts every temporary name; readers skip such entries.
+const TempPrefix = ".tmp~"
+
+// TempPath returns an unused temporary name in dir.
+func TempPath(dir string) string { return filepath.Join(dir, TempPrefix+rand.Text()) }
+
+// Rename names a staged file, link or directory without replacing anything:
+// if to exists the error is fs.ErrExist. It flushes nothing.
+func Rename(from, to string) error {
+	if err := renameNoReplace(from, to); err != nil {
+		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
+	}
+	return nil
+}
+
+// Exchange swaps two existing entries in one step. It flushes nothing.
+func Exchange(a, b string) error {
+	if err := renameExchange(a, b); err != nil {
+		return &os.LinkError{Op: "exchange", Old: a, New: b, Err: err}
+	}
+	return nil
+}
+
+// Symlink points path at target in one step, replacing an older link. It flushes nothing.
+func Symlink(target, path string) error {
+	err := os.Symlink(target, path)
+	if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	temp := TempPath(filepath.Dir(path))
+	if err := os.Symlink(target, temp); err != nil {
+		return err
+	}
+	if err := os.Rename(temp, path); err != nil {
+		return errors.Join(err, os.Remove(temp))
+	}
+	return nil
+}
+
+// MkdirAll creates dir and its missing parents, and flushes each new name.
+func MkdirAll(dir string, mode fs.FileMode) error {
+	err := os.Mkdir(dir, mode)
+	parent := filepath.Dir(filepath.Clean(dir))
+	if errors.Is(err, fs.ErrNotExist) && parent != dir {
+		if err := MkdirAll(parent, mode); err != nil {
+			return err
+		}
+		err = os.Mkdir(dir, mode)
+	}
+	if err == nil {
+		return Flush(parent)
+	}
+	if info, statErr := os.Stat(dir); statErr == nil && info.IsDir() {
+		return nil
+	}
+	return err
+}
