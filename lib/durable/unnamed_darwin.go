@@ -1,0 +1,11 @@
+package durable
+
+import (
+	"errors"
+	"io/fs"
+	"os"
+)
+
+func openUnnamed(string, fs.FileMode) (*os.File, error) { return nil, errors.ErrUnsupported }
+
+func linkUnnamed(*os.File, string) error { return errors.ErrUnsupported }
