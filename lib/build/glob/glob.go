@@ -1,0 +1,137 @@
+// Package glob matches whole manifest paths against patterns. The dialect works on bytes and
+// gives "/" no special meaning for "*" and "?", so it is not that of path.Match.
+//
+// Matching never backtracks: it costs at most the pattern's length times the path's.
+package glob
+
+import (
+	"slices"
+	"strings"
+)
+
+// Special lists the characters that make a text a pattern rather than a literal path.
+const Special = "*?[]{}"
+
+// Pattern is a compiled glob. It is safe for concurrent use.
+type Pattern struct {
+	text  string
+	terms []term
+}
+
+type termKind uint8
+
+const (
+	literal      termKind = iota // exactly text
+	oneByte                      // one byte of set
+	anyBytes                     // any run of bytes
+	anyDirs                      // nothing, or anything that ends in "/"
+	alternatives                 // any one of choices
+)
+
+type term struct {
+	kind    termKind
+	text    string
+	set     byteSet
+	choices [][]term
+}
+
+type byteSet [4]uint64
+
+func (s *byteSet) has(b byte) bool { return s[b>>6]&(1<<(b&63)) != 0 }
+
+func (s *byteSet) add(low, high byte) {
+	for b := int(low); b <= int(high); b++ {
+		s[b>>6] |= 1 << (b & 63)
+	}
+}
+
+func (s byteSet) inverse() byteSet { return byteSet{^s[0], ^s[1], ^s[2], ^s[3]} }
+
+// String returns the pattern as it was written.
+func (p *Pattern) String() string { return p.text }
+
+// Match reports whether the pattern matches all of path.
+func (p *Pattern) Match(path string) bool {
+	if n := len(p.terms); n > 0 && p.terms[n-1].kind == literal && !strings.HasSuffix(path, p.terms[n-1].text) {
+		return false
+	}
+	var room [128]int
+	ends := advance(p.terms, path, append(room[:0], 0))
+	return len(ends) > 0 && ends[len(ends)-1] == len(path)
+}
+
+// MatchOrPrefix is Match, except that a pattern "P/**" also takes the path that is literally P.
+func (p *Pattern) MatchOrPrefix(path string) bool {
+	prefix, ok := strings.CutSuffix(p.text, "/**")
+	return ok && prefix == path || p.Match(path)
+}
+
+// advance takes the ascending offsets of path at which terms may start, and returns those at
+// which they may end. It reuses the slice.
+func advance(terms []term, path string, offsets []int) []int {
+	for i := 0; i < len(terms) && len(offsets) > 0; i++ {
+		if t := &terms[i]; t.kind == alternatives {
+			offsets = advanceAny(t.choices, path, offsets)
+		} else {
+			offsets = t.step(path, offsets)
+		}
+	}
+	return offsets
+}
+
+func advanceAny(choices [][]term, path string, offsets []int) []int {
+	reached := make([]bool, len(path)+1)
+	for _, choice := range choices {
+		for _, end := range advance(choice, path, slices.Clone(offsets)) {
+			reached[end] = true
+		}
+	}
+	offsets = offsets[:0]
+	for end, ok := range reached {
+		if ok {
+			offsets = append(offsets, end)
+		}
+	}
+	return offsets
+}
+
+func (t *term) step(path string, starts []int) []int {
+	ends := starts[:0]
+	switch t.kind {
+	case literal:
+		for _, at := range starts {
+			if strings.HasPrefix(path[at:], t.text) {
+				ends = append(ends, at+len(t.text))
+			}
+		}
+	case oneByte:
+		for _, at := range starts {
+			if at < len(path) && t.set.has(path[at]) {
+				ends = append(ends, at+1)
+			}
+		}
+	case anyBytes:
+		for at := starts[0]; at <= len(path); at++ {
+			ends = append(ends, at)
+		}
+	default:
+		ends = afterDirs(path, starts)
+	}
+	return ends
+}
+
+// afterDirs returns starts, and every later offset that follows a slash.
+func afterDirs(path string, starts []int) []int {
+	var room [8]int
+	pending := append(room[:0], starts...)
+	ends := starts[:0]
+	for at := pending[0]; at <= len(path); at++ {
+		if len(pending) > 0 && pending[0] == at {
+			pending = pending[1:]
+			ends = append(ends, at)
+		} else if path[at-1] == '/' {
+			ends = append(ends, at)
+		}
+	}
+	return ends
+}
