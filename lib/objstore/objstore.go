@@ -6,6 +6,7 @@ package objstore
 import (
 	"bytes"
 	"context"
+	"fmt"
 	"io"
 	"iter"
 	"time"
@@ -76,6 +77,17 @@ type GetOptions struct {
 
 // Ranged reports whether only a part is asked for.
 func (o GetOptions) Ranged() bool { return o.Offset > 0 || o.Length > 0 }
+
+// RangeHeader is the range as HTTP writes it, or "" for the whole object.
+func (o GetOptions) RangeHeader() string {
+	switch {
+	case o.Length > 0:
+		return fmt.Sprintf("bytes=%d-%d", o.Offset, o.Offset+o.Length-1)
+	case o.Offset > 0:
+		return fmt.Sprintf("bytes=%d-", o.Offset)
+	}
+	return ""
+}
 
 // Object is an open object. An error from Body has a fault category too.
 type Object struct {

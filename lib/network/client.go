@@ -1,0 +1,165 @@
+// Package network is what every remote transfer shares: an HTTP client that
+// returns exact bytes and never hangs, errors without secrets, limits on
+// connections, and back-off.
+package network
+
+import (
+	"context"
+	"crypto/tls"
+	"crypto/x509"
+	"errors"
+	"fmt"
+	"io"
+	"net"
+	"net/http"
+	"os"
+	"time"
+
+	"bobr/lib/fault"
+)
+
+const maxRedirects = 10
+
+// Options shape a client.
+type Options struct {
+	Connect time.Duration  // to connect, and again for the TLS handshake
+	Stall   time.Duration  // without a byte moving; a whole transfer has no limit
+	Roots   *x509.CertPool // nil means the system's
+
+	// Follow approves a redirect. When nil, the redirect itself is the response.
+	Follow func(next *http.Request) error
+
+	// Counted keeps net/http from resending a request unasked, so that one call
+	// is at most one request at the server. It implies HTTP/1.1.
+	Counted bool
+}
+
+// NewClient returns a client that neither asks for compression nor undoes it.
+// Errors from response bodies are *Error; pass those from Do through Explain.
+func NewClient(opts Options) *http.Client {
+	transport := &http.Transport{
+		Proxy:               http.ProxyFromEnvironment,
+		DialContext:         (&net.Dialer{Timeout: opts.Connect}).DialContext,
+		TLSClientConfig:     &tls.Config{RootCAs: opts.Roots, MinVersion: tls.VersionTLS12},
+		TLSHandshakeTimeout: opts.Connect,
+		DisableCompression:  true,
+		ForceAttemptHTTP2:   !opts.Counted,
+		MaxIdleConnsPerHost: 256,
+		IdleConnTimeout:     15 * time.Second, // below the 20 s after which S3 hangs up
+		WriteBufferSize:     32 << 10,
+		ReadBufferSize:      32 << 10,
+	}
+	return &http.Client{
+		Transport: &watchdog{Transport: transport, opts: opts},
+		CheckRedirect: func(next *http.Request, via []*http.Request) error {
+			next.Header.Del("Referer") // it would carry a signed query to another host
+			switch {
+			case opts.Follow == nil:
+				return http.ErrUseLastResponse
+			case len(via) > maxRedirects:
+				return &Error{Kind: fault.Failed, Err: fmt.Errorf("more than %d redirects", maxRedirects)}
+			}
+			if err := opts.Follow(next); err != nil {
+				return &Error{Kind: fault.Failed, Err: err}
+			}
+			return nil
+		},
+	}
+}
+
+// Roots returns the system's certificates plus those of a PEM file; for "" it returns nil.
+func Roots(bundle string) (*x509.CertPool, error) {
+	if bundle == "" {
+		return nil, nil
+	}
+	pem, err := os.ReadFile(bundle)
+	if err != nil {
+		return nil, fault.Invalid.Errorf("CA bundle: %w", err)
+	}
+	pool, err := x509.SystemCertPool()
+	if err != nil {
+		return nil, fmt.Errorf("loading the system's certificates: %w", err)
+	}
+	if !pool.AppendCertsFromPEM(pem) {
+		return nil, fault.Invalid.Errorf("CA bundle %s holds no PEM certificate", bundle)
+	}
+	return pool, nil
+}
+
+// watchdog ends a request during which no byte moves.
+type watchdog struct {
+	*http.Transport
+	opts Options
+}
+
+func (w *watchdog) RoundTrip(req *http.Request) (*http.Response, error) {
+	ctx, cancel := context.WithCancelCause(req.Context())
+	t := &transfer{ctx: ctx, cancel: cancel, stall: w.opts.Stall}
+	t.timer = time.AfterFunc(t.stall, func() {
+		cancel(&Error{Kind: fault.Transient, Reason: ReasonTimeout, Err: fmt.Errorf("no data for %v", t.stall)})
+	})
+	req = req.WithContext(ctx)
+	if req.Body != nil && req.Body != http.NoBody {
+		req.Body = requestBody{req.Body, t}
+	} else if w.opts.Counted {
+		// Only requests without a body are resent. This one puts nothing on the wire.
+		req.Body, req.TransferEncoding = io.NopCloser(http.NoBody), []string{"identity"}
+	}
+	resp, err := w.Transport.RoundTrip(req)
+	t.timer.Stop()
+	if err != nil {
+		err = t.explain(err)
+		cancel(nil)
+		return nil, err
+	}
+	resp.Body = responseBody{resp.Body, t}
+	return resp, nil
+}
+
+type transfer struct {
+	ctx    context.Context
+	cancel context.CancelCauseFunc
+	stall  time.Duration
+	timer  *time.Timer
+}
+
+func (t *transfer) explain(err error) error {
+	if stalled, ok := errors.AsType[*Error](context.Cause(t.ctx)); ok {
+		return stalled
+	}
+	if t.ctx.Err() != nil {
+		return &Error{Kind: fault.KindOf(t.ctx.Err()), Err: t.ctx.Err()}
+	}
+	return Explain(err)
+}
+
+type requestBody struct {
+	io.ReadCloser
+	*transfer
+}
+
+func (b requestBody) Read(p []byte) (int, error) {
+	b.timer.Reset(b.stall)
+	return b.ReadCloser.Read(p)
+}
+
+type responseBody struct {
+	body io.ReadCloser
+	*transfer
+}
+
+// Read runs the timer only while it waits, since a slow consumer is no stall.
+func (b responseBody) Read(p []byte) (int, error) {
+	b.timer.Reset(b.stall)
+	n, err := b.body.Read(p)
+	b.timer.Stop()
+	if err != nil && err != io.EOF {
+		err = b.explain(err)
+	}
+	return n, err
+}
+
+func (b responseBody) Close() error {
+	defer b.cancel(nil)
+	return b.body.Close()
+}

@@ -1,0 +1,125 @@
+package network
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"maps"
+	"math/rand/v2"
+	"time"
+
+	"bobr/lib/fault"
+	"bobr/lib/observe"
+)
+
+const (
+	maxTries      = 4
+	maxRetryAfter = 30 * time.Second
+)
+
+// Retry describes a try that is about to be made because the last one failed.
+type Retry struct {
+	Host    string
+	Reason  Reason
+	Attempt int // from 2
+	Err     error
+}
+
+// Totals are the retries of a pool so far.
+type Totals struct {
+	Retries  int
+	ByHost   map[string]int
+	ByReason map[Reason]int
+}
+
+type listenerKey struct{}
+
+// OnRetry returns a context under which listen hears of each retry.
+func OnRetry(ctx context.Context, listen func(Retry)) context.Context {
+	return context.WithValue(ctx, listenerKey{}, listen)
+}
+
+// Do runs attempt under a permit for host, up to four times while its error is
+// fault.Transient. No permit is held during the pauses.
+func (p *Pool) Do(ctx context.Context, host string, attempt func() error) error {
+	if errs := p.First(ctx, []string{host}, func(int) error { return attempt() }); errs != nil {
+		return errs[0]
+	}
+	return nil
+}
+
+// First tries each mirror once, in order, and then gives each one that failed
+// transiently three more tries. It returns nil at the first success, and
+// otherwise each mirror's last error. A cancellation or a local failure ends it
+// at once, leaving nil for the mirrors not tried.
+func (p *Pool) First(ctx context.Context, hosts []string, attempt func(mirror int) error) []error {
+	errs := make([]error, len(hosts))
+	finished := func(i int) bool {
+		errs[i] = p.Hold(ctx, hosts[i], func() error { return attempt(i) })
+		if errs[i] == nil {
+			errs = nil
+			return true
+		}
+		return ctx.Err() != nil || fault.KindOf(errs[i]) == fault.Local
+	}
+	for i := range hosts {
+		if finished(i) {
+			return errs
+		}
+	}
+	for i, host := range hosts {
+		for try := 2; try <= maxTries && fault.KindOf(errs[i]) == fault.Transient; try++ {
+			if err := p.pause(ctx, host, try, errs[i]); err != nil {
+				errs[i] = err
+				return errs
+			}
+			if finished(i) {
+				return errs
+			}
+		}
+	}
+	return errs
+}
+
+func (p *Pool) pause(ctx context.Context, host string, try int, last error) error {
+	retry := Retry{Host: host, Reason: ReasonOther, Attempt: try, Err: last}
+	wait := p.FirstPause << (try - 2)
+	if e, ok := errors.AsType[*Error](last); ok {
+		retry.Reason = cmp.Or(e.Reason, ReasonOther)
+		wait = max(wait, min(e.RetryAfter, maxRetryAfter))
+	}
+	p.count(retry)
+	observe.Count(ctx, "download_retries", 1)
+	observe.Tracef(ctx, "%s: %v; try %d follows in about %v", host, last, try, wait)
+	if listen, ok := ctx.Value(listenerKey{}).(func(Retry)); ok {
+		listen(retry)
+	}
+	return Sleep(ctx, wait+rand.N(wait/2+1))
+}
+
+func (p *Pool) count(retry Retry) {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	if p.totals.Retries == 0 {
+		p.totals.ByHost, p.totals.ByReason = map[string]int{}, map[Reason]int{}
+	}
+	p.totals.Retries++
+	p.totals.ByHost[retry.Host]++
+	p.totals.ByReason[retry.Reason]++
+}
+
+// Totals returns a copy of the counts.
+func (p *Pool) Totals() Totals {
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return Totals{p.totals.Retries, maps.Clone(p.totals.ByHost), maps.Clone(p.totals.ByReason)}
+}
+
+// Sleep waits for d, or returns the context's error as soon as it ends.
+func Sleep(ctx context.Context, d time.Duration) error {
+	select {
+	case <-time.After(d):
+	case <-ctx.Done():
+	}
+	return ctx.Err()
+}
