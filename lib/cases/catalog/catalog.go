@@ -1,0 +1,104 @@
+// Package catalog keeps the mutable state of datasets and runs in SQL: which
+// objects belong to whom, who may write them, and what has been published.
+// It never holds a case. One set of statements serves the embedded SQLite file
+// and PostgreSQL; a dialect supplies only the clock, row locks and column types.
+package catalog
+
+import (
+	"context"
+	"database/sql"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"bobr/lib/fault"
+)
+
+// operationTimeout bounds each transaction or lone statement, lock waits included.
+const operationTimeout = 30 * time.Second
+
+// Catalog is an open database. It is safe for concurrent use.
+type Catalog struct {
+	// Intercept, if set, runs in place of each commit and each read, and decides
+	// whether to call finish. Tests use it to lose a request or its reply.
+	Intercept func(op string, finish func() error) error
+
+	db      *sql.DB
+	dialect dialect
+	macros  *strings.Replacer
+	name    string
+}
+
+// dialect is all that differs between the databases.
+type dialect interface {
+	// macros lists pairs of a macro and its SQL.
+	macros() []string
+	txOptions() *sql.TxOptions
+	// classify categorises an error of the driver.
+	classify(err error) *fault.Error
+	// migrator keeps other processes from migrating until unlock is called.
+	migrator(ctx context.Context, db *sql.DB) (name string, unlock func(), err error)
+	holders
+	close() error
+}
+
+// holders tells whether the process that took a lease still runs.
+type holders interface {
+	// newToken returns a fresh lease token by which this process can be recognised.
+	newToken() uuid.UUID
+	hold(token uuid.UUID) error
+	drop(token uuid.UUID)
+	// gone is true only if the holder of token has certainly ended or dropped it.
+	gone(token uuid.UUID) bool
+	// present guesses whether a holder that is not gone is still at work.
+	present(tx *tx, token uuid.UUID) (bool, error)
+}
+
+// Mode says whether opening may create the embedded catalog.
+type Mode bool
+
+// The modes. Without Create, a file that does not exist is an empty catalog.
+const (
+	Existing Mode = false
+	Create   Mode = true
+)
+
+// Open connects to a postgres:// URL or a SQLite file and brings its tables up to date.
+func Open(ctx context.Context, location string, mode Mode) (c *Catalog, err error) {
+	switch {
+	case strings.HasPrefix(location, "postgres://"), strings.HasPrefix(location, "postgresql://"):
+		c, err = openPostgres(location)
+	case location == "", strings.Contains(location, "://"), strings.Contains(location, "password="),
+		strings.HasPrefix(location, "host="), strings.HasPrefix(strings.ToLower(location), "postgres:"):
+		// The text may hold a password, so it is not repeated.
+		return nil, fault.Invalid.Errorf("the catalog setting is neither a postgres:// URL nor a file name").
+			WithHint("write postgres://USER@HOST/DATABASE, or the path of a SQLite file")
+	default:
+		c, err = openSQLite(location, mode)
+	}
+	if err != nil {
+		return nil, err
+	}
+	c.macros = strings.NewReplacer(c.dialect.macros()...)
+	if err := c.migrate(ctx); err != nil {
+		_ = c.Close()
+		return nil, err
+	}
+	return c, nil
+}
+
+// String names the catalog for messages, without credentials.
+func (c *Catalog) String() string { return c.name }
+
+// Close ends the connections. Leases that this process still holds on the embedded catalog end too.
+func (c *Catalog) Close() error { return errors.Join(c.db.Close(), c.dialect.close()) }
+
+// hold ties token to this process, so that gone is false until drop or the process's end.
+func (c *Catalog) hold(token uuid.UUID) error { return c.dialect.hold(token) }
+
+func (c *Catalog) drop(token uuid.UUID) { c.dialect.drop(token) }
+
+// gone reports whether nobody holds token. Only the embedded catalog can know.
+func (c *Catalog) gone(token uuid.UUID) bool { return c.dialect.gone(token) }
