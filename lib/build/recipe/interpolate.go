@@ -1,0 +1,93 @@
+package recipe
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// Where a step finds things inside the sandbox.
+const (
+	SandboxBuildDir  = "/__bobr/build"
+	SandboxConfigDir = "/__bobr/config"
+	SandboxOutDir    = "/__bobr/out"
+	SandboxInputsDir = "/__bobr/inputs"
+)
+
+// RootfsInput is the input that a sandbox runs on.
+const RootfsInput = "_rootfs"
+
+// Interpolate returns the steps with every @{name} replaced by its path inside
+// the sandbox, given the names of all inputs. Planning has shown that it succeeds.
+func (c *Sandbox) Interpolate(inputs []string) ([]Step, error) {
+	paths := map[string]string{"build": SandboxBuildDir, "config": SandboxConfigDir}
+	if !c.Install {
+		paths["out"] = SandboxOutDir
+	}
+	for _, name := range inputs {
+		if name != RootfsInput {
+			paths[name] = SandboxInputsDir + "/" + name
+		}
+	}
+	steps := slices.Clone(c.Steps)
+	for i := range steps {
+		if err := steps[i].interpolate(paths); err != nil {
+			return nil, fmt.Errorf("step %q: %w", steps[i].Name, err)
+		}
+	}
+	return steps, nil
+}
+
+func (s *Step) interpolate(paths map[string]string) (err error) {
+	s.Argv, s.Env = slices.Clone(s.Argv), slices.Clone(s.Env)
+	if s.Cwd, err = expand(s.Cwd, paths); err != nil {
+		return fmt.Errorf("cwd: %w", err)
+	}
+	if !strings.HasPrefix(s.Cwd, "/") {
+		return fmt.Errorf("cwd %q is not absolute", s.Cwd)
+	}
+	for i := range s.Argv {
+		if s.Argv[i], err = expand(s.Argv[i], paths); err != nil {
+			return fmt.Errorf("argv[%d]: %w", i, err)
+		}
+	}
+	for i := range s.Env {
+		if s.Env[i].Value, err = expand(s.Env[i].Value, paths); err != nil {
+			return fmt.Errorf("env.%s: %w", s.Env[i].Name, err)
+		}
+	}
+	return nil
+}
+
+func expand(text string, paths map[string]string) (string, error) {
+	var out strings.Builder
+	for {
+		before, rest, found := strings.Cut(text, "@{")
+		if !found {
+			return out.String() + text, nil
+		}
+		name, after, closed := strings.Cut(rest, "}")
+		if !closed || !isIdentifier(name) {
+			return "", fmt.Errorf("@{ must be followed by a name and }")
+		}
+		path, known := paths[name]
+		if literal, escaped := strings.CutSuffix(before, "@"); escaped {
+			before, path = literal, "@{"+name+"}"
+		} else if !known {
+			return "", fmt.Errorf("@{%s} names nothing here; write @@{%[1]s} for the text itself", name)
+		}
+		out.WriteString(before)
+		out.WriteString(path)
+		text = after
+	}
+}
+
+// LogName is the step's name as it appears in the names of its log files.
+func (s Step) LogName() string {
+	return strings.Map(func(r rune) rune {
+		if r < 0x80 && (isWordByte(byte(r)) || r == '-') {
+			return r
+		}
+		return '_'
+	}, s.Name)
+}
