@@ -1,0 +1,213 @@
+package blob
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"io"
+	"math/rand/v2"
+	"time"
+
+	"bobr/lib/fault"
+	"bobr/lib/network"
+	"bobr/lib/objstore"
+	"bobr/lib/observe"
+)
+
+// operation is the budget and the state of one Create, Read, Remove or probe.
+// It holds a slot of the pool from begin to end.
+type operation struct {
+	*Owner
+	ctx    context.Context
+	cancel context.CancelFunc
+	name   string
+	ref    Ref
+
+	left      int // requests
+	pauses    int
+	status    int          // of the last response
+	last      *fault.Error // the last failed request
+	uncertain bool
+}
+
+// refuse says why ref cannot be used with this owner, before any I/O.
+func (o *Owner) refuse(ref Ref, limits Limits) *fault.Error {
+	if err := limits.Check(); err != nil {
+		return fault.Invalid.Errorf("%w", err)
+	}
+	if cause := ref.problem(limits); cause != nil {
+		return cause
+	}
+	if spool := min(o.storage.options.SpoolBytes, max(limits.StagingSpoolBytes, limits.Cap(ref.Schema))); ref.Size > spool {
+		return fault.Invalid.Errorf("its %d bytes exceed the whole spool of %d", ref.Size, spool)
+	}
+	return o.refuseKey(ref)
+}
+
+func (o *Owner) refuseKey(ref Ref) *fault.Error {
+	switch {
+	case ref.Alias != o.Alias():
+		return fault.Invalid.Errorf("it does not belong to storage %s", o.Alias())
+	case ref.Key == IDFile:
+		return fault.Invalid.Errorf("the key is reserved")
+	case o.config.Prefix != "":
+		return objstore.CheckKey(o.config.Prefix + "/" + ref.Key)
+	}
+	return nil
+}
+
+// begin starts the clock, and waits for a slot and for reserve bytes of the spool.
+func (o *Owner) begin(ctx context.Context, name string, ref Ref, reserve int64) (*operation, error) {
+	op := &operation{Owner: o, name: name, ref: ref, left: o.storage.options.Requests}
+	op.ctx, op.cancel = context.WithTimeout(ctx, o.storage.options.Timeout)
+	if o.storage.pool.admit(op.ctx, reserve) != nil {
+		defer op.cancel()
+		return nil, op.fail(op.interrupted())
+	}
+	return op, nil
+}
+
+func (op *operation) end() {
+	op.cancel()
+	op.storage.pool.slots.Release(1)
+}
+
+func (op *operation) fail(cause *fault.Error) error {
+	e := newError(op.name, op.ref, cause)
+	e.Status, e.Uncertain = op.status, op.uncertain
+	return e
+}
+
+const hintRepeat = "run the same command again once the storage answers"
+
+// interrupted explains the end of the operation's context.
+func (op *operation) interrupted() *fault.Error {
+	switch {
+	case !errors.Is(op.ctx.Err(), context.DeadlineExceeded):
+		return fault.Cancelled.Errorf("%w", op.ctx.Err())
+	case op.last != nil:
+		return fault.Timeout.Errorf("the deadline passed; before that: %v", op.last).WithHint(hintRepeat)
+	}
+	return fault.Timeout.Errorf("the deadline passed").WithHint(hintRepeat)
+}
+
+// exhausted keeps the words of the last cause but not its category: a key that
+// was not seen in time is not known to be missing.
+func exhausted(last *fault.Error) *fault.Error {
+	e := fault.Exhausted.Errorf("no request is left; the last failure: %v", last)
+	e.Hint = cmp.Or(fault.HintOf(last), hintRepeat+"; --requests allows more tries")
+	return e
+}
+
+// pause backs off before another request, or says why there will be none.
+func (op *operation) pause() *fault.Error {
+	if op.left == 0 {
+		return exhausted(op.last)
+	}
+	op.pauses++
+	if op.storage.backOff(op.ctx, op.pauses) != nil {
+		return op.interrupted()
+	}
+	return nil
+}
+
+// backOff waits before retry n, counted from 1.
+func (s *Storage) backOff(ctx context.Context, n int) error {
+	observe.Count(ctx, "object_retries", 1)
+	return network.Sleep(ctx, rand.N(s.options.Backoff<<min(n-1, 3)))
+}
+
+// retry repeats a request while it fails transiently and the budget lasts.
+func (op *operation) retry(request func() *fault.Error) *fault.Error {
+	for {
+		cause := request()
+		if !is(cause, fault.Transient) {
+			return cause
+		}
+		if cause := op.pause(); cause != nil {
+			return cause
+		}
+	}
+}
+
+func is(cause *fault.Error, kind fault.Kind) bool { return cause != nil && cause.Kind == kind }
+
+// request spends one request of the allowance, and counts and traces it.
+func (op *operation) request(method, counter string, send func() error) *fault.Error {
+	if op.ctx.Err() != nil {
+		return op.interrupted()
+	}
+	op.left--
+	start := time.Now()
+	cause := op.classify(send())
+	elapsed := time.Since(start)
+	observe.Count(op.ctx, "object_requests", 1)
+	observe.Count(op.ctx, counter, 1)
+	observe.Count(op.ctx, "object_latency_us", elapsed.Microseconds())
+	if observe.Enabled(op.ctx, observe.Trace) {
+		outcome := "ok"
+		if cause != nil {
+			outcome = string(cause.Kind)
+		}
+		observe.Tracef(op.ctx, "%s %v: %s in %v, %d requests left", method, op.ref, outcome, elapsed.Round(time.Microsecond), op.left)
+	}
+	return cause
+}
+
+func (op *operation) classify(err error) *fault.Error {
+	op.status = 0
+	if err == nil {
+		return nil
+	}
+	if raw, ok := errors.AsType[*objstore.Error](err); ok {
+		op.status, err = raw.Status, raw.Cause
+	}
+	kind := fault.KindOf(err)
+	if op.ctx.Err() != nil && (kind.Temporary() || kind == fault.Cancelled) {
+		return op.interrupted()
+	}
+	op.last = kind.Errorf("%w", err)
+	return op.last
+}
+
+func (op *operation) put(data []byte) *fault.Error {
+	return op.request("PUT", "object_puts", func() error {
+		observe.Count(op.ctx, "object_sent_bytes", int64(len(data)))
+		_, err := op.store.Put(op.ctx, op.ref.Key, objstore.Bytes(data), objstore.PutOptions{IfAbsent: true})
+		op.uncertain = op.uncertain || objstore.MayHaveApplied(err)
+		return err
+	})
+}
+
+var errNoLength = errors.New("the server announced no length")
+
+// get checks what the server announces, lets consume take exactly that many
+// bytes, and checks that no more follow.
+func (op *operation) get(consume func(io.Reader) error) *fault.Error {
+	return op.request("GET", "object_gets", func() error {
+		object, err := op.store.Get(op.ctx, op.ref.Key, objstore.GetOptions{Revision: op.ref.Revision})
+		if err != nil {
+			return err
+		}
+		defer object.Body.Close()
+		switch {
+		case object.Size < 0:
+			return fault.Corrupt.Errorf("%w", errNoLength).WithHint("a proxy may be rewriting responses")
+		case object.Size != op.ref.Size:
+			return wrongSize(object.Size, op.ref)
+		case op.ref.Revision != "" && object.Revision != op.ref.Revision:
+			return corrupt("the server sent another revision")
+		}
+		// A driver reports a broken connection itself, so a plain end of file is the object's end.
+		if err := consume(object.Body); err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint
+			return corrupt("it is shorter than %d bytes", op.ref.Size)
+		} else if err != nil {
+			return err
+		}
+		observe.Count(op.ctx, "object_received_bytes", op.ref.Size)
+		if n, _ := io.ReadFull(object.Body, make([]byte, 1)); n > 0 {
+			return corrupt("it is longer than %d bytes", op.ref.Size)
+		}
+		return nil
+	})
+}

@@ -1,0 +1,153 @@
+package blob
+
+import (
+	"encoding/json"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+
+	"bobr/lib/fault"
+	"bobr/lib/objstore"
+)
+
+const (
+	hashScheme       = "blake3-256"
+	maxRevisionBytes = 1024
+)
+
+// Ref names one immutable object and says exactly what it holds. It is comparable.
+type Ref struct {
+	Alias    string // the owner
+	Key      string
+	Schema   Schema
+	Digest   Digest
+	Size     int64
+	Revision string // a provider's opaque token, or ""
+}
+
+// Check refuses a malformed reference, or one larger than limits allow its schema.
+func (r Ref) Check(limits Limits) error {
+	if cause := r.problem(limits); cause != nil {
+		return newError("check", r, cause)
+	}
+	return nil
+}
+
+func (r Ref) problem(limits Limits) *fault.Error {
+	switch limit := limits.Cap(r.Schema); {
+	case !validAlias(r.Alias):
+		return fault.Invalid.Errorf("storage_alias %s", aliasRule)
+	case limit == 0:
+		return fault.Invalid.Errorf("the schema is unknown").WithHint("a later version of bobr may have written it")
+	case r.Size < 1 || r.Size > limit:
+		return fault.Invalid.Errorf("byte_count is %d, but must be from 1 to %d for %s", r.Size, limit, r.Schema)
+	case len(r.Revision) > maxRevisionBytes || !utf8.ValidString(r.Revision) || strings.ContainsFunc(r.Revision, unicode.IsControl):
+		return fault.Invalid.Errorf("a revision is 1 to %d bytes without control characters", maxRevisionBytes)
+	}
+	return objstore.CheckKey(r.Key)
+}
+
+const aliasRule = "must be 1 to 128 of A-Z a-z 0-9 _ -"
+
+func validAlias(alias string) bool { return isName(alias, "_-") }
+
+// isName reports whether text is 1 to 128 ASCII letters, digits and characters of extra.
+func isName(text, extra string) bool {
+	return text != "" && len(text) <= 128 && !strings.ContainsFunc(text, func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(extra, r)
+	})
+}
+
+// shown returns the alias and key for messages. An invalid one may be a pasted secret.
+func (r Ref) shown() (alias, key string) {
+	alias, key = r.Alias, r.Key
+	if !validAlias(alias) {
+		alias = "<invalid owner>"
+	}
+	if objstore.CheckKey(key) != nil {
+		key = "<invalid reference>"
+	}
+	return alias, key
+}
+
+func (r Ref) String() string {
+	alias, key := r.shown()
+	return alias + ":" + key
+}
+
+// AppendJSON appends the reference as canonical JSON.
+func (r Ref) AppendJSON(dst []byte) []byte {
+	dst = strconv.AppendInt(append(dst, `{"byte_count":`...), r.Size, 10)
+	dst = append(append(dst, `,"digest":"`...), r.Digest.String()...)
+	dst = appendString(append(dst, `","hash_scheme":"`+hashScheme+`","key":`...), r.Key)
+	dst = appendNullable(append(dst, `,"revision":`...), r.Revision)
+	dst = appendString(append(dst, `,"schema":`...), string(r.Schema))
+	dst = appendString(append(dst, `,"storage_alias":`...), r.Alias)
+	return append(dst, '}')
+}
+
+func appendNullable(dst []byte, text string) []byte {
+	if text == "" {
+		return append(dst, "null"...)
+	}
+	return appendString(dst, text)
+}
+
+// appendString serves checked text, which has no control characters.
+func appendString(dst []byte, text string) []byte {
+	dst = append(dst, '"')
+	for i := range len(text) {
+		if text[i] == '"' || text[i] == '\\' {
+			dst = append(dst, '\\')
+		}
+		dst = append(dst, text[i])
+	}
+	return append(dst, '"')
+}
+
+// MarshalJSON implements json.Marshaler.
+func (r Ref) MarshalJSON() ([]byte, error) { return r.AppendJSON(nil), nil }
+
+// UnmarshalJSON accepts exactly the seven members, and only a reference that
+// some allowed limits admit. Its errors quote no value.
+func (r *Ref) UnmarshalJSON(data []byte) error {
+	var (
+		members        map[string]json.RawMessage
+		ref            Ref
+		scheme, digest string
+		revision       *string
+	)
+	targets := [...]struct {
+		name string
+		into any
+	}{
+		{"storage_alias", &ref.Alias}, {"key", &ref.Key}, {"schema", &ref.Schema}, {"hash_scheme", &scheme},
+		{"digest", &digest}, {"byte_count", &ref.Size}, {"revision", &revision},
+	}
+	if json.Unmarshal(data, &members) != nil || len(members) != len(targets) {
+		return fault.Invalid.Errorf("an object reference is a JSON object of exactly %d members", len(targets))
+	}
+	for _, target := range targets {
+		if json.Unmarshal(members[target.name], target.into) != nil {
+			return fault.Invalid.Errorf("an object reference's %s is missing or of the wrong type", target.name)
+		}
+	}
+	if scheme != hashScheme {
+		return fault.Invalid.Errorf("an object reference's hash_scheme is not %s", hashScheme)
+	}
+	if revision != nil {
+		if ref.Revision = *revision; ref.Revision == "" {
+			return fault.Invalid.Errorf("an object reference's revision is empty")
+		}
+	}
+	var err error
+	if ref.Digest, err = ParseDigest(digest); err != nil {
+		return err
+	}
+	if err := ref.Check(widest()); err != nil {
+		return err
+	}
+	*r = ref
+	return nil
+}
