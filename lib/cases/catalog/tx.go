@@ -177,3 +177,6 @@ func collect[T any](t *tx, columns func(*T) []any, query string, args ...any) (a
 	})
 	return all, err
 }
+
+// self is the columns of a T that is one column.
+func self[T any](value *T) []any { return []any{value} }

@@ -1,0 +1,211 @@
+package catalog
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"github.com/google/uuid"
+
+	"bobr/lib/fault"
+)
+
+// Terms of a lease, in milliseconds as SQL adds them to {now}.
+const (
+	leaseTerm = "300000"
+	// quarantine outlasts any write that a revoked lease had admitted, so that
+	// no late PUT lands after cleanup has deleted its key.
+	quarantine = "120000"
+)
+
+// releaseTimeout keeps an outage from delaying the report of it; the lease lapses anyway.
+const releaseTimeout = 5 * time.Second
+
+// ledger names the tables of one kind of publication, such as uploads. Each row
+// of table has the columns storage_alias, binding_hash, generation,
+// lease_owner, leased_until, cleanup_after and cleaned_at, and lists the keys
+// that it may write in objects.
+type ledger struct {
+	noun           string // for messages
+	table, id      string
+	objects, owner string // a table like dataset_upload_objects, and its column for id
+
+	state     string // expression: the status to show in a refusal
+	writable  string // condition, besides never having been revoked
+	abandoned string // condition, besides having been revoked: its objects are garbage
+	renew     string // further assignments that a writer's fence makes, each led by a comma
+
+	// leaf is the kind of object whose ranges cursor counts. advance assigns $3,
+	// the new position, and may use $4, the number of objects passed.
+	leaf, cursor, advance string
+}
+
+// sql expands the ledger's names in a statement.
+func (g *ledger) sql(query string) string {
+	return strings.NewReplacer("{table}", g.table, "{id}", g.id, "{objects}", g.objects, "{owner}", g.owner).Replace(query)
+}
+
+// Lease is the right to change one upload or plan for a while. Each change
+// proves it afresh, so a holder that slept past its lease changes nothing.
+type Lease struct {
+	ID      uuid.UUID // of the upload or run
+	Alias   string
+	Binding string // the binding hash that Alias had when the row was made
+
+	c          *Catalog
+	ledger     *ledger
+	owner      uuid.UUID
+	generation int64
+	allowed    string // the condition under which it was claimed and may be kept
+	renew      string
+	cleared    bool
+}
+
+// Held is the cause of a fault.Busy: someone else has a live lease.
+type Held struct {
+	Until   Time
+	Present bool // the holder seems to be still at work
+}
+
+func (h *Held) Error() string {
+	if h.Present {
+		return "another process holds its lease, until " + h.Until.String() + " unless it renews"
+	}
+	return "a process that seems to have ended holds its lease until " + h.Until.String()
+}
+
+func (l *Lease) String() string { return l.ledger.noun + " " + l.ID.String() }
+
+// claim takes the writer's lease, after running first, if given, in the same transaction.
+func (c *Catalog) claim(ctx context.Context, g *ledger, id uuid.UUID, first ...func(*tx) error) (*Lease, error) {
+	l := &Lease{ID: id, c: c, ledger: g, allowed: "cleanup_after IS NULL AND " + g.writable, renew: g.renew}
+	return l.take(ctx, "claim "+g.noun, first)
+}
+
+func (l *Lease) take(ctx context.Context, op string, first []func(*tx) error) (*Lease, error) {
+	l.owner = l.c.dialect.newToken()
+	if err := l.c.hold(l.owner); err != nil {
+		return nil, fault.Local.Errorf("catalog %s: %s: %w", l.c, op, err)
+	}
+	err := l.c.write(ctx, op, func(tx *tx) error {
+		for _, do := range first {
+			if err := do(tx); err != nil {
+				return err
+			}
+		}
+		return l.acquire(tx)
+	})
+	if err != nil {
+		// With a generation, the claim may have committed and only its reply be lost.
+		l.cleared = l.generation == 0
+		l.Release(ctx)
+		return nil, err
+	}
+	return l, nil
+}
+
+// acquire reads the clock only once it has the row, since the wait for it may be long.
+func (l *Lease) acquire(tx *tx) error {
+	var (
+		holder uuid.NullUUID
+		held   Held
+		state  string
+	)
+	found, err := tx.one(l.ledger.sql(`SELECT storage_alias, binding_hash, lease_owner, leased_until, `+l.ledger.state+`
+		FROM {table} WHERE {id} = $1 {lock}`), l.ID).scan(&l.Alias, &l.Binding, &holder, &held.Until, &state)
+	if err != nil {
+		return err
+	}
+	if !found {
+		return fault.Missing.Errorf("catalog %s has no %s", l.c, l)
+	}
+	free := !holder.Valid || l.c.gone(holder.UUID)
+	taken, err := tx.one(l.ledger.sql(`UPDATE {table}
+		SET lease_owner = $2, leased_until = {now} + `+leaseTerm+`, generation = generation + 1
+		WHERE {id} = $1 AND ($3 OR leased_until <= {now}) AND `+l.allowed+` RETURNING generation`),
+		l.ID, l.owner, free).scan(&l.generation)
+	if taken || err != nil {
+		return err
+	}
+	allowed, err := tx.one(l.ledger.sql(`SELECT 1 FROM {table} WHERE {id} = $1 AND `+l.allowed), l.ID).scan(new(int))
+	if err != nil {
+		return err
+	}
+	if !allowed {
+		return fault.Conflict.Errorf("%s is %s: %w", l, state, ErrClosed)
+	}
+	if held.Present, err = l.c.dialect.present(tx, holder.UUID); err != nil {
+		return err
+	}
+	return fault.Busy.Errorf("%s: %w", l, &held).WithHint("run the same command again after that time, or add --wait")
+}
+
+// ErrClosed is the cause of a refused claim when waiting for the holder would not help.
+var ErrClosed = errors.New("it is not open to this change")
+
+// ErrLost is the cause of a fault.Busy when a fence finds that the lease has ended.
+var ErrLost = errors.New("its lease lapsed or was revoked, so this process stopped without changing it")
+
+// fenced runs do in a transaction that first proves and renews the lease.
+func (l *Lease) fenced(ctx context.Context, op string, do func(*tx) error) error {
+	return l.c.write(ctx, op, func(tx *tx) error {
+		if _, err := tx.one(l.ledger.sql(`SELECT 1 FROM {table} WHERE {id} = $1 {lock}`), l.ID).scan(new(int)); err != nil {
+			return err
+		}
+		rows, err := tx.exec(l.ledger.sql(`UPDATE {table} SET leased_until = {now} + `+leaseTerm+l.renew+`
+			WHERE {id} = $1 AND lease_owner = $2 AND generation = $3 AND leased_until > {now} AND `+l.allowed),
+			l.ID, l.owner, l.generation)
+		if err != nil {
+			return err
+		}
+		if rows == 0 {
+			return fault.Busy.Errorf("%s: %w", l, ErrLost).WithHint("see its status, then run the same command again")
+		}
+		return do(tx)
+	})
+}
+
+// Renew proves and extends the lease.
+func (l *Lease) Renew(ctx context.Context) error {
+	return l.fenced(ctx, "renew lease", func(*tx) error { return nil })
+}
+
+// clear gives the lease up as part of a transaction.
+func (l *Lease) clear(tx *tx) error {
+	_, err := tx.exec(l.ledger.sql(`UPDATE {table} SET lease_owner = NULL, leased_until = NULL
+		WHERE {id} = $1 AND lease_owner = $2 AND generation = $3`), l.ID, l.owner, l.generation)
+	return err
+}
+
+// last is fenced for the final change, which also gives the lease up.
+func (l *Lease) last(ctx context.Context, op string, do func(*tx) error) error {
+	err := l.fenced(ctx, op, func(tx *tx) error {
+		if err := do(tx); err != nil {
+			return err
+		}
+		return l.clear(tx)
+	})
+	l.cleared = err == nil
+	return err
+}
+
+// Release gives the lease up if it is still held, even when ctx has ended. Defer it.
+func (l *Lease) Release(ctx context.Context) {
+	if !l.cleared {
+		ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), releaseTimeout)
+		defer cancel()
+		l.cleared = l.c.write(ctx, "release lease", l.clear) == nil
+	}
+	l.c.drop(l.owner)
+}
+
+// revocation assigns what ends all authority over a row and starts its quarantine.
+const revocation = `generation = generation + 1, lease_owner = NULL, leased_until = NULL,
+	cleanup_after = CASE WHEN leased_until > {now} THEN leased_until ELSE {now} END + ` + quarantine
+
+// revoke ends the writing of a row for good. Revoking again changes nothing.
+func (t *tx) revoke(g *ledger, id uuid.UUID) error {
+	_, err := t.exec(g.sql(`UPDATE {table} SET `+revocation+` WHERE {id} = $1 AND cleanup_after IS NULL`), id)
+	return err
+}
