@@ -1,0 +1,267 @@
+// Package canon is the toolkit's one reader of JSON and YAML and its one writer of
+// canonical JSON: no whitespace, members sorted by their UTF-8 names, the fewest
+// escapes, exact integers and shortest floats. Equal values have equal bytes, so
+// whatever is hashed passes through here.
+//
+// Reading is strict. Invalid UTF-8, lone surrogates, repeated names and numbers that
+// would lose their value are errors, where encoding/json repairs or rounds them.
+package canon
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"slices"
+)
+
+// MaxDepth is how deep arrays and objects may nest.
+const MaxDepth = 127
+
+// Parse checks that src is one JSON value and returns its canonical form in new memory.
+func Parse(src []byte) (Value, error) {
+	var p Parser
+	return p.Append(make([]byte, 0, len(src)), src)
+}
+
+// A Parser canonicalises JSON in one pass, reusing its buffers from call to call.
+// The zero value is ready; it is not safe for concurrent use.
+type Parser struct {
+	MaxDepth int // a limit lower than the package's; 0 for none
+
+	src     []byte
+	out     []byte
+	spans   []span // the members of each object that is open, and in the end of the outermost
+	members []Member
+	scratch []byte
+	err     *Error
+}
+
+// span locates one member, `"name":value`, in the output.
+type span struct {
+	start, colon, end int
+	offset            int // of the name in the input
+}
+
+// failed is what the parsing methods return in place of the next offset.
+const failed = -1
+
+// Append appends the canonical form of src to dst. Errors are of type *Error, and
+// leave dst as long as it was.
+func (p *Parser) Append(dst, src []byte) ([]byte, error) {
+	p.src, p.out, p.spans = src, dst, p.spans[:0]
+	i := p.value(skipSpace(src, 0), 0)
+	if i != failed {
+		if i = skipSpace(src, i); i == len(src) {
+			return p.out, nil
+		}
+		p.fail(i, "unexpected text after the JSON value")
+	}
+	p.spans = p.spans[:0]
+	p.err.Line, p.err.Column = Advance(1, 1, src[:p.err.Offset])
+	return dst, p.err
+}
+
+// Members returns the sorted members of the object that Append last wrote, without
+// reading it again; none if that was another kind of value. They point into Append's
+// result, and the slice is reused by the next call.
+func (p *Parser) Members() []Member {
+	p.members = p.members[:0]
+	for _, s := range p.spans {
+		p.members = append(p.members, Member{
+			Name:  Value(p.out[s.start:s.colon]).Bytes(),
+			Value: p.out[s.colon+1 : s.end : s.end],
+		})
+	}
+	return p.members
+}
+
+func (p *Parser) fail(offset int, reason string) int {
+	return p.failWithHint(offset, reason, "")
+}
+
+func (p *Parser) failWithHint(offset int, reason, hint string) int {
+	if offset >= len(p.src) {
+		offset, reason, hint = len(p.src), "the JSON text ends too early", ""
+	}
+	p.err = &Error{Offset: offset, Reason: reason, Hint: hint}
+	return failed
+}
+
+func skipSpace(src []byte, i int) int {
+	for i < len(src) && src[i] <= ' ' && (src[i] == ' ' || src[i] == '\n' || src[i] == '\r' || src[i] == '\t') {
+		i++
+	}
+	return i
+}
+
+// at returns src[i], or 0 past the end.
+func at(src []byte, i int) byte {
+	if uint(i) < uint(len(src)) {
+		return src[i]
+	}
+	return 0
+}
+
+// value reads the value at i, which lies inside depth containers.
+func (p *Parser) value(i, depth int) int {
+	switch c := at(p.src, i); c {
+	case '"':
+		return p.text(i)
+	case '{', '[':
+		if limit := cmp.Or(p.MaxDepth, MaxDepth); depth >= limit {
+			return p.fail(i, fmt.Sprintf("arrays and objects nest more than %d deep", limit))
+		}
+		if c == '{' {
+			return p.object(i, depth+1)
+		}
+		return p.array(i, depth+1)
+	case '-', '0', '1', '2', '3', '4', '5', '6', '7', '8', '9':
+		return p.number(i)
+	case 't':
+		return p.word(i, "true")
+	case 'f':
+		return p.word(i, "false")
+	case 'n':
+		return p.word(i, "null")
+	}
+	return p.noValue(i)
+}
+
+func (p *Parser) word(i int, word string) int {
+	end := i + len(word)
+	if end > len(p.src) || string(p.src[i:end]) != word {
+		return p.noValue(i)
+	}
+	p.out = append(p.out, word...)
+	return end
+}
+
+// noValue names the usual reasons why no value starts at i.
+func (p *Parser) noValue(i int) int {
+	rest := bytes.TrimPrefix(p.src[min(i, len(p.src)):], []byte("-"))
+	switch {
+	case bytes.HasPrefix(rest, []byte("NaN")), bytes.HasPrefix(rest, []byte("Infinity")):
+		return p.failWithHint(i, "NaN and Infinity are not JSON", "write null or a string instead")
+	case bytes.HasPrefix(rest, []byte(byteOrderMark)):
+		return p.fail(i, "expected a JSON value, found a byte order mark")
+	}
+	return p.expected(i, "a JSON value")
+}
+
+func (p *Parser) expected(i int, what string) int {
+	switch at(p.src, i) {
+	case '\'':
+		what += "; JSON strings take double quotes"
+	case '/', '#':
+		what += "; JSON has no comments"
+	case ']', '}':
+		if bytes.HasSuffix(bytes.TrimSpace(p.src[:i]), []byte(",")) {
+			what += "; JSON allows no comma after the last item"
+		}
+	}
+	return p.fail(i, "expected "+what)
+}
+
+func (p *Parser) array(i, depth int) int {
+	src := p.src
+	p.out = append(p.out, '[')
+	if i = skipSpace(src, i+1); at(src, i) == ']' {
+		p.out = append(p.out, ']')
+		return i + 1
+	}
+	for {
+		if i = p.value(i, depth); i == failed {
+			return failed
+		}
+		i = skipSpace(src, i)
+		c := at(src, i)
+		if c != ',' && c != ']' {
+			return p.expected(i, "',' or ']'")
+		}
+		if p.out = append(p.out, c); c == ']' {
+			return i + 1
+		}
+		i = skipSpace(src, i+1)
+	}
+}
+
+// object writes the members as they come, and moves them only if they are out of order.
+func (p *Parser) object(i, depth int) int {
+	src, base, sorted := p.src, len(p.spans), true
+	p.out = append(p.out, '{')
+	if i = skipSpace(src, i+1); at(src, i) == '}' {
+		p.out = append(p.out, '}')
+		return i + 1
+	}
+	for {
+		if i = p.member(i, depth); i == failed {
+			return failed
+		}
+		if n := len(p.spans); sorted && n-base > 1 {
+			sorted = p.compare(p.spans[n-2], p.spans[n-1]) < 0
+		}
+		if i = skipSpace(src, i); at(src, i) != ',' {
+			break
+		}
+		p.out = append(p.out, ',')
+		i = skipSpace(src, i+1)
+	}
+	if at(src, i) != '}' {
+		return p.expected(i, "',' or '}'")
+	}
+	if !sorted && !p.reorder(p.spans[base:]) {
+		return failed
+	}
+	if depth > 1 {
+		p.spans = p.spans[:base]
+	}
+	p.out = append(p.out, '}')
+	return i + 1
+}
+
+func (p *Parser) member(i, depth int) int {
+	if at(p.src, i) != '"' {
+		return p.expected(i, "a member name")
+	}
+	s := span{start: len(p.out), offset: i}
+	if i = p.text(i); i == failed {
+		return failed
+	}
+	if i = skipSpace(p.src, i); at(p.src, i) != ':' {
+		return p.expected(i, "':'")
+	}
+	s.colon = len(p.out)
+	p.out = append(p.out, ':')
+	i = p.value(skipSpace(p.src, i+1), depth)
+	s.end = len(p.out)
+	p.spans = append(p.spans, s)
+	return i
+}
+
+func (p *Parser) compare(a, b span) int {
+	return CompareStrings(p.out[a.start:a.colon], p.out[b.start:b.colon])
+}
+
+// reorder sorts the members that end the output, and reports whether their names differ.
+func (p *Parser) reorder(spans []span) bool {
+	start := spans[0].start
+	slices.SortFunc(spans, p.compare)
+	for n := 1; n < len(spans); n++ {
+		if a, b := spans[n-1], spans[n]; bytes.Equal(p.out[a.start:a.colon], p.out[b.start:b.colon]) {
+			p.fail(max(a.offset, b.offset), "this member name is repeated in its object")
+			return false
+		}
+	}
+	p.scratch = append(p.scratch[:0], p.out[start:]...)
+	out := p.out[:start]
+	for n := range spans {
+		if n > 0 {
+			out = append(out, ',')
+		}
+		s := &spans[n]
+		shift := len(out) - s.start
+		out = append(out, p.scratch[s.start-start:s.end-start]...)
+		s.start, s.colon, s.end = s.start+shift, s.colon+shift, s.end+shift
+	}
+	return true
+}
