@@ -16,15 +16,21 @@ const HeadLen = len(executablePrefix)
 // an executable or, as the root of an object, with a directory. The store admits
 // no such file, or it could stand in for the other.
 func CheckUnambiguous(path string, head []byte, size int64, root bool) error {
-	var twin string
-	switch {
-	case size == int64(executablePreimageLen) && bytes.HasPrefix(head, []byte(executablePrefix)):
-		twin = "an executable"
-	case root && bytes.HasPrefix(head, []byte(dirPrefix)):
-		twin = "a directory"
-	default:
+	twin := twinOf(head, size, root)
+	if twin == "" {
 		return nil
 	}
 	return fault.Invalid.Errorf("%q cannot be stored: its bytes give it the same hash as %s", path, twin).
 		WithHint("store it inside an archive, or make it executable")
+}
+
+func twinOf(head []byte, size int64, root bool) string {
+	switch {
+	case size == int64(executablePreimageLen) && bytes.HasPrefix(head, []byte(executablePrefix)):
+		return "an executable"
+	case root && bytes.HasPrefix(head, []byte(dirPrefix)):
+		return "a directory"
+	default:
+		return ""
+	}
 }

@@ -5,32 +5,19 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
+
+	"bobr/lib/build/disk"
 )
 
-// Kind is the type of a node; its value is the letter that hashes and manifests use.
-type Kind byte
+// Kind is the type of a node.
+type Kind = disk.Kind
 
 // The kinds of node.
 const (
-	File    Kind = 'f'
-	Dir     Kind = 'd'
-	Symlink Kind = 'l'
+	File    = disk.File
+	Dir     = disk.Dir
+	Symlink = disk.Symlink
 )
-
-func (k Kind) String() string {
-	switch k {
-	case File:
-		return "file"
-	case Dir:
-		return "directory"
-	case Symlink:
-		return "symlink"
-	}
-	return "special file"
-}
-
-// MarshalText implements encoding.TextMarshaler.
-func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
 
 const (
 	executablePrefix = "fsobj:file:v1\x00\x01"
@@ -59,6 +46,14 @@ func (c Content) Hash(executable bool) Hash {
 
 // Executable reports whether a file with this raw st_mode counts as executable.
 func Executable(mode uint32) bool { return mode&0o111 != 0 }
+
+// StoredMode is the mode of a node inside an object.
+func StoredMode(kind Kind, executable bool) uint32 {
+	if kind == File && !executable {
+		return 0o644
+	}
+	return 0o755
+}
 
 // SymlinkHash is the hash of a link to target.
 func SymlinkHash(target string) Hash {

@@ -1,0 +1,59 @@
+package disk
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+)
+
+// RemoveAll removes path and all below it, read-only directories included, and
+// needs no free space. It changes the mode of no file, since files may be shared.
+// A path that does not exist is no error.
+func RemoveAll(path string) error {
+	root, err := Walk(context.Background(), At(path))
+	if err != nil {
+		return ignoreAbsent(err)
+	}
+	root.walk.anyDepth = true
+	return remove(root)
+}
+
+func remove(e Entry) error {
+	if e.Kind != Dir {
+		return ignoreAbsent(e.Unlink())
+	}
+	rmdir := func() error { return unix.Unlinkat(e.dirfd(), e.Name, unix.AT_REMOVEDIR) }
+	if rmdir() == nil {
+		return nil
+	}
+	if err := e.MakeWritable(); err != nil {
+		return ignoreAbsent(err)
+	}
+	if err := e.EachChild(remove); err != nil {
+		return ignoreAbsent(err)
+	}
+	return ignoreAbsent(e.call("rmdir", rmdir))
+}
+
+// Unlink removes the file or symlink at p.
+func (p Place) Unlink() error {
+	return p.call("unlink", func() error { return unix.Unlinkat(p.dirfd(), p.Name, 0) })
+}
+
+// MakeWritable lets the owner list, change and move p, if it is a directory.
+func (p Place) MakeWritable() error {
+	stat, err := p.Stat()
+	if err != nil || stat.Kind != Dir || stat.Mode&0o700 == 0o700 {
+		return err
+	}
+	return p.chmod(stat.Mode | 0o700)
+}
+
+func ignoreAbsent(err error) error {
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	}
+	return err
+}

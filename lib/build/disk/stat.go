@@ -1,0 +1,75 @@
+package disk
+
+import (
+	"io/fs"
+
+	"golang.org/x/sys/unix"
+)
+
+// Kind is the type of an entry; its value is the letter that hashes and manifests use.
+type Kind byte
+
+// The kinds of entry.
+const (
+	File    Kind = 'f'
+	Dir     Kind = 'd'
+	Symlink Kind = 'l'
+	Special Kind = '?' // a device, FIFO or socket
+)
+
+func (k Kind) String() string {
+	switch k {
+	case File:
+		return "file"
+	case Dir:
+		return "directory"
+	case Symlink:
+		return "symlink"
+	default:
+		return "special file"
+	}
+}
+
+// MarshalText implements encoding.TextMarshaler.
+func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
+
+// Stat is what stat(2) says, with the same types on every platform.
+type Stat struct {
+	Dev, Ino     uint64
+	Size         int64
+	Mtime, Ctime int64  // nanoseconds since 1970
+	Mode         uint32 // the low twelve bits of st_mode
+	UID, GID     uint32
+	Links        uint32
+	Kind         Kind
+}
+
+//nolint:unconvert // the widths differ between platforms
+func statOf(raw *unix.Stat_t) Stat {
+	kind := Special
+	switch raw.Mode & unix.S_IFMT {
+	case unix.S_IFREG:
+		kind = File
+	case unix.S_IFDIR:
+		kind = Dir
+	case unix.S_IFLNK:
+		kind = Symlink
+	}
+	return Stat{
+		Dev: uint64(raw.Dev), Ino: raw.Ino, Size: raw.Size, Mtime: raw.Mtim.Nano(), Ctime: raw.Ctim.Nano(),
+		Mode: uint32(raw.Mode) & 0o7777, UID: raw.Uid, GID: raw.Gid, Links: uint32(raw.Nlink), Kind: kind,
+	}
+}
+
+func kindOf(mode fs.FileMode) Kind {
+	switch mode.Type() {
+	case 0:
+		return File
+	case fs.ModeDir:
+		return Dir
+	case fs.ModeSymlink:
+		return Symlink
+	default:
+		return Special
+	}
+}

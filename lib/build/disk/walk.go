@@ -1,0 +1,65 @@
+package disk
+
+import (
+	"context"
+	"fmt"
+
+	"bobr/lib/fault"
+	"bobr/lib/parallel"
+)
+
+// MaxDepth is how many directories may lie inside one another.
+const MaxDepth = 4096
+
+// Entry is something met on a walk. A walk is an ordinary recursive function
+// that calls Children on the directories it wants to enter.
+type Entry struct {
+	Place
+	Kind Kind
+	walk *walk
+}
+
+type walk struct {
+	group    *parallel.Group
+	anyDepth bool
+}
+
+// Walk starts a walk at p.
+func Walk(ctx context.Context, p Place) (Entry, error) {
+	stat, err := p.Stat()
+	return Entry{p, stat.Kind, &walk{group: parallel.New(ctx)}}, err
+}
+
+// Children calls visit for everything in the directory e, concurrently, and
+// returns the results in no particular order. The first error ends the whole walk.
+func Children[R any](e Entry, visit func(Entry) (R, error)) ([]R, error) {
+	dir, err := e.OpenDir()
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	if dir.depth >= MaxDepth && !e.walk.anyDepth {
+		return nil, fault.Invalid.Errorf("%.200q…: more than %d directories deep", e.Path(), MaxDepth)
+	}
+	listed, err := dir.file.ReadDir(-1)
+	if err != nil {
+		return nil, fmt.Errorf("list %q: %w", e.Path(), err)
+	}
+	results := make([]R, len(listed))
+	return results, e.walk.group.Each(len(listed), func(i int) (err error) {
+		results[i], err = visit(Entry{dir.At(listed[i].Name()), kindOf(listed[i].Type()), e.walk})
+		return err
+	})
+}
+
+// EachChild is Children for visitors without a result.
+func (e Entry) EachChild(visit func(Entry) error) error {
+	_, err := Children(e, func(child Entry) (struct{}, error) { return struct{}{}, visit(child) })
+	return err
+}
+
+// RefuseSpecial is the error for a device, FIFO or socket at p.
+func (p Place) RefuseSpecial() error {
+	return fault.Invalid.Errorf("%q is a device, FIFO or socket", p.Path()).
+		WithHint("a tree can hold only files, directories and symlinks")
+}

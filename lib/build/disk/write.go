@@ -1,0 +1,152 @@
+package disk
+
+import (
+	"errors"
+	"io/fs"
+	"path/filepath"
+
+	"golang.org/x/sys/unix"
+
+	"bobr/lib/durable"
+	"bobr/lib/fault"
+)
+
+// CanonicalTime is the time of all stored content, 1980-01-01 UTC, in nanoseconds since 1970.
+const CanonicalTime int64 = 315532800e9
+
+// Form is the metadata that an entry is given, whatever the umask.
+type Form struct {
+	Mode     uint32 // not for symlinks
+	Chown    bool   // whether to set UID and GID, which are ids on disk
+	UID, GID uint32
+	Stamp    bool // whether to set the canonical time
+}
+
+// Shape gives the existing entry at p its form. The owner goes first, because
+// changing it clears set-id bits.
+func (p Place) Shape(kind Kind, form Form) (err error) {
+	if form.Chown {
+		err = p.call("chown", func() error {
+			return unix.Fchownat(p.dirfd(), p.Name, int(form.UID), int(form.GID), unix.AT_SYMLINK_NOFOLLOW)
+		})
+	}
+	if err == nil && kind != Symlink {
+		err = p.chmod(form.Mode)
+	}
+	if err == nil && form.Stamp {
+		canonical := unix.NsecToTimespec(CanonicalTime)
+		err = p.setTimes([]unix.Timespec{canonical, canonical})
+	}
+	return err
+}
+
+func (p Place) chmod(mode uint32) error {
+	return p.call("chmod", func() error { return unix.Fchmodat(p.dirfd(), p.Name, mode, 0) })
+}
+
+// Touch sets the times of p to now.
+func (p Place) Touch() error { return p.setTimes(nil) }
+
+func (p Place) setTimes(times []unix.Timespec) error {
+	return p.call("set the time of", func() error {
+		return unix.UtimesNanoAt(p.dirfd(), p.Name, times, unix.AT_SYMLINK_NOFOLLOW)
+	})
+}
+
+// Writer is a new file being filled.
+type Writer struct {
+	place Place
+	fd    int
+}
+
+// MakeFile creates a file, which must not exist, lets fill write it, and gives it its form.
+func (p Place) MakeFile(form Form, fill func(*Writer) error) error {
+	fd, err := p.open(unix.O_WRONLY|unix.O_CREAT|unix.O_EXCL, 0o600)
+	if err != nil {
+		return explainCollision(err)
+	}
+	err = fill(&Writer{p, fd})
+	if closeErr := unix.Close(fd); err == nil && closeErr != nil {
+		err = &fs.PathError{Op: "close", Path: p.Path(), Err: closeErr}
+	}
+	if err != nil {
+		return err
+	}
+	return p.Shape(File, form)
+}
+
+// WriteFile is MakeFile for bytes held in memory.
+func (p Place) WriteFile(form Form, data []byte) error {
+	return p.MakeFile(form, func(w *Writer) error {
+		_, err := w.Write(data)
+		return err
+	})
+}
+
+func (w *Writer) Write(data []byte) (written int, err error) {
+	for written < len(data) && err == nil {
+		err = w.place.call("write", func() error {
+			n, err := unix.Write(w.fd, data[written:])
+			written += max(n, 0)
+			return err
+		})
+	}
+	return written, err
+}
+
+// Clone makes the file share the blocks of from, where the file system can.
+func (w *Writer) Clone(from *Reader) bool { return cloneFile(w.fd, from.fd) == nil }
+
+// MakeDir creates a directory, which must not exist, lets fill populate it, and gives it its form.
+func (p Place) MakeDir(form Form, fill func(*Directory) error) error {
+	if err := p.call("mkdir", func() error { return unix.Mkdirat(p.dirfd(), p.Name, 0o700) }); err != nil {
+		return explainCollision(err)
+	}
+	dir, err := p.OpenDir()
+	if err != nil {
+		return err
+	}
+	defer dir.Close()
+	if err := fill(dir); err != nil {
+		return err
+	}
+	return p.Shape(Dir, form)
+}
+
+// MakeSymlink creates a symlink, which must not exist, and gives it its form.
+func (p Place) MakeSymlink(form Form, target string) error {
+	if err := p.call("symlink", func() error { return unix.Symlinkat(target, p.dirfd(), p.Name) }); err != nil {
+		return explainCollision(err)
+	}
+	return p.Shape(Symlink, form)
+}
+
+// Link makes p a further name of the file or symlink at from.
+func (p Place) Link(from Place) error {
+	return explainCollision(p.call("link", func() error {
+		return unix.Linkat(from.dirfd(), from.Name, p.dirfd(), p.Name, 0)
+	}))
+}
+
+// explainCollision names the one reason why two names of a tree can meet in a new directory.
+func explainCollision(err error) error {
+	if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	return fault.Conflict.Errorf("%w", err).
+		WithHint("names that differ only in letter case need a case-sensitive file system")
+}
+
+// Replace puts what create makes, a file or symlink, in the place of p. It
+// flushes nothing, so it is for trees that are still being staged.
+func (p Place) Replace(create func(temp Place) error) error {
+	temp := Place{p.in, durable.TempPath(filepath.Dir(p.Name))}
+	err := create(temp)
+	if err == nil {
+		err = p.call("rename", func() error { return unix.Renameat(p.dirfd(), temp.Name, p.dirfd(), p.Name) })
+	}
+	if err != nil {
+		_ = temp.Unlink()
+	}
+	return err
+}

@@ -1,0 +1,84 @@
+// Package parallel spreads loops over the processors. Unlike an errgroup with a
+// limit, its loops may nest, so a recursive function can use it at every level.
+package parallel
+
+import (
+	"context"
+	"runtime"
+	"sync"
+	"sync/atomic"
+)
+
+// Group bounds the goroutines of nested loops, and stops them all at the first error.
+type Group struct {
+	ctx    context.Context
+	spare  atomic.Int32 // helpers that may still start
+	failed atomic.Pointer[error]
+}
+
+// New returns a group with one worker for each processor.
+func New(ctx context.Context) *Group {
+	g := &Group{ctx: ctx}
+	g.spare.Store(int32(runtime.GOMAXPROCS(0)) - 1)
+	return g
+}
+
+// Each runs one loop in a group of its own.
+func Each(ctx context.Context, n int, do func(i int) error) error { return New(ctx).Each(n, do) }
+
+// Each calls do for every index below n, and returns when all calls have. The
+// caller works too, and is joined by helpers whenever the group has some to spare.
+func (g *Group) Each(n int, do func(i int) error) error {
+	l := &loop{group: g, n: int64(n), do: do}
+	l.work()
+	if l.helped.Load() {
+		g.spare.Add(1) // a waiting caller lends its place
+		l.helpers.Wait()
+		g.spare.Add(-1)
+	}
+	return g.err()
+}
+
+func (g *Group) err() error {
+	if err := g.failed.Load(); err != nil {
+		return *err
+	}
+	return g.ctx.Err()
+}
+
+func (g *Group) fail(err error) { g.failed.CompareAndSwap(nil, &err) }
+
+func (g *Group) claimHelper() bool {
+	spare := g.spare.Load()
+	return spare > 0 && g.spare.CompareAndSwap(spare, spare-1)
+}
+
+type loop struct {
+	group   *Group
+	n       int64
+	do      func(int) error
+	next    atomic.Int64
+	helped  atomic.Bool
+	helpers sync.WaitGroup
+}
+
+func (l *loop) work() {
+	for l.group.err() == nil {
+		i := l.next.Add(1) - 1
+		if i >= l.n {
+			return
+		}
+		if i+1 < l.n && l.group.claimHelper() {
+			l.helped.Store(true)
+			l.helpers.Go(l.help)
+		}
+		if err := l.do(int(i)); err != nil {
+			l.group.fail(err)
+		}
+	}
+}
+
+func (l *loop) help() {
+	l.work()
+	l.group.spare.Add(1)
+}
