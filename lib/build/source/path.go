@@ -1,0 +1,47 @@
+package source
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+
+	"bobr/lib/build/archive"
+	"bobr/lib/build/object"
+	"bobr/lib/build/recipe"
+	"bobr/lib/fault"
+	"bobr/lib/observe"
+)
+
+func (f *fetch) path(ctx context.Context, origin *recipe.PathOrigin) (err error) {
+	if origin.Unpack {
+		err = f.unpackPath(ctx, origin.Path)
+	} else {
+		progress := observe.Start(ctx, "copy "+origin.Path, 0, 0)
+		defer progress.Done()
+		_, err = object.Copy(ctx, origin.Path, f.staged, object.Options{Follow: true, Stamp: true, Task: progress})
+	}
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return fault.Build.Errorf("%w", err).WithHint("check the origin's path")
+	}
+	return err
+}
+
+func (f *fetch) unpackPath(ctx context.Context, path string) error {
+	// Opening a FIFO would wait for a writer.
+	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
+		return fault.Invalid.Errorf("%s is not a regular file, so it cannot be unpacked", path).WithHint("drop unpack")
+	}
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return f.unpack(ctx, file, path, func(sniffed archive.Format) (archive.Format, error) {
+		if sniffed != "" && sniffed != archive.Tar {
+			return "", fault.Invalid.Errorf("%s is %s, but a Path origin unpacks only an uncompressed tar", path, sniffed).
+				WithHint("decompress it first")
+		}
+		return archive.Tar, nil
+	})
+}
