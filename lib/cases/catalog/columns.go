@@ -43,7 +43,9 @@ func (t *Time) Scan(column any) error {
 	return err
 }
 
-func (t Time) String() string { return time.UnixMilli(int64(t)).UTC().Format("2006-01-02T15:04:05.000Z") }
+func (t Time) String() string {
+	return time.UnixMilli(int64(t)).UTC().Format("2006-01-02T15:04:05.000Z")
+}
 
 // MarshalJSON writes RFC 3339 in UTC, or null.
 func (t Time) MarshalJSON() ([]byte, error) {

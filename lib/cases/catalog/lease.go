@@ -8,6 +8,8 @@ import (
 
 	"github.com/google/uuid"
 
+	"bobr/lib/blob"
+	"bobr/lib/cases/format"
 	"bobr/lib/fault"
 )
 
@@ -38,7 +40,8 @@ type ledger struct {
 
 	// leaf is the kind of object whose ranges cursor counts. advance assigns $3,
 	// the new position, and may use $4, the number of objects passed.
-	leaf, cursor, advance string
+	leaf            format.Kind
+	cursor, advance string
 }
 
 // sql expands the ledger's names in a statement.
@@ -51,7 +54,7 @@ func (g *ledger) sql(query string) string {
 type Lease struct {
 	ID      uuid.UUID // of the upload or run
 	Alias   string
-	Binding string // the binding hash that Alias had when the row was made
+	Binding blob.Binding // of Alias, when the row was made
 
 	c          *Catalog
 	ledger     *ledger

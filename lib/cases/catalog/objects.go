@@ -1,0 +1,136 @@
+package catalog
+
+import (
+	"context"
+	"strings"
+
+	"bobr/lib/blob"
+	"bobr/lib/cases/format"
+	"bobr/lib/fault"
+)
+
+// Object is a key that a publication may write, recorded before it is written.
+type Object struct {
+	format.Slot
+	Ref blob.Ref
+	// Acknowledged is set when it was stored and read back under some lease.
+	Acknowledged bool
+}
+
+// Checkpoint, in one fenced transaction, acknowledges stored and registers
+// next, setting Acknowledged on those of next that an earlier holder finished.
+// The leaves among stored must continue the cursor without a gap.
+func (l *Lease) Checkpoint(ctx context.Context, stored, next []Object) error {
+	return l.fenced(ctx, "checkpoint", func(tx *tx) error {
+		if err := l.acknowledge(tx, stored); err != nil {
+			return err
+		}
+		return l.register(tx, next)
+	})
+}
+
+func (l *Lease) register(tx *tx, objects []Object) error {
+	rows := make([][]any, len(objects))
+	for i, o := range objects {
+		rows[i] = []any{l.ID, o.Ref.Key, o.Kind, o.Level, o.Start, o.End, asJSON(o.Ref)}
+	}
+	added, err := tx.insert(l.ledger.sql(`INSERT INTO {objects} ({owner}, object_key, kind, level, range_start, range_end, reference)`),
+		rows, `ON CONFLICT DO NOTHING`)
+	if err != nil || int(added) == len(objects) {
+		return err
+	}
+	recorded, err := l.recorded(tx, `SELECT object_key, reference, acknowledged FROM {objects} WHERE {keys}`, objects)
+	for i := range recorded {
+		objects[i].Acknowledged = recorded[i]
+	}
+	return err
+}
+
+// recorded runs a statement that gives key, reference and acknowledgement for
+// the rows {keys}, and requires that each object has an identical row.
+func (l *Lease) recorded(tx *tx, query string, objects []Object) (acknowledged []bool, err error) {
+	args, places := []any{l.ID}, make(map[string]int, len(objects))
+	for i, o := range objects {
+		args, places[o.Ref.Key] = append(args, o.Ref.Key), i
+	}
+	acknowledged = make([]bool, len(objects))
+	err = tx.each(l.ledger.sql(withKeys(query, len(objects))), args, func(scan scanner) error {
+		var key, ref string
+		var done bool
+		if err := scan(&key, &ref, &done); err != nil {
+			return err
+		}
+		if want, _ := asJSON(objects[places[key]].Ref).Value(); want == ref {
+			acknowledged[places[key]] = done
+			delete(places, key)
+		}
+		return nil
+	})
+	for _, o := range objects {
+		if _, absent := places[o.Ref.Key]; absent && err == nil {
+			return nil, fault.Conflict.Errorf("%s has recorded other content than %s for that place", l, o.Ref.Key).
+				WithHint("give it up and start a new one")
+		}
+	}
+	return acknowledged, err
+}
+
+func (l *Lease) acknowledge(tx *tx, objects []Object) error {
+	var fresh []Object
+	var passed format.Range
+	var leaves int
+	for _, o := range objects {
+		if o.Acknowledged {
+			continue
+		}
+		fresh = append(fresh, o)
+		if o.Kind != l.ledger.leaf {
+			continue
+		}
+		if leaves++; leaves == 1 {
+			passed.Start = o.Start
+		} else if o.Start != passed.End {
+			return l.gap(o.Range)
+		}
+		passed.End = o.End
+	}
+	if len(fresh) == 0 {
+		return nil
+	}
+	_, err := l.recorded(tx, `UPDATE {objects} SET acknowledged = TRUE WHERE {keys} RETURNING object_key, reference, acknowledged`, fresh)
+	if err != nil || leaves == 0 {
+		return err
+	}
+	moved, err := tx.exec(l.ledger.sql(`UPDATE {table} SET `+l.ledger.advance+` WHERE {id} = $1 AND `+l.ledger.cursor+` = $2 AND $4 > 0`),
+		l.ID, passed.Start, passed.End, leaves)
+	if err == nil && moved == 0 {
+		return l.gap(passed)
+	}
+	return err
+}
+
+func (l *Lease) gap(r format.Range) error {
+	return fault.Conflict.Errorf("%s: the range %v does not continue what is acknowledged", l, r)
+}
+
+// publishable requires that roots are acknowledged and that no recorded key is outstanding.
+func (l *Lease) publishable(tx *tx, roots ...blob.Ref) error {
+	objects := make([]Object, len(roots))
+	for i, root := range roots {
+		objects[i].Ref = root
+	}
+	if _, err := l.recorded(tx, `SELECT object_key, reference, acknowledged FROM {objects} WHERE {keys}`, objects); err != nil {
+		return err
+	}
+	var key string
+	outstanding, err := tx.one(l.ledger.sql(`SELECT object_key FROM {objects} WHERE {owner} = $1 AND NOT acknowledged LIMIT 1`), l.ID).scan(&key)
+	if outstanding && err == nil {
+		return fault.Conflict.Errorf("%s cannot be published: %s is not acknowledged", l, key).WithHint("run the same command again")
+	}
+	return err
+}
+
+// withKeys expands {keys} to select the rows of owner $1 whose keys are the next count arguments.
+func withKeys(query string, count int) string {
+	return strings.Replace(query, "{keys}", "{owner} = $1 AND object_key IN "+placeholders(2, count), 1)
+}

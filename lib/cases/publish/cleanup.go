@@ -1,0 +1,78 @@
+package publish
+
+import (
+	"context"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"bobr/lib/blob"
+	"bobr/lib/cases/catalog"
+	"bobr/lib/observe"
+)
+
+// MaxCleanupLimit is the most keys that one fence of a cleanup authorises.
+const MaxCleanupLimit = 256
+
+// Cleaned is what one cleanup did.
+type Cleaned struct {
+	Removed  int  `json:"removed"`
+	Complete bool `json:"complete"` // no recorded key is left
+}
+
+// Cleanup deletes the keys recorded under a cleanup lease, and nothing else:
+// up to limit of them, or with limit 0 all. It gives the lease up.
+func Cleanup(ctx context.Context, lease *catalog.Lease, storage *blob.Storage, limit int) (done Cleaned, err error) {
+	defer lease.Release(ctx)
+	owner, err := storage.Owner(lease.Alias)
+	if err != nil {
+		return done, err
+	}
+	if err := connect(ctx, lease, owner); err != nil {
+		return done, err
+	}
+	task := observe.Start(ctx, "cleaning", 0, 0)
+	defer task.Done()
+	page := limit
+	if limit == 0 {
+		page = MaxCleanupLimit
+	}
+	for more := true; more; {
+		removed, err := removePage(ctx, lease, owner, page)
+		if done.Removed += removed; err != nil {
+			return done, err
+		}
+		task.Add(int64(removed), 0)
+		more = limit == 0 && removed == page
+	}
+	done.Complete, err = lease.FinishCleanup(ctx)
+	return done, err
+}
+
+// removePage deletes up to limit keys. One that cannot be deleted keeps its row for next time.
+func removePage(ctx context.Context, lease *catalog.Lease, owner *blob.Owner, limit int) (int, error) {
+	admitted, cancel := context.WithTimeout(ctx, window)
+	defer cancel()
+	refs, err := lease.Uncleaned(ctx, limit)
+	if err != nil {
+		return 0, err
+	}
+	var group errgroup.Group
+	group.SetLimit(owner.Concurrency())
+	removed := make([]blob.Ref, len(refs))
+	for i, ref := range refs {
+		group.Go(func() error {
+			err := owner.Remove(admitted, ref)
+			if err == nil {
+				removed[i] = ref
+			}
+			return err
+		})
+	}
+	failure := group.Wait()
+	removed = slices.DeleteFunc(removed, func(ref blob.Ref) bool { return ref.Key == "" })
+	if err := lease.MarkCleaned(ctx, removed...); err != nil {
+		return 0, err
+	}
+	return len(removed), failure
+}
