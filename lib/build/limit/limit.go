@@ -12,10 +12,8 @@ import (
 
 // Settings are the bounds; a zero selects the default.
 type Settings struct {
-	PerHostDefault int
-	PerHost        map[string]int // by host name, without a port
-	MaxConnections int
-	MaxLocalJobs   int
+	PerHostDefault, MaxConnections, MaxLocalJobs int
+	PerHost                                      map[string]int // by host name, without a port
 }
 
 // Pools hands out permits in order of arrival. Waiting for one is cancellable.

@@ -4,6 +4,8 @@ import (
 	"maps"
 	"slices"
 	"strconv"
+
+	"bobr/lib/canon"
 )
 
 // The digested form of each config. Members are written in byte order of their
@@ -40,10 +42,7 @@ func appendInstallRule(b []byte, rule InstallRule) []byte {
 		if *attr.value == nil {
 			continue
 		}
-		if b[len(b)-1] != '{' {
-			b = append(b, ',')
-		}
-		b = strconv.AppendUint(append(appendString(b, attr.name), ':'), uint64(**attr.value), 10)
+		b = strconv.AppendUint(canon.AppendName(b, attr.name), uint64(**attr.value), 10)
 	}
 	return append(appendAfter(b, `},"path":`, rule.Path), '}')
 }
@@ -102,9 +101,7 @@ func (s Step) RunAs() string {
 
 func (c *Command) appendCanonical(b []byte) []byte { return c.appendJSON(b, false) }
 
-// AppendJSON appends the config as a request holds it, tool paths included.
-func (c *Command) AppendJSON(dst []byte) []byte { return c.appendJSON(dst, true) }
-
+// appendJSON with toolPaths gives the config as a request holds it.
 func (c *Command) appendJSON(b []byte, toolPaths bool) []byte {
 	b = appendArray(append(b, `{"argv":`...), c.Argv, appendString)
 	b = appendArray(append(b, `,"cache_dirs":`...), c.CacheDirs, appendString)
@@ -129,22 +126,16 @@ func (c *Command) appendJSON(b []byte, toolPaths bool) []byte {
 
 func appendVariables(b []byte, vars []Variable) []byte {
 	b = append(b, '{')
-	for i, v := range vars {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = appendAfter(appendString(b, v.Name), ":", v.Value)
+	for _, v := range vars {
+		b = appendString(canon.AppendName(b, v.Name), v.Value)
 	}
 	return append(b, '}')
 }
 
 func appendArray[T any](b []byte, items []T, appendItem func([]byte, T) []byte) []byte {
 	b = append(b, '[')
-	for i, item := range items {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = appendItem(b, item)
+	for _, item := range items {
+		b = appendItem(canon.AppendComma(b), item)
 	}
 	return append(b, ']')
 }
@@ -152,4 +143,4 @@ func appendArray[T any](b []byte, items []T, appendItem func([]byte, T) []byte) 
 // appendAfter appends literal JSON and then a string.
 func appendAfter(b []byte, literal, s string) []byte { return appendString(append(b, literal...), s) }
 
-func appendString(b []byte, s string) []byte { return strconv.AppendQuote(b, s) }
+func appendString(b []byte, s string) []byte { return canon.AppendString(b, s) }

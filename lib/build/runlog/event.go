@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"bobr/lib/build/object"
+	"bobr/lib/canon"
 )
 
 // Level is an event's severity. The zero value means Info.
@@ -102,5 +103,5 @@ func (s Subject) appendMembers(b []byte) []byte {
 
 // appendText appends literal JSON and then a string, which may quote a file name that is not UTF-8.
 func appendText(b []byte, literal, text string) []byte {
-	return strconv.AppendQuote(append(b, literal...), strings.ToValidUTF8(text, "\uFFFD"))
+	return canon.AppendString(append(b, literal...), strings.ToValidUTF8(text, "\uFFFD"))
 }

@@ -37,7 +37,6 @@ type Run struct {
 	open     map[*Workspace]struct{}
 	timer    *time.Timer
 	counters map[Counter]int64
-	retries  struct{ byHost, byReason map[string]int64 }
 }
 
 // Create starts the log of a run. It fails if an earlier run used the directory.
