@@ -1,0 +1,66 @@
+package profile
+
+// GateReport is a gate's figures and verdict. A figure whose divisor is 0 is nil.
+type GateReport struct {
+	ID             string   `json:"id"`
+	Passed         bool     `json:"passed"`
+	Failures       []string `json:"failures"`
+	MeanScore      *float64 `json:"mean_score"`
+	Coverage       *float64 `json:"coverage"`
+	PassRate       *float64 `json:"pass_rate"`
+	ErrorRate      *float64 `json:"error_rate"`
+	AbstentionRate *float64 `json:"abstention_rate"`
+	MinScore       *float64 `json:"min_score"`
+	MaxScore       *float64 `json:"max_score"`
+	ExpectedCount  int64    `json:"expected_count"`
+	ScoredCount    int64    `json:"scored_count"`
+	PassedCount    int64    `json:"passed_count"`
+	ErrorCount     int64    `json:"error_count"`
+	AbstainedCount int64    `json:"abstained_count"`
+	ScoreSumNanos  Nanos    `json:"score_sum_nanos"`
+}
+
+// Report holds counters against the gate's limits. Expected is the number of
+// cases that the plan gave the gate, so that cases which never ran still count.
+func (g *Gate) Report(c Counters, expected int64) GateReport {
+	r := GateReport{
+		ID: g.ID, Failures: []string{},
+		ExpectedCount: expected, ScoredCount: c.Scored, PassedCount: c.Passed,
+		ErrorCount: c.Errors, AbstainedCount: c.Abstained, ScoreSumNanos: c.Sum,
+		Coverage: ratio(c.Scored, expected), ErrorRate: ratio(c.Errors, expected), AbstentionRate: ratio(c.Abstained, expected),
+	}
+	if c.Scored > 0 {
+		r.MeanScore = new(float64(c.Sum) / float64(c.Scored) / one)
+		r.MinScore, r.MaxScore = new(c.Min.Score()), new(c.Max.Score())
+	}
+	if g.ScoreThreshold != nil {
+		r.PassRate = ratio(c.Passed, c.Scored)
+	}
+	fail := func(failed bool, why string) {
+		if failed {
+			r.Failures = append(r.Failures, why)
+		}
+	}
+	fail(g.MinMeanScore != nil && (c.Scored == 0 || c.Sum < ToNanos(*g.MinMeanScore)*Nanos(c.Scored)), "mean score below minimum")
+	fail(below(r.Coverage, g.MinCoverage), "coverage below minimum")
+	fail(below(r.PassRate, g.MinPassRate), "pass rate below minimum")
+	fail(above(r.ErrorRate, g.MaxErrorRate), "error rate above maximum")
+	fail(above(r.AbstentionRate, g.MaxAbstentionRate), "abstention rate above maximum")
+	r.Passed = len(r.Failures) == 0
+	return r
+}
+
+func ratio(part, whole int64) *float64 {
+	if whole == 0 {
+		return nil
+	}
+	return new(float64(part) / float64(whole))
+}
+
+func below(figure *float64, limit *Number) bool {
+	return limit != nil && (figure == nil || *figure < float64(*limit))
+}
+
+func above(figure *float64, limit *Number) bool {
+	return limit != nil && figure != nil && *figure > float64(*limit)
+}

@@ -1,0 +1,86 @@
+package profile
+
+// Tally sums the results of some cases. Tallies add exactly, in any order.
+type Tally struct {
+	Cases  Cases      `json:"cases"`
+	Reused Reused     `json:"reused,omitzero"`
+	Gates  []Counters `json:"gates"` // by position in Scorecard.Gates
+}
+
+// Reused counts what was carried over from an earlier run.
+type Reused struct {
+	Cases   int64 `json:"cases"` // those that needed no worker
+	Results int64 `json:"results"`
+}
+
+// NewTally returns the tally of no cases.
+func (s Scorecard) NewTally() *Tally { return &Tally{Gates: make([]Counters, len(s.Gates))} }
+
+// Add adds a tally of the same scorecard, or one without gates.
+func (t *Tally) Add(other *Tally) {
+	t.Cases.Planned += other.Cases.Planned
+	t.Cases.Passed += other.Cases.Passed
+	t.Cases.Failed += other.Cases.Failed
+	t.Cases.Error += other.Cases.Error
+	t.Cases.Missing += other.Cases.Missing
+	t.Reused.Cases += other.Reused.Cases
+	t.Reused.Results += other.Reused.Results
+	for i, counters := range other.Gates {
+		t.Gates[i].add(counters)
+	}
+}
+
+// Cases counts cases by status. The last four sum to the first.
+type Cases struct {
+	Planned int64 `json:"planned"`
+	Passed  int64 `json:"passed"`
+	Failed  int64 `json:"failed"`
+	Error   int64 `json:"error"`
+	Missing int64 `json:"missing"`
+}
+
+func (c *Cases) add(status Status) {
+	c.Planned++
+	switch status {
+	case Passed:
+		c.Passed++
+	case Failed:
+		c.Failed++
+	case Errored:
+		c.Error++
+	case Missing:
+		c.Missing++
+	}
+}
+
+// Counters sum the cases that one gate selects. Min and Max mean nothing until one is scored.
+type Counters struct {
+	Scored    int64 `json:"scored,omitzero"`
+	Passed    int64 `json:"passed,omitzero"`
+	Errors    int64 `json:"errors,omitzero"`
+	Abstained int64 `json:"abstained,omitzero"`
+	Sum       Nanos `json:"sum,omitzero"`
+	Min       Nanos `json:"min,omitzero"`
+	Max       Nanos `json:"max,omitzero"`
+}
+
+func (c *Counters) addScore(score float64, threshold *Number) {
+	q := ToNanos(score)
+	single := Counters{Scored: 1, Sum: q, Min: q, Max: q}
+	if threshold != nil && q >= ToNanos(*threshold) {
+		single.Passed = 1
+	}
+	c.add(single)
+}
+
+func (c *Counters) add(other Counters) {
+	if other.Scored > 0 && (c.Scored == 0 || other.Min < c.Min) {
+		c.Min = other.Min
+	}
+	c.Max = max(c.Max, other.Max)
+	c.Scored += other.Scored
+	c.Passed += other.Passed
+	c.Errors += other.Errors
+	c.Abstained += other.Abstained
+	c.Sum += other.Sum
+}
