@@ -91,7 +91,7 @@ func TestRefusals(t *testing.T) {
 		{withBinding("normalization: {method: ordinal, values: {}}"), "1 to 256 labels"},
 		{withBinding("normalization: {method: binary, false_score: 0, true_score: 2}"), "true_score: must be a number from 0 to 1"},
 		{withBinding("config: " + strings.Repeat("[", 121) + strings.Repeat("]", 121)), "more than 125 levels"},
-		{withBinding("config: " + strings.Repeat("x", MaxBytes)), "MiB"},
+		{withBinding("config: " + strings.Repeat("x", MaxBytes)), "larger than"},
 		{withMapping("type: linear, min: 1, max: 1, direction: lower_is_better"), "min must be less than max"},
 		{withMapping("type: linear, min: -1e308, max: 1e308, direction: lower_is_better"), "finite"},
 		{withMapping("type: piecewise_linear, points: [{value: 1, score: 0}, {value: 1, score: 1}]"), "strictly rise"},
