@@ -14,8 +14,9 @@ import (
 	"sync"
 	"time"
 
-	"bobr/lib/durable"
 	"golang.org/x/sys/unix"
+
+	"bobr/lib/durable"
 )
 
 const (

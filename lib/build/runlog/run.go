@@ -10,6 +10,8 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sys/unix"
+
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
@@ -58,6 +60,7 @@ func (r *Run) create(dirs Dirs) error {
 	if err != nil {
 		return err
 	}
+	_ = unix.Flock(int(file.Fd()), unix.LOCK_EX) // only tells Read that the run lives
 	r.dirs, r.claim, r.open = dirs, nil, map[*Workspace]struct{}{}
 	r.events.file, r.index.path = file, filepath.Join(dirs.Logs, indexFile)
 	return nil
