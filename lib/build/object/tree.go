@@ -44,7 +44,9 @@ func (t *Tree) AddDir(path string) error { return t.add(path, Dir, Hash{}) }
 func (t *Tree) AddFile(path string, hash Hash) error { return t.add(path, File, hash) }
 
 // AddSymlink adds a symlink.
-func (t *Tree) AddSymlink(path, target string) error { return t.add(path, Symlink, SymlinkHash(target)) }
+func (t *Tree) AddSymlink(path, target string) error {
+	return t.add(path, Symlink, SymlinkHash(target))
+}
 
 func (t *Tree) add(path string, kind Kind, hash Hash) error {
 	names, err := SplitPath(path)

@@ -1,0 +1,128 @@
+package store
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"strconv"
+
+	"golang.org/x/sys/unix"
+
+	"bobr/lib/build/disk"
+	"bobr/lib/build/object"
+	"bobr/lib/fault"
+)
+
+// Target is where a checkout goes.
+type Target struct {
+	Path   string
+	Force  bool     // replace a non-empty directory even if bobr did not put it there
+	Inputs []string // paths that it must not overlap
+}
+
+// CheckTarget makes Checkout's refusals, for use before work whose result goes there.
+func (s *Store) CheckTarget(ctx context.Context, target Target) error {
+	_, _, err := s.checkTarget(ctx, target)
+	return err
+}
+
+// checkTarget returns the absolute path and what is there now; a Kind of 0 is nothing.
+func (s *Store) checkTarget(ctx context.Context, target Target) (path string, old disk.Stat, err error) {
+	if target.Path == "" {
+		return "", old, fault.Invalid.Errorf("the path to restore to is empty")
+	}
+	if path, err = filepath.Abs(target.Path); err != nil {
+		return "", old, err
+	}
+	switch old, err = disk.At(path).Stat(); {
+	case errors.Is(err, fs.ErrNotExist):
+		old = disk.Stat{}
+	case errors.Is(err, unix.ENOTDIR):
+		return "", old, fault.Invalid.Errorf("cannot restore to %q: %w", target.Path, err)
+	case err != nil:
+		return "", old, err
+	}
+	if reason := s.objection(path, old, target.Inputs); reason != "" {
+		return "", old, fault.Invalid.Errorf("will not replace %q: it %s", target.Path, reason).
+			WithHint("restore to a path of its own")
+	}
+	if old.Kind == disk.Dir && !target.Force && !s.isExpendable(ctx, path, old) {
+		return "", old, fault.Invalid.Errorf("will not replace %q: it is a directory with content that bobr did not put there", target.Path).
+			WithHint("choose another path, or use --force to delete what is there")
+	}
+	return path, old, nil
+}
+
+func (s *Store) objection(path string, old disk.Stat, inputs []string) string {
+	// A symlink at path is replaced, not followed, so only its own place counts.
+	overlaps := func(other string) bool {
+		return encloses(other, filepath.Dir(path)) || (old.Kind != 0 && old.Kind != disk.Symlink && encloses(path, other))
+	}
+	switch {
+	case old.Kind == disk.Special:
+		return "is a device, FIFO or socket"
+	case old.Kind == disk.Dir && encloses(path, "."):
+		return "is the working directory or holds it"
+	case overlaps(s.dir):
+		return "overlaps the store"
+	}
+	for _, input := range inputs {
+		if abs, _ := filepath.Abs(input); overlaps(input) || isWithin(abs, path) {
+			return "overlaps the input " + strconv.Quote(input)
+		}
+	}
+	return ""
+}
+
+func isWithin(path, dir string) bool {
+	rel, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rel)
+}
+
+// restoredMark is an extended attribute on the directories that Checkout made.
+// It holds the inode number, so that a copy of such a directory is not one.
+const restoredMark = "user.bobr.restored"
+
+func markRestored(path string, stat disk.Stat) {
+	_ = unix.Lsetxattr(path, restoredMark, strconv.AppendUint(nil, stat.Ino, 10), 0) // see isExpendable
+}
+
+// isExpendable reports whether a directory is empty, or bobr put it there. Where
+// it could not be marked, it is enough that the store holds the same content.
+func (s *Store) isExpendable(ctx context.Context, path string, stat disk.Stat) bool {
+	mark := make([]byte, 20)
+	if n, err := unix.Lgetxattr(path, restoredMark, mark); err == nil && string(mark[:n]) == strconv.FormatUint(stat.Ino, 10) {
+		return true
+	}
+	if IsEmptyDir(path) {
+		return true
+	}
+	if !errors.Is(unix.Lremovexattr(path, restoredMark+".probe"), unix.ENOTSUP) {
+		return false
+	}
+	content, err := object.HashPath(ctx, path, object.Options{})
+	if err != nil {
+		return false
+	}
+	wrapped := object.DirHash([]object.Node{{Name: filepath.Base(path), Kind: object.Dir, Hash: content.Hash}})
+	for _, hash := range []object.Hash{content.Hash, wrapped} { // on its own, or as a command's one output
+		if held, _ := s.holds(s.ObjectPath(hash)); held {
+			return true
+		}
+	}
+	return false
+}
+
+// IsEmptyDir reports whether path is a directory with nothing in it.
+func IsEmptyDir(path string) bool {
+	dir, err := os.Open(path)
+	if err != nil {
+		return false
+	}
+	defer dir.Close()
+	_, err = dir.Readdirnames(1)
+	return errors.Is(err, io.EOF)
+}
