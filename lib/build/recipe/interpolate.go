@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"bobr/lib/fault"
 )
 
 // Where a step finds things inside the sandbox.
@@ -32,7 +34,7 @@ func (c *Sandbox) Interpolate(inputs []string) ([]Step, error) {
 	steps := slices.Clone(c.Steps)
 	for i := range steps {
 		if err := steps[i].interpolate(paths); err != nil {
-			return nil, fmt.Errorf("step %q: %w", steps[i].Name, err)
+			return nil, fault.Invalid.Errorf("step %q: %w", steps[i].Name, err)
 		}
 	}
 	return steps, nil
