@@ -7,15 +7,9 @@ import (
 	"io/fs"
 	"path/filepath"
 	"strings"
-	"unicode/utf8"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"bobr/lib/fault"
 )
-
-const byteOrderMark = "\xef\xbb\xbf"
 
 // ReadDocument reads a JSON or YAML file of at most limit bytes as people save it: see
 // ReadText. The name appears in errors and its extension picks the format; without a
@@ -56,28 +50,9 @@ func ReadText(r io.Reader, name string, limit int64) ([]byte, error) {
 	if int64(file.Len()) > limit {
 		return nil, fault.Invalid.Errorf("%s is larger than the limit of %d bytes", name, limit)
 	}
-	text := file.Bytes()
-	if at(text, 0) >= 0xfe {
-		var err error
-		if text, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), text); err != nil {
-			return nil, fault.Invalid.Errorf("%s: %w", name, err)
-		}
+	mark, enc := ByteOrderMark(file.Bytes())
+	if file.Next(mark); enc == nil {
+		return file.Bytes(), nil
 	}
-	return bytes.TrimPrefix(text, []byte(byteOrderMark)), nil
-}
-
-// CheckUTF8 returns an *Error that locates the first invalid byte of text, if it has one.
-func CheckUTF8(text []byte) error {
-	if utf8.Valid(text) {
-		return nil
-	}
-	err := &Error{Reason: NotUTF8, Hint: "save the file as UTF-8"}
-	for {
-		r, size := utf8.DecodeRune(text[err.Offset:])
-		if r == utf8.RuneError && size == 1 {
-			err.Line, err.Column = Advance(1, 1, text[:err.Offset])
-			return err
-		}
-		err.Offset += size
-	}
+	return io.ReadAll(Decoded(&file, enc))
 }

@@ -2,8 +2,10 @@ package canon
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
+	"math/bits"
 	"strconv"
 	"strings"
 	"unicode/utf8"
@@ -39,11 +41,19 @@ func (e *Error) Unwrap() error {
 
 // Advance returns the line and column reached by reading text from the given ones.
 func Advance(line, column int, text []byte) (int, int) {
-	if last := bytes.LastIndexByte(text, '\n'); last >= 0 {
-		line += bytes.Count(text, []byte{'\n'})
-		column, text = 1, text[last+1:]
+	if breaks := bytes.Count(text, []byte{'\n'}); breaks > 0 {
+		line, column, text = line+breaks, 1, text[bytes.LastIndexByte(text, '\n')+1:]
 	}
-	return line, column + utf8.RuneCount(text)
+	for ; len(text) >= 8; text = text[8:] {
+		w := binary.LittleEndian.Uint64(text)
+		column += 8 - bits.OnesCount64(w&^(w<<1)&highBits) // all but the bytes 10xxxxxx start a character
+	}
+	for _, c := range text {
+		if utf8.RuneStart(c) {
+			column++
+		}
+	}
+	return line, column
 }
 
 // InMember returns err as an error about the named member of an object, so that

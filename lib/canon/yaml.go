@@ -22,36 +22,31 @@ const (
 // ParseYAML converts one YAML document to canonical JSON. Only the library's syntax
 // tree is used: its own typing reads 007 as 7 and dates as times.
 func ParseYAML(src []byte) (Value, error) {
-	root, err := yamlRoot(src)
-	if err != nil {
-		return nil, err
-	}
-	w := yamlWriter{out: make([]byte, 0, len(src)), budget: yamlBudget}
-	if err := w.value(root, 0); err != nil {
-		return nil, err
-	}
-	return w.out, nil
+	v, _, err := ParseYAMLList(src, "")
+	return v, err
 }
 
-// LocateYAML returns the line and column at which each element starts, for the list
-// that is the document or, given a key, that member of it. It reads src again, so it is
-// meant for reporting errors.
-func LocateYAML(src []byte, key string) (starts [][2]int) {
-	node, err := yamlRoot(src)
+// ParseYAMLList is ParseYAML for a document that is a list, or has one under key. It also
+// returns the line and column at which each element of that list starts.
+func ParseYAMLList(src []byte, key string) (v Value, starts [][2]int, err error) {
+	list, err := yamlRoot(src)
 	if err != nil {
-		return nil
+		return nil, nil, err
 	}
-	if node.Kind == yaml.MappingNode {
-		members, err := (&yamlWriter{budget: yamlBudget}).members(node, 0)
-		if err != nil || members[key] == nil {
-			return nil
+	w := yamlWriter{out: make([]byte, 0, len(src)), budget: yamlBudget}
+	if err := w.value(list, 0); err != nil {
+		return nil, nil, err
+	}
+	if list.Kind == yaml.MappingNode {
+		members, err := (&yamlWriter{budget: yamlBudget}).members(list, 0)
+		if list = members[key]; list == nil {
+			return w.out, nil, err
 		}
-		node = members[key]
 	}
-	for _, element := range resolveAlias(node).Content {
+	for _, element := range resolveAlias(list).Content {
 		starts = append(starts, [2]int{element.Line, element.Column})
 	}
-	return starts
+	return w.out, starts, nil
 }
 
 func yamlRoot(src []byte) (*yaml.Node, error) {

@@ -1,0 +1,124 @@
+package dataset
+
+import (
+	"bytes"
+	"slices"
+
+	"github.com/zeebo/blake3"
+
+	"bobr/lib/canon"
+	"bobr/lib/cases/input"
+	"bobr/lib/fault"
+)
+
+// maxUnknownNames bounds the warnings about members that mean nothing.
+const maxUnknownNames = 10
+
+// A Block validates and hashes consecutive cases. They are hashed together because that
+// is several times faster. The zero value is ready, and Reset keeps its memory.
+type Block struct {
+	First int // the ordinal of Cases[0], in a Scan
+	Cases []Case
+
+	sources []byte // each Source, after a comma
+	chunk   input.Chunk
+	parser  canon.Parser
+	members []canon.Member
+	unknown []string
+
+	preimages []byte
+	tags      []canon.Value
+}
+
+// Reset empties b. Its earlier cases are no longer valid.
+func (b *Block) Reset() {
+	b.Cases, b.sources, b.unknown = b.Cases[:0], b.sources[:0], b.unknown[:0]
+}
+
+// Place returns where case i starts in its file, in a Scan.
+func (b *Block) Place(i int) input.Place { return b.chunk.Place(i) }
+
+// Add validates a case written as any JSON text, and appends a canonical copy to Cases.
+func (b *Block) Add(text []byte) error {
+	b.parser.MaxDepth = MaxDepth
+	sources, err := b.parser.Append(append(b.sources, ','), text)
+	if err != nil {
+		return err
+	}
+	return b.accept(sources, b.parser.Members())
+}
+
+// AddStored is Add for a case that must be canonical already.
+func (b *Block) AddStored(source []byte) error {
+	if err := b.Add(source); err != nil {
+		return err
+	}
+	if !bytes.Equal(b.Cases[len(b.Cases)-1].Source, source) {
+		return fault.Invalid.Errorf("the case is not canonical JSON")
+	}
+	return nil
+}
+
+// addConverted is Add for a canonical case that has been appended to b.sources.
+func (b *Block) addConverted(sources []byte) error {
+	b.members = b.members[:0]
+	for name, value := range canon.Value(sources[len(b.sources)+1:]).Members() {
+		b.members = append(b.members, canon.Member{Name: name, Value: value})
+	}
+	return b.accept(sources, b.members)
+}
+
+// accept takes sources, which is b.sources with one more case, if that case is valid.
+func (b *Block) accept(sources []byte, members []canon.Member) error {
+	c := Case{Source: slices.Clip(sources[len(b.sources)+1:])}
+	if c.Source.Kind() != canon.Object {
+		return wrongKind("a case", "an object", c.Source)
+	}
+	if err := c.read(members, b.noteUnknown); err != nil {
+		return err
+	}
+	b.Cases, b.sources = append(b.Cases, c), sources
+	return nil
+}
+
+func (b *Block) noteUnknown(name []byte) {
+	if len(b.unknown) < maxUnknownNames && !slices.Contains(b.unknown, string(name)) {
+		b.unknown = append(b.unknown, string(name))
+	}
+}
+
+// Hash sets the Hash of every case.
+func (b *Block) Hash() {
+	for i := range b.Cases {
+		b.preimages = b.appendPreimage(b.preimages[:0], &b.Cases[i])
+		b.Cases[i].Hash = blake3.Sum256(b.preimages)
+	}
+}
+
+// appendPreimage appends what a case's hash is taken of: its members with their
+// defaults and sorted tags, and without its id.
+func (b *Block) appendPreimage(dst []byte, c *Case) []byte {
+	member := func(prefix string, v canon.Value, absent string) {
+		if dst = append(dst, prefix...); v == nil {
+			dst = append(dst, absent...)
+		}
+		dst = append(dst, v...)
+	}
+	member(`{"case_group":`, c.Group, "null")
+	member(`,"context":`, c.Context, "null")
+	member(`,"expected_output":`, c.Expected, "null")
+	member(`,"input":`, c.Input, "")
+	member(`,"metadata":`, c.Metadata, "{}")
+
+	b.tags = b.tags[:0]
+	for _, tag := range c.Tags.Elements() {
+		b.tags = append(b.tags, tag)
+	}
+	slices.SortFunc(b.tags, canon.CompareStrings)
+	dst = append(dst, `,"tags":[`...)
+	for _, tag := range b.tags {
+		dst = append(canon.AppendComma(dst), tag...)
+	}
+	member(`],"task_type":`, c.TaskType, "")
+	return append(dst, '}')
+}

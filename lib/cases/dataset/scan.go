@@ -1,0 +1,186 @@
+package dataset
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"runtime"
+	"slices"
+	"sync"
+
+	"bobr/lib/cases/input"
+	"bobr/lib/cases/scratch"
+	"bobr/lib/fault"
+	"bobr/lib/observe"
+)
+
+// maxWorkers is where more cores stop helping: reading and the two running hashes are serial.
+const maxWorkers = 4
+
+// Scan validates every case, on several cores and in bounded memory, and returns the
+// dataset's identity. It hands the cases to visit, unless that is nil, in order and one
+// call at a time; a Block is valid only during the call. Repeated ids come to light last,
+// so nothing that visit saw counts until Scan returns nil.
+func (s *Source) Scan(ctx context.Context, visit func(*Block) error) (Identity, error) {
+	return s.scan(ctx, visit, func(err error) error { return err })
+}
+
+// Check is Scan that goes on after a bad case. It passes each fault to report, and stops
+// when that returns an error. The identity means something only if there was no fault.
+func (s *Source) Check(ctx context.Context, report func(fault error) error) (Identity, error) {
+	return s.scan(ctx, nil, report)
+}
+
+// A scanner's workers each read a chunk, validate it, wait for the chunks before it and
+// then deliver it, so that the bytes stay in one core's cache throughout.
+type scanner struct {
+	source *Source
+	visit  func(*Block) error
+	report func(error) error
+	stop   context.CancelCauseFunc
+
+	reading sync.Mutex
+	read    int           // records so far
+	ended   bool          // the reader has returned an error or io.EOF
+	latest  chan struct{} // closed when the chunk read last has been delivered
+
+	delivering sync.Mutex
+	hasher     *Hasher
+	ids        *idCheck
+	warned     []string
+	task       *observe.Task
+}
+
+func (s *Source) scan(parent context.Context, visit func(*Block) error, report func(error) error) (Identity, error) {
+	ctx, stop := context.WithCancelCause(parent)
+	defer stop(nil)
+	sc := &scanner{
+		source: s, visit: visit, report: report, stop: stop,
+		latest: make(chan struct{}),
+		hasher: NewHasher(s.Fields),
+		ids:    newIDCheck(cmp.Or(s.Options.Scratch, new(scratch.Space))),
+		task:   observe.Start(ctx, "read "+s.Label, 0, s.Size),
+	}
+	defer sc.task.Done()
+	defer sc.ids.close()
+	close(sc.latest)
+	for range min(runtime.GOMAXPROCS(0), maxWorkers) + 1 { // one more, to fill the waits
+		go sc.work(ctx)
+	}
+	// A worker may be blocked on a pipe, so wait only for a delivery that is under way.
+	<-ctx.Done()
+	sc.delivering.Lock()
+	defer sc.delivering.Unlock()
+	if err := context.Cause(ctx); err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
+		return Identity{}, err
+	}
+	if sc.read == 0 {
+		return Identity{}, fault.Invalid.Errorf("%s has a header but no cases", s.Label).WithHint("a dataset needs at least one case")
+	}
+	if err := sc.ids.finish(parent, report); err != nil {
+		return Identity{}, err
+	}
+	return sc.hasher.Identity(), nil
+}
+
+func (sc *scanner) work(ctx context.Context) {
+	var (
+		b       Block
+		convert Converter
+	)
+	if sc.source.NewConverter != nil {
+		convert = sc.source.NewConverter()
+	}
+	for ctx.Err() == nil {
+		previous, delivered, err := sc.take(&b)
+		if previous == nil {
+			return
+		}
+		var faults []error
+		if err == nil {
+			faults = b.fill(convert, cmp.Or(sc.source.Options.RecordBytes, input.DefaultRecordBytes))
+		}
+		<-previous
+		if err == nil {
+			err = sc.deliver(ctx, &b, faults)
+		}
+		if err != nil {
+			sc.stop(err)
+		}
+		close(delivered)
+	}
+}
+
+// take reads the next chunk into b and returns its place in the queue, or nil after the last.
+func (sc *scanner) take(b *Block) (previous, delivered chan struct{}, err error) {
+	sc.reading.Lock()
+	defer sc.reading.Unlock()
+	if sc.ended {
+		return nil, nil, nil
+	}
+	if err = sc.source.Records.Next(&b.chunk); err == nil {
+		b.First = sc.read
+		if sc.read += len(b.chunk.Records); sc.read > MaxCases {
+			err = fault.Invalid.Errorf("%s has more than %d cases", sc.source.Label, MaxCases)
+		}
+	}
+	previous, delivered = sc.latest, make(chan struct{})
+	sc.latest, sc.ended = delivered, err != nil
+	return previous, delivered, err
+}
+
+// fill turns b's chunk into hashed cases. It drops the records that are at fault.
+func (b *Block) fill(convert Converter, limit int) (faults []error) {
+	b.Reset()
+	chunk := &b.chunk
+	b.sources = slices.Grow(b.sources, len(chunk.Data)+len(chunk.Records))
+	for i, record := range chunk.Records {
+		if err := b.addRecord(convert, i); err != nil {
+			faults = append(faults, chunk.Blame(i, err))
+			continue
+		}
+		last := len(b.Cases) - 1
+		if len(b.Cases[last].Source) > limit {
+			faults = append(faults, chunk.Blame(i, input.TooLarge("case", limit)))
+		}
+		chunk.Records[last] = record
+	}
+	b.Hash()
+	return faults
+}
+
+func (b *Block) addRecord(convert Converter, i int) error {
+	if convert == nil {
+		return b.Add(b.chunk.Text(i))
+	}
+	sources, err := convert(append(b.sources, ','), &b.chunk, i, b.First+i)
+	if err != nil {
+		return err
+	}
+	return b.addConverted(sources)
+}
+
+func (sc *scanner) deliver(ctx context.Context, b *Block, faults []error) error {
+	sc.delivering.Lock()
+	defer sc.delivering.Unlock()
+	if ctx.Err() != nil {
+		return ctx.Err()
+	}
+	for _, err := range faults {
+		if err := sc.report(err); err != nil {
+			return err
+		}
+	}
+	for _, name := range b.unknown {
+		if len(sc.warned) < maxUnknownNames && !slices.Contains(sc.warned, name) {
+			sc.warned = append(sc.warned, name)
+			observe.Warnf(ctx, "%s: unknown case field %.60q is stored, but is no part of the case's hash", b.chunk.File, name)
+		}
+	}
+	sc.hasher.Add(b)
+	sc.task.Add(int64(len(b.Cases)), int64(len(b.chunk.Data)))
+	if err := sc.ids.add(b); err != nil || sc.visit == nil {
+		return err
+	}
+	return sc.visit(b)
+}

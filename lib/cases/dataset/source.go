@@ -1,0 +1,106 @@
+package dataset
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+
+	"bobr/lib/canon"
+	"bobr/lib/cases/input"
+	"bobr/lib/fault"
+)
+
+// A Source is a dataset whose fields are known and whose cases are still to be read,
+// once, by Scan.
+type Source struct {
+	Fields  Fields
+	Label   string // names the input in messages
+	Size    int64  // of the input in bytes, for progress; 0 if unknown
+	Options input.Options
+	Records input.Reader
+	io.Closer
+
+	// NewConverter is nil if the records are native cases. It is called once per goroutine.
+	NewConverter func() Converter
+}
+
+// A Converter appends record i of a chunk to dst as a case: canonical, and nested no
+// deeper than MaxDepth. The ordinal is the one that the case will have.
+type Converter func(dst []byte, c *input.Chunk, i, ordinal int) ([]byte, error)
+
+// ErrNotNative marks the error for a file that may hold records of another shape.
+var ErrNotNative = errors.New("not a native dataset")
+
+// Open opens a native dataset in JSON, YAML or JSONL; "-" is standard input.
+func Open(path string, options input.Options) (*Source, error) {
+	f, err := input.Open(path, options)
+	if err != nil {
+		return nil, err
+	}
+	s, err := FromFile(f, options)
+	if err != nil {
+		_ = f.Close()
+	}
+	return s, err
+}
+
+// FromFile is Open for a file that is open already. The Source will close it.
+func FromFile(f *input.File, options input.Options) (*Source, error) {
+	var (
+		document input.Document
+		err      error
+	)
+	switch format := f.Format(casesKey); format {
+	case input.JSONL:
+		document, err = readHeader(f, cmp.Or(options.FieldsBytes, input.DefaultRecordBytes))
+	case input.JSON:
+		document, err = f.JSON(casesKey)
+	case input.YAML:
+		document, err = f.YAML(casesKey)
+	default:
+		err = notNative(f.Name, fmt.Errorf("its format is %s", format))
+	}
+	if err != nil {
+		return nil, err
+	}
+	fields, err := ParseFields(document.Fields)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Name, err)
+	}
+	return &Source{Fields: fields, Label: f.Name, Size: f.Size(), Options: options, Records: document.Reader, Closer: f}, nil
+}
+
+func notNative(file string, why error) error {
+	return fault.Invalid.Errorf("%s is %w: %w", file, ErrNotNative, why).
+		WithHint("give bobr-ingest --input COLUMN to convert other records")
+}
+
+// readHeader reads the first line of JSONL.
+func readHeader(f *input.File, limit int) (input.Document, error) {
+	lines := f.Lines()
+	var c input.Chunk
+	if err := lines.One(&c, limit); errors.Is(err, io.EOF) {
+		return input.Document{}, fault.Invalid.Errorf("%s is empty", f.Name)
+	} else if err != nil {
+		return input.Document{}, err
+	}
+	line, err := canon.Parse(c.Text(0))
+	if err != nil {
+		return input.Document{}, c.Blame(0, err)
+	}
+	var header struct {
+		Schema string      `json:"schema"`
+		Fields canon.Value `json:"fields"`
+	}
+	if line.Get("schema") == nil || line.Get("fields") == nil {
+		return input.Document{}, notNative(f.Name, fmt.Errorf(`its first line is not {"schema":%q,"fields":{…}}`, UploadSchema))
+	}
+	if err = line.Decode(&header); err == nil && header.Schema != UploadSchema {
+		err = fault.Invalid.Errorf("the schema is %.80q, not %q", header.Schema, UploadSchema)
+	}
+	if err != nil {
+		return input.Document{}, c.Blame(0, err)
+	}
+	return input.Document{Reader: lines, Fields: header.Fields}, nil
+}

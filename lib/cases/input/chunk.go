@@ -1,0 +1,102 @@
+// Package input opens dataset files as people save them, tells their format, and cuts
+// them into records. Cutting is cheap and sequential; the records of a Chunk are parsed
+// later, on any goroutine.
+package input
+
+import (
+	"errors"
+	"fmt"
+
+	"bobr/lib/canon"
+)
+
+// ChunkBytes is the usual size of a Chunk: small enough to stay in a core's cache.
+const ChunkBytes = 256 << 10
+
+// A Reader cuts a file into records.
+type Reader interface {
+	// Next refills c with one record or more. After the last it returns io.EOF.
+	Next(c *Chunk) error
+}
+
+// A Chunk is a run of records from one file. Its memory is reused from one Next to the next.
+type Chunk struct {
+	File    string
+	Data    []byte
+	Records []Record
+
+	// Generated is set if the records are JSON that the Reader made, rather than the file's own text.
+	Generated bool
+	// Decode, unless nil, appends a record to dst as a canonical JSON object. It is safe
+	// for concurrent use. Without it the records are JSON text.
+	Decode func(dst, record []byte) ([]byte, error)
+}
+
+// A Record lies at Data[Start:End] of its chunk, and at Line and Column of its file.
+type Record struct {
+	Start, End   int
+	Line, Column int
+}
+
+// Reset empties c for records of the named file.
+func (c *Chunk) Reset(file string) {
+	*c = Chunk{File: file, Data: c.Data[:0], Records: c.Records[:0]}
+}
+
+// Text returns record i.
+func (c *Chunk) Text(i int) []byte { return c.Data[c.Records[i].Start:c.Records[i].End] }
+
+// Place returns where record i starts.
+func (c *Chunk) Place(i int) Place { return Place{c.File, c.Records[i].Line, c.Records[i].Column} }
+
+// Blame returns err as an *Error about record i.
+func (c *Chunk) Blame(i int, err error) error {
+	if c.Generated {
+		return c.Place(i).blame(nil, err)
+	}
+	return c.Place(i).blame(c.Text(i), err)
+}
+
+// Place is a position in a file. A file without lines has a row in Line, and no Column.
+type Place struct {
+	File         string
+	Line, Column int
+}
+
+// Position is the place without its file.
+func (p Place) Position() string {
+	if p.Column == 0 {
+		return fmt.Sprintf("row %d", p.Line)
+	}
+	return fmt.Sprintf("line %d, column %d", p.Line, p.Column)
+}
+
+func (p Place) String() string { return p.File + ": " + p.Position() }
+
+func (p Place) after(text []byte) Place {
+	p.Line, p.Column = canon.Advance(p.Line, p.Column, text)
+	return p
+}
+
+// blame places an error about the text that starts at p. A *canon.Error with a position
+// of its own counts from there.
+func (p Place) blame(text []byte, err error) error {
+	if inner, ok := errors.AsType[*canon.Error](err); ok && inner.Path == "" {
+		p = p.after(text[:min(inner.Offset, len(text))])
+		hint := inner.Hint
+		if inner.Reason == canon.NotUTF8 {
+			hint = encodingHint
+		}
+		err = &canon.Error{Reason: inner.Reason, Hint: hint}
+	}
+	return &Error{p, err}
+}
+
+// Error is a fault at a known place.
+type Error struct {
+	Place
+	Err error
+}
+
+func (e *Error) Error() string { return fmt.Sprintf("%v: %v", e.Place, e.Err) }
+func (e *Error) Unwrap() error { return e.Err }

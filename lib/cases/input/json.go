@@ -1,0 +1,128 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"maps"
+	"slices"
+	"strings"
+
+	"bobr/lib/canon"
+	"bobr/lib/fault"
+)
+
+// A Document is a list of records and the fields beside it.
+type Document struct {
+	Reader
+	Fields canon.Value // an object, without the list
+}
+
+// JSON reads a document as a stream. With a key, it is an object that holds the list
+// there; it is read twice, since fields may follow the list. Without one it is a list,
+// or a series of values.
+func (f *File) JSON(key string) (Document, error) {
+	if key == "" {
+		s := f.Split((&jsonSplitter{limit: f.options.RecordBytes}).split)
+		s.SizeHint = "if the records are a list inside an object, name it with --records KEY; " + s.SizeHint
+		return Document{s, canon.Value("{}")}, nil
+	}
+	if _, err := f.Whole(); err != nil {
+		return Document{}, err
+	}
+	fields, err := f.skim(key, false)
+	if _, located := errors.AsType[*Error](err); located {
+		// Skimming trusts brackets and quotes, so the cause may lie in an earlier record.
+		_, err = f.skim(key, true)
+	}
+	if err != nil {
+		return Document{}, err
+	}
+	_, reader := f.restart(key)
+	return Document{reader, fields}, nil
+}
+
+func (f *File) restart(key string) (*jsonSplitter, *Splitter) {
+	f.rewind()
+	j := &jsonSplitter{key: key, limit: f.options.RecordBytes, room: f.options.FieldsBytes, fields: map[string]canon.Value{}}
+	return j, f.Split(j.split)
+}
+
+// skim reads the whole document for its fields, checking the records only if told to.
+func (f *File) skim(key string, check bool) (canon.Value, error) {
+	j, reader := f.restart(key)
+	var c Chunk
+	for {
+		if err := reader.Next(&c); errors.Is(err, io.EOF) {
+			break
+		} else if err != nil {
+			return nil, err
+		}
+		for i := 0; check && i < len(c.Records); i++ {
+			if _, err := canon.Parse(c.Text(i)); err != nil {
+				return nil, c.Blame(i, err)
+			}
+		}
+	}
+	fields := []byte{'{'}
+	for _, name := range slices.Sorted(maps.Keys(j.fields)) {
+		if name != key {
+			fields = append(canon.AppendName(fields, name), j.fields[name]...)
+		}
+	}
+	if fields = append(fields, '}'); j.fields[key] == nil {
+		return nil, f.noList(key, fields)
+	}
+	return fields, nil
+}
+
+// NoListError reports a document that has no list of records where one was expected.
+type NoListError struct {
+	File, Key string
+	Fields    canon.Value // what it has instead
+}
+
+func (f *File) noList(key string, fields canon.Value) error {
+	err := fault.Invalid.Errorf("%w", &NoListError{f.Name, key, fields})
+	if lists := Lists(fields); len(lists) > 0 {
+		return err.WithHint("give bobr-ingest --records %q and --input COLUMN", lists[0])
+	}
+	return err
+}
+
+func (e *NoListError) Error() string {
+	var names []string
+	for name := range e.Fields.Members() {
+		names = append(names, string(name))
+	}
+	switch {
+	case e.Key == "":
+		return fmt.Sprintf("%s is not a list of records", e.File)
+	case len(names) == 0:
+		return fmt.Sprintf("%s has no list %q", e.File, e.Key)
+	}
+	return fmt.Sprintf("%s has no list %q; its members are %s", e.File, e.Key, Names(names))
+}
+
+// Lists returns the members of an object that look like lists of records.
+func Lists(object canon.Value) (names []string) {
+	for name, value := range object.Members() {
+		if len(value) > 2 && string(value[:2]) == "[{" {
+			names = append(names, string(name))
+		}
+	}
+	return names
+}
+
+// Names formats the names of columns or members for a message.
+func Names(names []string) string {
+	const most = 40
+	quoted := make([]string, 0, most+1)
+	for _, name := range names[:min(most, len(names))] {
+		quoted = append(quoted, fmt.Sprintf("%.60q", name))
+	}
+	if len(names) > most {
+		quoted = append(quoted, fmt.Sprintf("and %d more", len(names)-most))
+	}
+	return strings.Join(quoted, ", ")
+}

@@ -1,0 +1,113 @@
+package input
+
+import (
+	"bytes"
+	"io"
+
+	"bobr/lib/fault"
+)
+
+// A SplitFunc looks at the start of data, which is all that is left if last is set. It
+// returns how many bytes to consume, and where in them a record lies, if one does. To see
+// more first it consumes nothing. A *canon.Error's Offset counts from the start of data.
+type SplitFunc func(data []byte, last bool) (consumed, start, end int, err error)
+
+// A Splitter is a Reader of text.
+type Splitter struct {
+	Decode   func(dst, record []byte) ([]byte, error) // for each Chunk
+	SizeHint string                                   // what to do about a record that is too large
+
+	file  *File
+	split SplitFunc
+	place Place // of the file's head
+	limit int
+	err   error // comes after the records that were cut before it
+}
+
+// Split reads the file's text with split.
+func (f *File) Split(split SplitFunc) *Splitter {
+	return &Splitter{
+		SizeHint: sizeHint,
+		file:     f, split: split, place: Place{f.Name, 1, 1}, limit: f.options.RecordBytes,
+	}
+}
+
+// Next implements Reader.
+func (s *Splitter) Next(c *Chunk) error { return s.next(c, -1) }
+
+// One is Next for a single record, such as a header, of at most limit bytes.
+func (s *Splitter) One(c *Chunk, limit int) error {
+	defer func(usual int) { s.limit = usual }(s.limit)
+	s.limit = limit
+	return s.next(c, 1)
+}
+
+func (s *Splitter) next(c *Chunk, most int) error {
+	f := s.file
+	c.Reset(f.Name)
+	c.Decode = s.Decode
+	c.Data = append(c.Data, f.head...)
+	done := 0
+	for want := ChunkBytes; len(c.Records) == 0 && s.err == nil; want = max(ChunkBytes, min(2*len(c.Data), s.limit+ChunkBytes)) {
+		c.Data = f.fill(c.Data, want)
+		if done = s.cut(c, most); len(c.Records) == 0 {
+			c.Data, done = append(c.Data[:0], c.Data[done:]...), 0
+		}
+	}
+	f.head = append(f.head[:0], c.Data[done:]...)
+	if c.Data = c.Data[:done]; len(c.Records) > 0 {
+		return nil
+	}
+	return s.err
+}
+
+// cut finds the records in c.Data and returns how much of it they and the text between them take.
+func (s *Splitter) cut(c *Chunk, most int) (done int) {
+	last := s.file.rest == nil && s.file.failure == nil
+	for len(c.Records) != most {
+		data := c.Data[done:]
+		consumed, start, end, err := s.split(data, last)
+		switch {
+		case err != nil:
+			s.err = s.place.blame(data, err)
+		case end-start > s.limit, consumed == 0 && len(data) > s.limit:
+			s.err = s.place.blame(nil, TooLarge("record", s.limit).WithHint("%s", s.SizeHint))
+		case consumed == 0 && last:
+			s.err = io.EOF
+		case consumed == 0:
+			s.err = s.file.failure
+		}
+		if consumed == 0 || s.err != nil {
+			break
+		}
+		if end > start {
+			at := s.place.after(data[:start])
+			c.Records = append(c.Records, Record{done + start, done + end, at.Line, at.Column})
+		}
+		s.place = s.place.after(data[:consumed])
+		done += consumed
+	}
+	return done
+}
+
+const sizeHint = "bobr-ingest --batch-bytes raises the limit"
+
+// TooLarge is the error for a record, or the case made of it, that is past the limit.
+func TooLarge(what string, limit int) *fault.Error {
+	return fault.Invalid.Errorf("the %s is larger than the limit of %d bytes", what, limit).WithHint(sizeHint)
+}
+
+// Lines reads JSON Lines: each line that is not blank is a record.
+func (f *File) Lines() *Splitter { return f.Split(splitLine) }
+
+func splitLine(data []byte, last bool) (consumed, start, end int, err error) {
+	if consumed = bytes.IndexByte(data, '\n') + 1; consumed == 0 && last {
+		consumed = len(data)
+	}
+	for end = consumed; end > 0 && isSpace(data[end-1]); {
+		end--
+	}
+	return consumed, 0, end, nil
+}
+
+func isSpace(c byte) bool { return c == '\n' || c == '\r' || c == ' ' || c == '\t' }

@@ -1,0 +1,66 @@
+package input
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+
+	"bobr/lib/canon"
+	"bobr/lib/fault"
+)
+
+// YAML reads a whole document that is a list of records or, with a key, holds one there.
+func (f *File) YAML(key string) (Document, error) {
+	text := f.Peek(MaxYAMLBytes + 1)
+	switch {
+	case f.failure != nil:
+		return Document{}, f.failure
+	case len(text) > MaxYAMLBytes:
+		return Document{}, fault.Invalid.Errorf("%s is larger than the limit of %d MiB for YAML", f.Name, MaxYAMLBytes>>20).
+			WithHint("write large datasets as JSONL")
+	}
+	root, starts, err := canon.ParseYAMLList(text, key)
+	if e, ok := errors.AsType[*canon.Error](err); ok && e.Line > 0 {
+		return Document{}, Place{f.Name, e.Line, max(e.Column, 1)}.blame(nil, err)
+	} else if err != nil {
+		return Document{}, fmt.Errorf("%s: %w", f.Name, err)
+	}
+	list, fields := root, []byte{'{'}
+	if key != "" {
+		list = root.Get(key)
+	}
+	for name, value := range root.Members() {
+		if string(name) != key {
+			fields = append(canon.AppendName(fields, name), value...)
+		}
+	}
+	if fields = append(fields, '}'); list.Kind() != canon.Array {
+		return Document{}, f.noList(key, fields)
+	}
+	reader := &yamlReader{file: f.Name, starts: starts}
+	for _, record := range list.Elements() {
+		reader.records = append(reader.records, record)
+	}
+	return Document{reader, slices.Clip(fields)}, nil
+}
+
+type yamlReader struct {
+	file    string
+	records []canon.Value
+	starts  [][2]int
+}
+
+func (r *yamlReader) Next(c *Chunk) error {
+	if len(r.records) == 0 {
+		return io.EOF
+	}
+	c.Reset(r.file)
+	c.Generated = true
+	for ; len(r.records) > 0 && len(c.Data) < ChunkBytes; r.records, r.starts = r.records[1:], r.starts[1:] {
+		start := len(c.Data)
+		c.Data = append(c.Data, r.records[0]...)
+		c.Records = append(c.Records, Record{start, len(c.Data), r.starts[0][0], r.starts[0][1]})
+	}
+	return nil
+}

@@ -1,0 +1,127 @@
+package scratch
+
+import (
+	"iter"
+	"slices"
+	"unsafe"
+)
+
+const (
+	runBytes   = 1 << 20 // sorted in memory at a time
+	mergeBytes = 1 << 20 // of buffers while merging, shared by the runs
+	minRefill  = 32      // items read from a run at a time, however many runs there are
+)
+
+// A Sorter sorts more items than fit in memory. T must hold no pointers: its bytes go
+// to disk as they are. The first error sticks, and Err returns it.
+type Sorter[T any] struct {
+	space   *Space
+	compare func(a, b T) int
+	items   []T
+	file    *File // whole sorted runs, end to end
+	err     error
+}
+
+// NewSorter returns an empty Sorter, which the caller must Close.
+func NewSorter[T any](space *Space, compare func(a, b T) int) *Sorter[T] {
+	return &Sorter[T]{space: space, compare: compare}
+}
+
+func sizeOf[T any]() int {
+	var item T
+	return int(unsafe.Sizeof(item))
+}
+
+func bytesOf[T any](items []T) []byte {
+	return unsafe.Slice((*byte)(unsafe.Pointer(unsafe.SliceData(items))), len(items)*sizeOf[T]())
+}
+
+// Add adds an item.
+func (s *Sorter[T]) Add(item T) {
+	if s.items = append(s.items, item); len(s.items) < runBytes/sizeOf[T]() {
+		return
+	}
+	if s.err == nil && s.file == nil {
+		s.file, s.err = s.space.Create()
+	}
+	if s.err == nil {
+		slices.SortFunc(s.items, s.compare)
+		_, s.err = s.file.Write(bytesOf(s.items))
+	}
+	s.items = s.items[:0]
+}
+
+// Err returns the first failure of Add or Sorted.
+func (s *Sorter[T]) Err() error { return s.err }
+
+// Close discards the items.
+func (s *Sorter[T]) Close() {
+	if s.file != nil {
+		_ = s.file.Close()
+	}
+	s.items, s.file = nil, nil
+}
+
+// run is the unread part of a sorted run.
+type run[T any] struct {
+	items, buffer []T
+	offset, end   int64
+}
+
+// Sorted yields the items in order. It stops early if Err is set.
+func (s *Sorter[T]) Sorted() iter.Seq[T] {
+	return func(yield func(T) bool) {
+		for heap := s.runs(); len(heap) > 0 && s.err == nil; s.siftDown(heap) {
+			least := heap[0]
+			if !yield(least.items[0]) {
+				return
+			}
+			if least.items = least.items[1:]; len(least.items) == 0 && !s.refill(least) {
+				heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]
+			}
+		}
+	}
+}
+
+// runs returns the runs that have items, as a heap by their first.
+func (s *Sorter[T]) runs() (heap []*run[T]) {
+	if len(s.items) > 0 {
+		slices.SortFunc(s.items, s.compare)
+		heap = append(heap, &run[T]{items: s.items})
+	}
+	if s.file != nil {
+		size := int64(runBytes / sizeOf[T]() * sizeOf[T]())
+		share := max(minRefill, mergeBytes/sizeOf[T]()/int(1+s.file.Size()/size))
+		for offset := int64(0); offset < s.file.Size(); offset += size {
+			if r := (&run[T]{buffer: make([]T, share), offset: offset, end: offset + size}); s.refill(r) {
+				heap = append(heap, r)
+			}
+		}
+	}
+	slices.SortFunc(heap, func(a, b *run[T]) int { return s.compare(a.items[0], b.items[0]) })
+	return heap
+}
+
+func (s *Sorter[T]) refill(r *run[T]) bool {
+	if r.offset == r.end || s.err != nil {
+		return false
+	}
+	r.items = r.buffer[:min(len(r.buffer), int(r.end-r.offset)/sizeOf[T]())]
+	var n int
+	n, s.err = s.file.ReadAt(bytesOf(r.items), r.offset)
+	r.offset += int64(n)
+	return s.err == nil
+}
+
+// siftDown restores the heap after its root changed.
+func (s *Sorter[T]) siftDown(heap []*run[T]) {
+	for parent, child := 0, 1; child < len(heap); parent, child = child, 2*child+1 {
+		if child+1 < len(heap) && s.compare(heap[child+1].items[0], heap[child].items[0]) < 0 {
+			child++
+		}
+		if s.compare(heap[parent].items[0], heap[child].items[0]) <= 0 {
+			return
+		}
+		heap[parent], heap[child] = heap[child], heap[parent]
+	}
+}
