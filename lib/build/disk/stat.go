@@ -37,6 +37,7 @@ func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
 type Stat struct {
 	Dev, Ino     uint64
 	Size         int64
+	Allocated    int64  // bytes of disk
 	Mtime, Ctime int64  // nanoseconds since 1970
 	Mode         uint32 // the low twelve bits of st_mode
 	UID, GID     uint32
@@ -56,7 +57,8 @@ func statOf(raw *unix.Stat_t) Stat {
 		kind = Symlink
 	}
 	return Stat{
-		Dev: uint64(raw.Dev), Ino: raw.Ino, Size: raw.Size, Mtime: raw.Mtim.Nano(), Ctime: raw.Ctim.Nano(),
+		Dev: uint64(raw.Dev), Ino: raw.Ino, Size: raw.Size, Allocated: raw.Blocks * 512,
+		Mtime: raw.Mtim.Nano(), Ctime: raw.Ctim.Nano(),
 		Mode: uint32(raw.Mode) & 0o7777, UID: raw.Uid, GID: raw.Gid, Links: uint32(raw.Nlink), Kind: kind,
 	}
 }

@@ -63,3 +63,16 @@ func (p Place) RefuseSpecial() error {
 	return fault.Invalid.Errorf("%q is a device, FIFO or socket", p.Path()).
 		WithHint("a tree can hold only files, directories and symlinks")
 }
+
+// StatAll calls visit, concurrently, with the metadata of e and of all below it.
+// What disappears meanwhile is passed over.
+func (e Entry) StatAll(visit func(Stat)) error {
+	stat, err := e.Stat()
+	if err == nil {
+		visit(stat)
+	}
+	if err == nil && e.Kind == Dir {
+		err = e.EachChild(func(child Entry) error { return child.StatAll(visit) })
+	}
+	return ignoreAbsent(err)
+}

@@ -52,8 +52,17 @@ type Summary struct {
 
 // HashPath computes the object hash of a file or directory.
 func HashPath(ctx context.Context, path string, opts Options) (Summary, error) {
+	root, err := Root(ctx, path, opts.Follow)
+	if err != nil {
+		return Summary{}, err
+	}
+	return HashEntry(ctx, root, opts)
+}
+
+// HashEntry is HashPath for a part of a tree, which may also be a symlink.
+func HashEntry(ctx context.Context, e disk.Entry, opts Options) (Summary, error) {
 	w := &walker{ctx: ctx, Options: opts}
-	return w.run(path, w.hash)
+	return w.from(e, w.hash)
 }
 
 // walker holds what hashing, copying and normalising share.
@@ -61,14 +70,6 @@ type walker struct {
 	Options
 	ctx          context.Context
 	files, bytes atomic.Int64
-}
-
-func (w *walker) run(path string, visit func(disk.Entry) (Node, error)) (Summary, error) {
-	root, err := Root(w.ctx, path, w.Follow)
-	if err != nil {
-		return Summary{}, err
-	}
-	return w.from(root, visit)
 }
 
 func (w *walker) from(root disk.Entry, visit func(disk.Entry) (Node, error)) (Summary, error) {

@@ -11,9 +11,13 @@ import (
 // modes of StoredMode, the canonical time) and hashes it. An inode with other
 // links is never changed: unless opts.Link, the tree gets a copy in its stead.
 func Normalize(ctx context.Context, path string, opts Options) (Summary, error) {
+	root, err := Root(ctx, path, false)
+	if err != nil {
+		return Summary{}, err
+	}
 	n := normalizer{&walker{ctx: ctx, Options: opts}, uint32(os.Geteuid()), uint32(os.Getegid())}
 	n.Stamp = true
-	return n.run(path, n.visit)
+	return n.from(root, n.visit)
 }
 
 type normalizer struct {

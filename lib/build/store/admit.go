@@ -28,7 +28,6 @@ type Admission struct {
 // file system, gives it the stored form and makes it an object. Files that have
 // other hard links are copied, or with Link are left exactly as they are.
 func (s *Store) Admit(ctx context.Context, path string, how Admission) (object.Summary, error) {
-	how.Follow = false
 	return s.admit(how, func(staged string, opts object.Options) (object.Summary, error) {
 		summary, err := object.Normalize(ctx, path, opts)
 		if err == nil {

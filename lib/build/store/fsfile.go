@@ -159,9 +159,15 @@ func (s *Store) explainAbsentFile(err error, hash object.FsFileHash) error {
 		WithHint("build, add or import its fs-tree again")
 }
 
-// CheckFsFile rehashes the file at path and returns its size. Unless it is that
-// fs-file, with the canonical time, the error is a fault.Corrupt.
-func CheckFsFile(ctx context.Context, at disk.Place, want object.FsFileHash) (int64, error) {
+// CheckFsFile is CheckFsFileAt for the store's own copy.
+func (s *Store) CheckFsFile(ctx context.Context, hash object.FsFileHash) (int64, error) {
+	size, err := CheckFsFileAt(ctx, disk.At(s.FsFilePath(hash)), hash)
+	return size, s.explainAbsentFile(err, hash)
+}
+
+// CheckFsFileAt rehashes a file and returns its size. Unless it is that fs-file,
+// with the canonical time, the error is a fault.Corrupt.
+func CheckFsFileAt(ctx context.Context, at disk.Place, want object.FsFileHash) (int64, error) {
 	scan, stat, err := object.SumFile(ctx, at)
 	if errors.Is(err, fault.Invalid) || errors.Is(err, unix.ELOOP) {
 		return 0, fault.Corrupt.Errorf("fs-file %s is not a regular file", want)
@@ -193,7 +199,7 @@ func (s *Store) LinkFsFile(ctx context.Context, from *Store, hash object.FsFileH
 		if err := disk.At(path).Link(disk.At(source)); err != nil {
 			return explainCrossing(from.explainAbsentFile(err, hash), filepath.Dir(source), s.dir)
 		}
-		size, err = CheckFsFile(ctx, disk.At(path), hash)
+		size, err = CheckFsFileAt(ctx, disk.At(path), hash)
 		return err
 	})
 	if errors.Is(err, unix.EMLINK) {

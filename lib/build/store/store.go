@@ -41,9 +41,10 @@ const (
 
 // Areas beside the format, made when first needed.
 const (
-	Kept Area = "kept" // links, named by hash, to the objects that collection spares
-	Logs Area = "logs"
-	Work Area = "work"
+	Kept    Area = "kept"    // links, named by hash, to the objects that collection spares
+	Damaged Area = "damaged" // what repair moved aside
+	Logs    Area = "logs"
+	Work    Area = "work"
 )
 
 // Areas lists the directories that every store has.

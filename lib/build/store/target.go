@@ -94,13 +94,11 @@ func markRestored(path string, stat disk.Stat) {
 // it could not be marked, it is enough that the store holds the same content.
 func (s *Store) isExpendable(ctx context.Context, path string, stat disk.Stat) bool {
 	mark := make([]byte, 20)
-	if n, err := unix.Lgetxattr(path, restoredMark, mark); err == nil && string(mark[:n]) == strconv.FormatUint(stat.Ino, 10) {
+	n, err := unix.Lgetxattr(path, restoredMark, mark)
+	if (err == nil && string(mark[:n]) == strconv.FormatUint(stat.Ino, 10)) || isEmptyDir(path) {
 		return true
 	}
-	if IsEmptyDir(path) {
-		return true
-	}
-	if !errors.Is(unix.Lremovexattr(path, restoredMark+".probe"), unix.ENOTSUP) {
+	if !errors.Is(err, unix.ENOTSUP) {
 		return false
 	}
 	content, err := object.HashPath(ctx, path, object.Options{})
@@ -116,8 +114,7 @@ func (s *Store) isExpendable(ctx context.Context, path string, stat disk.Stat) b
 	return false
 }
 
-// IsEmptyDir reports whether path is a directory with nothing in it.
-func IsEmptyDir(path string) bool {
+func isEmptyDir(path string) bool {
 	dir, err := os.Open(path)
 	if err != nil {
 		return false

@@ -1,0 +1,58 @@
+package store
+
+import (
+	"errors"
+	"io/fs"
+	"slices"
+
+	"bobr/lib/build/disk"
+	"bobr/lib/build/object"
+	"bobr/lib/durable"
+	"bobr/lib/fault"
+)
+
+// Roots says what keeps each object that is kept: "keep", "ref:NAME" or "fs-tree-ref:NAME".
+type Roots map[object.Hash][]string
+
+const keptRoot = "keep"
+
+// IsKept reports whether an object must never be removed, as opposed to merely being referred to.
+func (r Roots) IsKept(hash object.Hash) bool { return slices.Contains(r[hash], keptRoot) }
+
+// Roots reads the kept objects and the current refs. One that is malformed is a fault.Corrupt.
+func (s *Store) Roots() (Roots, error) {
+	roots := Roots{}
+	kept, err := s.Hashes(Kept)
+	if err != nil {
+		return nil, err
+	}
+	for _, hash := range kept {
+		roots[hash] = []string{keptRoot}
+	}
+	for _, refs := range []struct {
+		area  Area
+		label string
+	}{{ObjectRefs, "ref:"}, {FsTreeRefs, "fs-tree-ref:"}} {
+		links, err := s.Links(refs.area)
+		if err != nil {
+			return nil, err
+		}
+		for _, link := range links {
+			if !link.History {
+				roots[link.Hash] = append(roots[link.Hash], refs.label+link.Name)
+			}
+		}
+	}
+	return roots, nil
+}
+
+// Release lets collection remove a kept object again.
+func (s *Store) Release(hash object.Hash) error {
+	err := disk.At(s.In(Kept, hash.String())).Unlink()
+	if errors.Is(err, fs.ErrNotExist) {
+		return fault.Missing.Errorf("object %s is not kept", hash).WithHint("bobr-store ls --kept lists those that are")
+	} else if err != nil {
+		return err
+	}
+	return durable.Flush(s.AreaDir(Kept))
+}
