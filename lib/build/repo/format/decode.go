@@ -9,12 +9,14 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 	"golang.org/x/sync/semaphore"
+
+	"bobr/lib/fault"
 )
 
 // ErrUnproven stops content that grows past 1 GiB at over 100 times its stored
 // size. Sizes are unsigned, so it may be a bomb: hash it without writing it, and
 // if it matches, open it again and set Proven.
-var ErrUnproven = errors.New("the content expands too much to be written unverified")
+var ErrUnproven error = &fault.Error{Kind: fault.Corrupt, Err: errors.New("the content expands too much to be written unverified")}
 
 const (
 	suspectSize  = 1 << 30

@@ -6,6 +6,8 @@ import (
 	"io"
 
 	"github.com/fxamacker/cbor/v2"
+
+	"bobr/lib/build/fstree"
 )
 
 // Shape is what an envelope's payload decodes to.
@@ -20,12 +22,12 @@ const (
 
 // Header is all of an envelope but its payload.
 type Header struct {
-	Shape          Shape
-	Executable     bool   // of a FileObject
-	UID, GID, Mode uint32 // of an FsFile
-	Compressed     bool
-	DecodedSize    int64
-	PayloadSize    int64
+	Shape        Shape
+	Executable   bool // of a FileObject
+	fstree.Attrs      // of an FsFile
+	Compressed   bool
+	DecodedSize  int64
+	PayloadSize  int64
 }
 
 // MaxHeader bounds the encoded size of a Header.
@@ -72,7 +74,7 @@ func (h Header) Check() error {
 		return invalid("the content is larger than 1 TiB")
 	case uint64(h.PayloadSize) > MaxEnvelope, h.PayloadSize > MaxEnvelope-MaxHeader && h.EnvelopeSize() > MaxEnvelope:
 		return invalid("the envelope is larger than 1 TiB")
-	case h.Mode > 0o7777:
+	case h.Mode > fstree.MaxMode:
 		return invalid("mode %#o has bits beyond the permissions", h.Mode)
 	case !h.Compressed && h.PayloadSize != h.DecodedSize:
 		return invalid("an uncompressed payload of %d bytes claims to hold %d", h.PayloadSize, h.DecodedSize)

@@ -60,6 +60,9 @@ func appendUint32s(dst []byte, values ...uint32) []byte {
 	return dst
 }
 
+// AnyList stands for the length of a list that is not at hand.
+const AnyList = -1
+
 // DecodeLocator checks a locator for a list of that many files.
 func DecodeLocator(data []byte, files int) (*Locator, error) {
 	body, ok := bytes.CutPrefix(data, []byte(locatorMagic))
@@ -67,14 +70,14 @@ func DecodeLocator(data []byte, files int) (*Locator, error) {
 		return nil, invalid("not a pack locator")
 	}
 	packs, records, body := int64(binary.BigEndian.Uint32(body)), int64(binary.BigEndian.Uint32(body[4:])), body[8:]
-	if records != int64(files) || packs > records || int64(len(body)) != packs*hashLen+records*locatorRecordLen {
-		return nil, invalid("the locator does not fit a list of %d files", files)
+	if files != AnyList && records != int64(files) || packs > records || int64(len(body)) != packs*hashLen+records*locatorRecordLen {
+		return nil, invalid("the locator does not have the size that its header and its list demand")
 	}
 	l := &Locator{records: body[packs*hashLen:]}
 	for _, pack := range List(body[:packs*hashLen]).All() {
 		l.Packs = append(l.Packs, pack)
 	}
-	for i := range files {
+	for i := range int(records) {
 		pack, offset, length := l.record(i)
 		unpacked := pack|offset|length == 0
 		if !unpacked && (int64(pack) >= packs || length == 0 || length > MaxPacked || offset > MaxPack-length) {

@@ -25,6 +25,22 @@ type TarEntry struct {
 	Target     string
 }
 
+// AddTo adds the entry to a tree; hash matters only for a file.
+func (e TarEntry) AddTo(tree *object.Tree, hash object.Hash) (err error) {
+	switch e.Kind {
+	case object.Dir:
+		err = tree.AddDir(e.Path)
+	case object.Symlink:
+		err = tree.AddSymlink(e.Path, e.Target)
+	default:
+		err = tree.AddFile(e.Path, hash)
+	}
+	if err != nil {
+		return invalid("%v", err)
+	}
+	return nil
+}
+
 // tarLimits holds readers and writers to the same limits.
 type tarLimits struct{ entries, names int }
 
@@ -56,21 +72,12 @@ func (l *tarLimits) admit(e TarEntry) error {
 }
 
 func normalizePath(path string) (string, error) {
-	if strings.HasPrefix(path, "/") {
-		return "", invalid("path %.80q is absolute", path)
-	}
-	var kept []string
-	for component := range strings.SplitSeq(path, "/") {
-		switch component {
-		case "..":
-			return "", invalid("path %.80q leads outside the tree", path)
-		case "", ".":
-		default:
-			kept = append(kept, component)
-		}
-	}
-	if len(kept) == 0 {
+	names, err := object.SplitPath(path)
+	switch {
+	case err != nil:
+		return "", invalid("%v", err)
+	case len(names) == 0:
 		return "", invalid("path %.80q names nothing", path)
 	}
-	return strings.Join(kept, "/"), nil
+	return strings.Join(names, "/"), nil
 }

@@ -5,6 +5,8 @@ import (
 	"encoding/binary"
 	"strconv"
 	"strings"
+
+	"bobr/lib/build/disk"
 )
 
 // The tar profile is coded by hand: archive/tar writes PAX records or the GNU
@@ -24,7 +26,7 @@ const (
 const (
 	tarMagic      = "ustar\x0000"
 	longEntryName = "././@LongLink"
-	canonicalTime = 315532800
+	canonicalTime = disk.CanonicalTime / 1e9
 	nameLen       = 100
 	prefixLen     = 155
 	// octalSizeLimit is the first size that 11 octal digits cannot hold.

@@ -11,26 +11,28 @@ import (
 )
 
 // ReadTar parses a stream in the tar profile and hands each entry, with a file's
-// content, to visit. Whether the entries form a tree is the visitor's to check.
-func ReadTar(r io.Reader, visit func(TarEntry, io.Reader) error) error {
+// content, to visit. The result is the directory's hash, if visit returns that of each file.
+func ReadTar(r io.Reader, visit func(TarEntry, io.Reader) (object.Hash, error)) (object.Hash, error) {
 	t := tarReader{r: bufio.NewReaderSize(r, 64<<10)}
+	var tree object.Tree
 	for {
 		entry, err := t.next()
 		if errors.Is(err, io.EOF) {
-			return t.end()
+			return tree.Hash(), t.end()
 		}
 		if err != nil {
-			return err
+			return object.Hash{}, err
 		}
 		content := &payload{t.r, entry.Size}
-		if err := visit(entry, content); err != nil {
-			return err
+		hash, err := visit(entry, content)
+		if err == nil {
+			err = entry.AddTo(&tree, hash)
 		}
-		if _, err := io.Copy(io.Discard, content); err != nil {
-			return err
+		if err == nil {
+			err = t.skipRest(content, entry.Size)
 		}
-		if err := t.zeros(padding(entry.Size)); err != nil {
-			return err
+		if err != nil {
+			return object.Hash{}, err
 		}
 	}
 }
@@ -54,6 +56,13 @@ func (t *tarReader) zeros(n int64) error {
 		return invalid("the tar stream has data where it must have zeros")
 	}
 	return nil
+}
+
+func (t *tarReader) skipRest(content *payload, size int64) error {
+	if _, err := io.Copy(io.Discard, content); err != nil {
+		return err
+	}
+	return t.zeros(padding(size))
 }
 
 // header returns io.EOF at a zero block.

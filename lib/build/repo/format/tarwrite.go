@@ -1,30 +1,51 @@
 package format
 
 import (
+	"context"
 	"io"
 	"strings"
 
 	"bobr/lib/build/object"
 )
 
-// TarWriter writes a stream in the tar profile. Add entries depth first, each
-// directory before its children and siblings in byte order.
+// TarWriter writes a stream in the tar profile, and hashes what it writes. Add
+// entries depth first, each directory before its children and siblings in byte order.
 type TarWriter struct {
 	w      io.Writer
 	block  block
-	buffer []byte
 	limits tarLimits
+	tree   object.Tree
 }
 
 // NewTarWriter starts a stream.
-func NewTarWriter(w io.Writer) *TarWriter { return &TarWriter{w: w, buffer: make([]byte, 64<<10)} }
+func NewTarWriter(w io.Writer) *TarWriter { return &TarWriter{w: w} }
 
 // Add writes an entry and, for a file, its content.
-func (t *TarWriter) Add(e TarEntry, content io.Reader) error {
-	const overridden = "placeholder"
+func (t *TarWriter) Add(ctx context.Context, e TarEntry, content io.Reader) (err error) {
 	if err := t.limits.admit(e); err != nil {
 		return err
 	}
+	if err := t.headers(e); err != nil {
+		return err
+	}
+	var hash object.Hash
+	if e.Kind == object.File {
+		exact := &io.LimitedReader{R: content, N: e.Size}
+		if hash, err = CopyFile(ctx, t.w, exact, e); err != nil {
+			return err
+		}
+		if exact.N > 0 {
+			return invalid("%q shrank while it was read", e.Path)
+		}
+	}
+	if err := e.AddTo(&t.tree, hash); err != nil {
+		return err
+	}
+	return t.zeros(padding(e.Size))
+}
+
+func (t *TarWriter) headers(e TarEntry) error {
+	const overridden = "placeholder"
 	h := tarHeader{kind: typeFile, path: e.Path, target: e.Target, mode: 0o644, size: e.Size}
 	switch {
 	case e.Kind == object.Dir:
@@ -46,33 +67,32 @@ func (t *TarWriter) Add(e TarEntry, content io.Reader) error {
 		}
 		h.target = overridden
 	}
-	return t.write(h, content)
+	return t.header(h)
 }
 
 func (t *TarWriter) longValue(kind byte, value string) error {
-	return t.write(tarHeader{kind: kind, path: longEntryName, mode: 0o644, size: int64(len(value)) + 1}, strings.NewReader(value+"\x00"))
-}
-
-func (t *TarWriter) write(h tarHeader, content io.Reader) error {
-	h.encode(&t.block)
-	if _, err := t.w.Write(t.block[:]); err != nil || h.size == 0 {
+	size := int64(len(value)) + 1
+	if err := t.header(tarHeader{kind: kind, path: longEntryName, mode: 0o644, size: size}); err != nil {
 		return err
 	}
-	n, err := io.CopyBuffer(t.w, io.LimitReader(content, h.size), t.buffer)
-	if err != nil {
-		return err
-	}
-	if n < h.size {
-		return invalid("%q shrank while it was read", h.path)
-	}
-	return t.zeros(padding(h.size))
-}
-
-func (t *TarWriter) zeros(n int64) error {
-	clear(t.buffer[:n])
-	_, err := t.w.Write(t.buffer[:n])
+	_, err := io.WriteString(t.w, value+strings.Repeat("\x00", 1+int(padding(size))))
 	return err
 }
 
-// Close ends the stream.
-func (t *TarWriter) Close() error { return t.zeros(2 * blockLen) }
+func (t *TarWriter) header(h tarHeader) error {
+	h.encode(&t.block)
+	_, err := t.w.Write(t.block[:])
+	return err
+}
+
+func (t *TarWriter) zeros(n int64) error {
+	t.block = block{}
+	_, err := t.w.Write(t.block[:n])
+	return err
+}
+
+// Close ends the stream and returns the directory's hash.
+func (t *TarWriter) Close() (object.Hash, error) {
+	_, err := t.w.Write(make([]byte, 2*blockLen))
+	return t.tree.Hash(), err
+}

@@ -1,0 +1,67 @@
+package publisher
+
+import (
+	"context"
+	"crypto/sha256"
+	"slices"
+
+	"bobr/lib/build/repo/format"
+	"bobr/lib/fault"
+)
+
+// contents are the four metadata values of a slot.
+type contents struct {
+	builds, reuses format.Index
+	objects, files format.List
+}
+
+// values follows the order of format.Slot.Metadata.
+func (c contents) values() [4][]byte { return [4][]byte{c.builds, c.reuses, c.objects, c.files} }
+
+func (c contents) slot() format.Slot {
+	return format.Slot{
+		Build: sha256.Sum256(c.builds), Reuse: sha256.Sum256(c.reuses),
+		ObjectList: sha256.Sum256(c.objects), FileList: sha256.Sum256(c.files),
+	}
+}
+
+func loadContents(ctx context.Context, load func(context.Context, format.Key) ([]byte, error), slot format.Slot) (_ contents, err error) {
+	var values [4][]byte
+	for i, key := range slot.Metadata() {
+		if values[i], err = load(ctx, key); err != nil {
+			return contents{}, err
+		}
+	}
+	return contents{values[0], values[1], values[2], values[3]}, nil
+}
+
+// over merges c with older contents; for each key, c's candidates come first.
+func (c contents) over(older contents) contents {
+	merge := func(newer, older format.Index) format.Index {
+		return format.NewIndex(slices.AppendSeq(slices.Collect(newer.All()), older.All()))
+	}
+	return contents{
+		merge(c.builds, older.builds), merge(c.reuses, older.reuses),
+		c.objects.Union(older.objects), c.files.Union(older.files),
+	}
+}
+
+func (c contents) checkSize() error {
+	for _, value := range c.values() {
+		if len(value) > format.MaxMetadata {
+			return fault.Invalid.Errorf("an index or list of the slot would exceed 1 GiB").WithHint("start a new slot with --add-slot or --rotate")
+		}
+	}
+	return nil
+}
+
+func (c contents) checkClosed() error {
+	for _, index := range []format.Index{c.builds, c.reuses} {
+		for record := range index.All() {
+			if _, listed := c.objects.Find(record.Object); !listed {
+				return fault.Invalid.Errorf("the candidate maps a key to %s, which its slot does not list", record.Object)
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,161 @@
+// Package publisher creates, extends, inspects and collects a repository in a
+// bucket or a directory. Content goes first, then metadata, and the signed master
+// last, so that no master ever names what is not there.
+package publisher
+
+import (
+	"context"
+	"crypto/ed25519"
+	"crypto/rand"
+	"errors"
+	"net/url"
+	"strings"
+	"time"
+
+	"bobr/lib/build/repo/address"
+	"bobr/lib/build/repo/format"
+	"bobr/lib/build/repo/reader"
+	"bobr/lib/fault"
+	"bobr/lib/network"
+	"bobr/lib/objstore"
+	"bobr/lib/observe"
+)
+
+// width is how many requests run at once. Most values are small, so latency,
+// or a directory's flushes, would otherwise set the pace.
+const width = 32
+
+// Options name a repository and whom to believe about it.
+type Options struct {
+	Repository string // s3://bucket[/prefix], a file:// URL or a directory
+	MasterURL  string // where readers find the master; optional beside Repository
+	Keys       []ed25519.PublicKey
+	CABundle   string
+	Cache      string // for metadata; "" keeps none
+
+	// AssumeSingleWriter goes on, without a lock, where conditional writes do not work.
+	AssumeSingleWriter bool
+}
+
+// Repository is a repository as its publishers see it.
+type Repository struct {
+	opts    Options
+	master  *url.URL
+	at      *reader.Location // nil when there is only the master's URL
+	store   objstore.Store
+	network *network.Pool
+	now     func() time.Time
+}
+
+// Open checks the options and sends no request.
+func Open(opts Options) (r *Repository, err error) {
+	r = &Repository{opts: opts, now: time.Now}
+	r.network = network.NewPool(network.Limits{PerHostDefault: width})
+	if opts.Repository != "" {
+		root, err := rootURL(opts.Repository)
+		if err != nil {
+			return nil, fault.Invalid.Errorf("--repository: %w", err).WithHint("give s3://bucket[/prefix] or a directory")
+		}
+		if r.at, err = reader.Locate(root, opts.CABundle); err != nil {
+			return nil, err
+		}
+		r.store, r.master = r.at.Store, root.JoinPath(format.MasterKey)
+	}
+	if opts.MasterURL != "" {
+		if r.master, err = address.Master(opts.MasterURL); err != nil {
+			return nil, fault.Invalid.Errorf("--master-url: %w", err)
+		}
+	}
+	return r, nil
+}
+
+func rootURL(text string) (root *url.URL, err error) {
+	if address.IsURL(text) {
+		root, err = address.Parse(text, "s3", "file")
+	} else {
+		root, err = address.OfPath(text)
+	}
+	if err == nil && !strings.HasSuffix(root.Path, "/") {
+		root = root.JoinPath("/")
+	}
+	return root, err
+}
+
+// Close drops idle connections.
+func (r *Repository) Close() {
+	if r.at != nil {
+		r.at.Close()
+	}
+}
+
+// state is the repository at one moment.
+type state struct {
+	*reader.Repository
+	master *format.Master // nil before the first publication
+	etag   string
+}
+
+func (r *Repository) read(ctx context.Context) (s state, err error) {
+	s.Repository = reader.New(reader.Options{
+		Master: r.master, Origin: r.at, Keys: r.opts.Keys, CABundle: r.opts.CABundle, Cache: r.opts.Cache, Network: r.network,
+	})
+	s.master, s.etag, err = s.Master(ctx)
+	switch {
+	case errors.Is(err, fault.Missing) && r.at != nil:
+		return s, nil
+	case errors.Is(err, objstore.ErrNoBucket):
+		return s, fault.Invalid.Errorf("%w", err).WithHint("check the name, or create it with `bobr-repo init`")
+	}
+	return s, err
+}
+
+// unchanged reports whether the master is still that of s.
+func (r *Repository) unchanged(ctx context.Context, s state) (bool, error) {
+	now, err := r.read(ctx)
+	return err == nil && now.master != nil && now.master.Hash == s.master.Hash, err
+}
+
+func (r *Repository) retrying(ctx context.Context, attempt func() error) error {
+	return r.at.Retrying(ctx, r.network, attempt)
+}
+
+func (r *Repository) put(ctx context.Context, key string, body objstore.Body, opts objstore.PutOptions) (string, error) {
+	observe.Tracef(ctx, "PUT %s%s, %d bytes", r.at.URL, key, body.Size())
+	observe.Count(ctx, "repository_requests", 1)
+	observe.Count(ctx, "repository_sent_bytes", body.Size())
+	opts.Checksum = true
+	return r.store.Put(ctx, key, body, opts)
+}
+
+func withHeaders(h format.Headers) objstore.PutOptions {
+	return objstore.PutOptions{ContentType: h.ContentType, CacheControl: h.CacheControl}
+}
+
+// probe reports whether the server honours conditional writes, and adapts the store to its ways.
+func (r *Repository) probe(ctx context.Context) (honoured bool, err error) {
+	var store objstore.Store
+	err = r.retrying(ctx, func() (err error) {
+		store, err = objstore.ProbeSwap(ctx, r.store, "ctl/probe-"+rand.Text())
+		return err
+	})
+	switch {
+	case err == nil:
+		r.store = store
+		return true, nil
+	case !errors.Is(err, fault.Unsupported):
+		return false, err
+	case !r.opts.AssumeSingleWriter:
+		return false, fault.Unsupported.Errorf("%w", err).
+			WithHint("if only one publish or gc ever runs at a time, add --assume-single-writer")
+	}
+	r.store = unconditional{r.store}
+	return false, nil
+}
+
+// unconditional leaves out the conditions, which some servers refuse outright.
+type unconditional struct{ objstore.Store }
+
+func (u unconditional) Put(ctx context.Context, key string, body objstore.Body, opts objstore.PutOptions) (string, error) {
+	opts.IfAbsent, opts.IfMatch = false, ""
+	return u.Store.Put(ctx, key, body, opts)
+}

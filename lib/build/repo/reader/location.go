@@ -1,0 +1,112 @@
+package reader
+
+import (
+	"context"
+	"io"
+	"net/url"
+	"strings"
+	"time"
+
+	"bobr/lib/fault"
+	"bobr/lib/network"
+	"bobr/lib/objstore"
+	"bobr/lib/objstore/dir"
+	"bobr/lib/objstore/s3"
+	"bobr/lib/observe"
+)
+
+const (
+	connectTimeout = 15 * time.Second
+	stallTimeout   = 120 * time.Second
+)
+
+// Location is a directory of keys: on a web server, in a bucket or on disk.
+type Location struct {
+	URL   *url.URL       // ends in a slash
+	Store objstore.Store // nil on a web server
+	get   objstore.Getter
+}
+
+// Locate prepares to read the directory at u, without connecting to it.
+func Locate(u *url.URL, caBundle string) (*Location, error) {
+	switch u.Scheme {
+	case "file":
+		return InStore(u, dir.New(u.Path)), nil
+	case "s3":
+		config, err := s3.ParseURL("s3://" + u.Host + strings.TrimSuffix(u.Path, "/"))
+		config.CABundle, config.Stall = caBundle, stallTimeout
+		return InStore(u, s3.New(config)), err
+	}
+	server, err := newWebServer(u, caBundle)
+	return &Location{URL: u, get: server}, err
+}
+
+// InStore is the location at u whose keys that store holds.
+func InStore(u *url.URL, store objstore.Store) *Location {
+	return &Location{URL: u, Store: store, get: store}
+}
+
+// Close drops idle connections.
+func (l *Location) Close() {
+	if closer, ok := l.get.(io.Closer); ok {
+		_ = closer.Close()
+	}
+}
+
+// read makes one request and hands the response to consume.
+func (l *Location) read(ctx context.Context, key string, opts objstore.GetOptions, consume func(*objstore.Object) error) error {
+	observe.Tracef(ctx, "GET %s%s %s", l.URL, key, opts.RangeHeader())
+	observe.Count(ctx, "repository_requests", 1)
+	object, err := l.get.Get(ctx, key, opts)
+	if err != nil {
+		return err
+	}
+	defer object.Body.Close()
+	if object.ContentEncoding != "" && object.ContentEncoding != "identity" {
+		return fault.Corrupt.Errorf("the server sent it with Content-Encoding %.20q", object.ContentEncoding).
+			WithHint("serve the repository's files as they are, without compression")
+	}
+	body := &countedBody{ReadCloser: object.Body}
+	object.Body = body
+	defer func() { observe.Count(ctx, "repository_received_bytes", body.bytes) }()
+	return consume(object)
+}
+
+// Retrying runs attempt within the pool's limits, and again while it fails transiently.
+func (l *Location) Retrying(ctx context.Context, pool *network.Pool, attempt func() error) error {
+	return pool.Do(ctx, l.URL.Hostname(), attempt)
+}
+
+// Load reads a whole value of at most limit bytes, with retries. The response's Body is spent.
+func (l *Location) Load(ctx context.Context, pool *network.Pool, key string, limit int64) (data []byte, response *objstore.Object, err error) {
+	err = l.Retrying(ctx, pool, func() error {
+		return l.read(ctx, key, objstore.GetOptions{}, func(object *objstore.Object) (err error) {
+			response = object
+			data, err = readAll(object, limit)
+			return err
+		})
+	})
+	return data, response, err
+}
+
+type countedBody struct {
+	io.ReadCloser
+	bytes int64
+}
+
+func (b *countedBody) Read(p []byte) (int, error) {
+	n, err := b.ReadCloser.Read(p)
+	b.bytes += int64(n)
+	return n, err
+}
+
+// readAll grows with the bytes that arrive, never with a size that is only announced.
+func readAll(object *objstore.Object, limit int64) (data []byte, err error) {
+	if object.Size <= limit {
+		data, err = io.ReadAll(io.LimitReader(object.Body, limit+1))
+	}
+	if max(object.Size, int64(len(data))) > limit {
+		return nil, fault.Corrupt.Errorf("larger than the %d bytes allowed", limit)
+	}
+	return data, err
+}
