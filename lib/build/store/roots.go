@@ -14,10 +14,15 @@ import (
 // Roots says what keeps each object that is kept: "keep", "ref:NAME" or "fs-tree-ref:NAME".
 type Roots map[object.Hash][]string
 
-const keptRoot = "keep"
+// The sorts of root; a name follows those with a colon.
+const (
+	KeptRoot   = "keep"
+	RefRoot    = "ref:"
+	FsTreeRoot = "fs-tree-ref:"
+)
 
 // IsKept reports whether an object must never be removed, as opposed to merely being referred to.
-func (r Roots) IsKept(hash object.Hash) bool { return slices.Contains(r[hash], keptRoot) }
+func (r Roots) IsKept(hash object.Hash) bool { return slices.Contains(r[hash], KeptRoot) }
 
 // Roots reads the kept objects and the current refs. One that is malformed is a fault.Corrupt.
 func (s *Store) Roots() (Roots, error) {
@@ -27,12 +32,12 @@ func (s *Store) Roots() (Roots, error) {
 		return nil, err
 	}
 	for _, hash := range kept {
-		roots[hash] = []string{keptRoot}
+		roots[hash] = []string{KeptRoot}
 	}
 	for _, refs := range []struct {
 		area  Area
 		label string
-	}{{ObjectRefs, "ref:"}, {FsTreeRefs, "fs-tree-ref:"}} {
+	}{{ObjectRefs, RefRoot}, {FsTreeRefs, FsTreeRoot}} {
 		links, err := s.Links(refs.area)
 		if err != nil {
 			return nil, err
