@@ -1,5 +1,7 @@
 package profile
 
+import "slices"
+
 // Tally sums the results of some cases. Tallies add exactly, in any order.
 type Tally struct {
 	Cases  Cases      `json:"cases"`
@@ -28,6 +30,15 @@ func (t *Tally) Add(other *Tally) {
 	for i, counters := range other.Gates {
 		t.Gates[i].add(counters)
 	}
+}
+
+// Within reports whether no count exceeds what was planned: that many cases, and for each gate its own number.
+func (t *Tally) Within(cases int64, gates []int64) bool {
+	c := t.Cases
+	return c.Planned <= cases && c.Passed+c.Failed+c.Error+c.Missing == c.Planned &&
+		slices.EqualFunc(t.Gates, gates, func(g Counters, planned int64) bool {
+			return max(g.Scored, g.Errors, g.Abstained) <= planned && g.Passed <= g.Scored
+		})
 }
 
 // Cases counts cases by status. The last four sum to the first.
