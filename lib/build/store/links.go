@@ -63,7 +63,7 @@ func (s *Store) linkAt(path string) (string, error) {
 // IsTemporary reports whether an entry of an area is one that readers skip.
 // In the areas of refs only our own temporary names are: a ref may start with a dot.
 func IsTemporary(area Area, name string) bool {
-	if area == ObjectRefs || area == FsTreeRefs {
+	if area == ObjectRefs || area == FsTreeRefs || area == KeptNames {
 		return strings.HasPrefix(name, ".") && CheckName(name) != nil
 	}
 	return strings.HasPrefix(name, ".")

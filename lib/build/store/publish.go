@@ -18,7 +18,7 @@ type Publication struct {
 	Build  object.BuildKey
 	Reuses []object.ReuseKey
 	Refs   []string
-	Keep   bool // spare the object from collection
+	Keep   bool // spare the object from collection, until Release takes that and Refs back
 
 	// Built makes the record name Build and Inputs; otherwise it is neutral.
 	Built  bool
@@ -69,6 +69,9 @@ func (s *Store) mappingPaths(p *Publication) []string {
 	}
 	if p.Keep {
 		paths = append(paths, s.In(Kept, p.Hash.String()))
+		for _, name := range p.Refs {
+			paths = append(paths, s.In(KeptNames, name))
+		}
 	}
 	return paths
 }
@@ -94,7 +97,7 @@ func (s *Store) allLead(target string, paths []string) bool {
 func (s *Store) writeLinks(p *Publication) error {
 	c := &s.commits
 	if p.Keep {
-		if err := makeDir(s.AreaDir(Kept), 0o755); err != nil {
+		if err := errors.Join(makeDir(s.AreaDir(Kept), 0o755), makeDir(s.AreaDir(KeptNames), 0o755)); err != nil {
 			return err
 		}
 		c.linkDirs.add(s.dir)

@@ -2,7 +2,6 @@ package store
 
 import (
 	"errors"
-	"io/fs"
 	"slices"
 
 	"bobr/lib/build/disk"
@@ -51,13 +50,40 @@ func (s *Store) Roots() (Roots, error) {
 	return roots, nil
 }
 
-// Release lets collection remove a kept object again.
+// Release lets collection remove a kept object again, and takes back the names
+// it was kept under. The refs that builds gave it stay.
 func (s *Store) Release(hash object.Hash) error {
-	err := disk.At(s.In(Kept, hash.String())).Unlink()
-	if errors.Is(err, fs.ErrNotExist) {
+	kept := s.In(Kept, hash.String())
+	if held, err := s.holds(kept); err != nil {
+		return err
+	} else if !held {
 		return fault.Missing.Errorf("object %s is not kept", hash).WithHint("bobr-store ls --kept lists those that are")
-	} else if err != nil {
+	}
+	names, err := s.Links(KeptNames)
+	for _, name := range names {
+		if err == nil && name.Hash == hash {
+			err = errors.Join(s.dropRef(ObjectRefs, name), s.dropRef(FsTreeRefs, name), disk.RemoveAll(s.In(KeptNames, name.Name)))
+		}
+	}
+	if err == nil {
+		err = disk.RemoveAll(kept)
+	}
+	if err != nil {
 		return err
 	}
 	return durable.Flush(s.AreaDir(Kept))
+}
+
+// dropRef removes a ref and its history, unless it has been pointed elsewhere.
+func (s *Store) dropRef(area Area, ref Link) error {
+	if hash, _, err := s.ReadLink(area, ref.Name); err != nil || hash != ref.Hash {
+		return err
+	}
+	names, err := s.Names(area)
+	for _, name := range slices.Backward(names) { // history first
+		if base, stamped := HistoryBase(name); err == nil && (name == ref.Name || (stamped && base == ref.Name)) {
+			err = disk.RemoveAll(s.In(area, name))
+		}
+	}
+	return err
 }

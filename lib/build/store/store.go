@@ -41,10 +41,11 @@ const (
 
 // Areas beside the format, made when first needed.
 const (
-	Kept    Area = "kept"    // links, named by hash, to the objects that collection spares
-	Damaged Area = "damaged" // what repair moved aside
-	Logs    Area = "logs"
-	Work    Area = "work"
+	Kept      Area = "kept"       // links, named by hash, to the objects that collection spares
+	KeptNames Area = "kept-names" // copies of the refs that were made in keeping an object
+	Damaged   Area = "damaged"    // what repair moved aside
+	Logs      Area = "logs"
+	Work      Area = "work"
 )
 
 // Areas lists the directories that every store has.
