@@ -1,0 +1,138 @@
+package command
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+
+	"bobr/lib/build/builder"
+	"bobr/lib/build/disk"
+	"bobr/lib/build/host"
+	"bobr/lib/build/object"
+	"bobr/lib/build/recipe"
+	"bobr/lib/build/store"
+	"bobr/lib/fault"
+)
+
+// CacheArea holds a directory for each variable that a recipe lists in cache_dirs.
+// It can be deleted whenever no build runs.
+const CacheArea store.Area = "command-cache"
+
+// scratch is the directory of one run.
+type scratch string
+
+func (s scratch) work() string  { return string(s) + "/build" }
+func (s scratch) home() string  { return string(s) + "/home" }
+func (s scratch) tmp() string   { return string(s) + "/tmp" }
+func (s scratch) tools() string { return string(s) + "/tools" }
+func (s scratch) out() string   { return string(s) + "/out" }
+
+// fill copies the inputs to their places, and makes the directories that outputs go into.
+func (s scratch) fill(ctx context.Context, job *builder.Job, cfg *recipe.Command) error {
+	for _, input := range job.Inputs {
+		place := filepath.Join(s.work(), cfg.Paths[input.Name])
+		if err := os.MkdirAll(filepath.Dir(place), 0o755); err != nil {
+			return err
+		}
+		copied, err := object.Copy(ctx, input.Path, place, object.Options{Stamp: true})
+		switch {
+		case err != nil:
+			return fmt.Errorf("input %s: %w", input.Name, err)
+		case place == s.work() && copied.Kind != object.Dir:
+			return fault.Build.Errorf("input %s is a file, and only a directory can be placed at .", input.Name)
+		case !strings.HasPrefix(input.Name, "_") && copied.Hash != input.Hash:
+			return fault.Corrupt.Errorf("input %s: the store's object %s is damaged", input.Name, input.Hash).
+				WithHint("run bobr-store verify --repair")
+		}
+	}
+	if err := errors.Join(os.MkdirAll(s.work(), 0o755), os.Mkdir(s.home(), 0o755), os.Mkdir(s.tmp(), 0o755)); err != nil {
+		return err
+	}
+	work, err := os.OpenRoot(s.work())
+	if err != nil {
+		return err
+	}
+	for _, output := range cfg.Outputs {
+		_ = work.MkdirAll(filepath.Dir(output), 0o755) // an input in the way is the program's to deal with
+	}
+	return work.Close()
+}
+
+func (s scratch) request(st *store.Store, job *builder.Job, cfg *recipe.Command) (*request, error) {
+	req := &request{Program: cfg.Argv[0], Argv: cfg.Argv, Dir: s.work(), Writable: []string{s.work(), s.home(), s.tmp()}}
+	if !cfg.RunsInput() {
+		var ok bool
+		if req.Program, ok = host.Program(cfg.Tools, cfg.Argv[0]); !ok {
+			return nil, fault.Build.Errorf("the program %q is not among the tools", cfg.Argv[0]).WithHint("bobr-hash pin fills them in")
+		}
+		if strings.Contains(cfg.Argv[0], "/") {
+			req.Argv = append([]string{req.Program}, cfg.Argv[1:]...)
+		}
+	}
+	search, err := s.searchPath(cfg.Tools)
+	if err != nil {
+		return nil, err
+	}
+	for _, tool := range cfg.Tools {
+		req.Readable = append(req.Readable, tool.Path)
+	}
+	env := job.Environment()
+	env["PATH"], env["HOME"], env["TMPDIR"], env["BOBR_BUILD_DIR"] = search, s.home(), s.tmp(), s.work()
+	for _, name := range cfg.CacheDirs {
+		env[name] = st.In(CacheArea, name)
+		if err := os.MkdirAll(env[name], 0o755); err != nil {
+			return nil, err
+		}
+		req.Writable = append(req.Writable, env[name])
+	}
+	env.Declare(cfg.Env)
+	req.Env = env.List()
+	return req, nil
+}
+
+// searchPath returns PATH. A program gets a directory with a link to it, so that its
+// undeclared neighbours stay off PATH.
+func (s scratch) searchPath(tools []recipe.Tool) (string, error) {
+	var dirs []string
+	for i, tool := range tools {
+		dir, isDir := host.BinDir(tool)
+		if !isDir {
+			dir = filepath.Join(s.tools(), strconv.Itoa(i))
+			if err := errors.Join(os.MkdirAll(dir, 0o755), os.Symlink(tool.Path, filepath.Join(dir, tool.Name))); err != nil {
+				return "", err
+			}
+		}
+		if strings.Contains(dir, ":") {
+			return "", fault.Build.Errorf("tool %s: %q cannot be on PATH, because of its colon", tool.Name, dir)
+		}
+		dirs = append(dirs, dir)
+	}
+	return strings.Join(append(dirs, "/usr/bin", "/bin"), ":"), nil
+}
+
+// collect moves an output to the result. No symlink on the way is followed, since one could lead
+// to a file of the host, and the program may have left any directory read-only.
+func (s scratch) collect(output string) error {
+	from := string(s)
+	for part := range strings.SplitSeq(filepath.Base(s.work())+"/"+output, "/") {
+		if stat, err := disk.At(from).Stat(); err == nil && stat.Kind != disk.Dir {
+			return fmt.Errorf("%s is a %s, not a directory", filepath.Base(from), stat.Kind)
+		}
+		from = filepath.Join(from, part)
+		if _, err := os.Lstat(from); err != nil {
+			return err
+		}
+		if err := disk.At(from).MakeWritable(); err != nil {
+			return err
+		}
+	}
+	to := filepath.Join(s.out(), output)
+	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
+		return err
+	}
+	return os.Rename(from, to)
+}
