@@ -24,7 +24,7 @@ func (c *Catalog) due(ctx context.Context, g *ledger) (ids []uuid.UUID, err erro
 
 // claimCleanup takes the lease on an abandoned row whose quarantine has passed.
 func (c *Catalog) claimCleanup(ctx context.Context, g *ledger, id uuid.UUID) (*Lease, error) {
-	return (&Lease{ID: id, c: c, ledger: g, allowed: g.due()}).take(ctx, "claim cleanup", nil)
+	return (&Lease{ID: id, c: c, ledger: g, cleaning: true}).take(ctx, "claim cleanup", nil)
 }
 
 // Record notes the key of a capability probe. With Settle and Unsettled it makes a Lease a blob.ProbeLog.

@@ -2,7 +2,6 @@ package catalog
 
 import (
 	"context"
-	"errors"
 	"strings"
 	"time"
 
@@ -36,7 +35,7 @@ type ledger struct {
 	state     string // expression: the status to show in a refusal
 	writable  string // condition, besides never having been revoked
 	abandoned string // condition, besides having been revoked: its objects are garbage
-	renew     string // further assignments that a writer's fence makes, each led by a comma
+	renew     string // further assignments that each fence makes, each led by a comma
 
 	// leaf is the kind of object whose ranges cursor counts. advance assigns $3,
 	// the new position, and may use $4, the number of objects passed.
@@ -60,30 +59,15 @@ type Lease struct {
 	ledger     *ledger
 	owner      uuid.UUID
 	generation int64
-	allowed    string // the condition under which it was claimed and may be kept
-	renew      string
+	cleaning   bool // it is for deleting objects, not for writing them
 	cleared    bool
-}
-
-// Held is the cause of a fault.Busy: someone else has a live lease.
-type Held struct {
-	Until   Time
-	Present bool // the holder seems to be still at work
-}
-
-func (h *Held) Error() string {
-	if h.Present {
-		return "another process holds its lease, until " + h.Until.String() + " unless it renews"
-	}
-	return "a process that seems to have ended holds its lease until " + h.Until.String()
 }
 
 func (l *Lease) String() string { return l.ledger.noun + " " + l.ID.String() }
 
 // claim takes the writer's lease, after running first, if given, in the same transaction.
 func (c *Catalog) claim(ctx context.Context, g *ledger, id uuid.UUID, first ...func(*tx) error) (*Lease, error) {
-	l := &Lease{ID: id, c: c, ledger: g, allowed: "cleanup_after IS NULL AND " + g.writable, renew: g.renew}
-	return l.take(ctx, "claim "+g.noun, first)
+	return (&Lease{ID: id, c: c, ledger: g}).take(ctx, "claim "+g.noun, first)
 }
 
 func (l *Lease) take(ctx context.Context, op string, first []func(*tx) error) (*Lease, error) {
@@ -110,13 +94,9 @@ func (l *Lease) take(ctx context.Context, op string, first []func(*tx) error) (*
 
 // acquire reads the clock only once it has the row, since the wait for it may be long.
 func (l *Lease) acquire(tx *tx) error {
-	var (
-		holder uuid.NullUUID
-		held   Held
-		state  string
-	)
-	found, err := tx.one(l.ledger.sql(`SELECT storage_alias, binding_hash, lease_owner, leased_until, `+l.ledger.state+`
-		FROM {table} WHERE {id} = $1 {lock}`), l.ID).scan(&l.Alias, &l.Binding, &holder, &held.Until, &state)
+	var holder uuid.NullUUID
+	found, err := tx.one(l.ledger.sql(`SELECT storage_alias, binding_hash, lease_owner FROM {table} WHERE {id} = $1 {lock}`),
+		l.ID).scan(&l.Alias, &l.Binding, &holder)
 	if err != nil {
 		return err
 	}
@@ -126,29 +106,21 @@ func (l *Lease) acquire(tx *tx) error {
 	free := !holder.Valid || l.c.gone(holder.UUID)
 	taken, err := tx.one(l.ledger.sql(`UPDATE {table}
 		SET lease_owner = $2, leased_until = {now} + `+leaseTerm+`, generation = generation + 1
-		WHERE {id} = $1 AND ($3 OR leased_until <= {now}) AND `+l.allowed+` RETURNING generation`),
+		WHERE {id} = $1 AND ($3 OR leased_until <= {now}) AND `+l.allowed()+` RETURNING generation`),
 		l.ID, l.owner, free).scan(&l.generation)
 	if taken || err != nil {
 		return err
 	}
-	allowed, err := tx.one(l.ledger.sql(`SELECT 1 FROM {table} WHERE {id} = $1 AND `+l.allowed), l.ID).scan(new(int))
-	if err != nil {
-		return err
-	}
-	if !allowed {
-		return fault.Conflict.Errorf("%s is %s: %w", l, state, ErrClosed)
-	}
-	if held.Present, err = l.c.dialect.present(tx, holder.UUID); err != nil {
-		return err
-	}
-	return fault.Busy.Errorf("%s: %w", l, &held).WithHint("run the same command again after that time, or add --wait")
+	return l.refusal(tx, holder)
 }
 
-// ErrClosed is the cause of a refused claim when waiting for the holder would not help.
-var ErrClosed = errors.New("it is not open to this change")
-
-// ErrLost is the cause of a fault.Busy when a fence finds that the lease has ended.
-var ErrLost = errors.New("its lease lapsed or was revoked, so this process stopped without changing it")
+// allowed is the condition under which the lease may be taken and kept.
+func (l *Lease) allowed() string {
+	if l.cleaning {
+		return l.ledger.due()
+	}
+	return "cleanup_after IS NULL AND " + l.ledger.writable
+}
 
 // fenced runs do in a transaction that first proves and renews the lease.
 func (l *Lease) fenced(ctx context.Context, op string, do func(*tx) error) error {
@@ -156,8 +128,8 @@ func (l *Lease) fenced(ctx context.Context, op string, do func(*tx) error) error
 		if _, err := tx.one(l.ledger.sql(`SELECT 1 FROM {table} WHERE {id} = $1 {lock}`), l.ID).scan(new(int)); err != nil {
 			return err
 		}
-		rows, err := tx.exec(l.ledger.sql(`UPDATE {table} SET leased_until = {now} + `+leaseTerm+l.renew+`
-			WHERE {id} = $1 AND lease_owner = $2 AND generation = $3 AND leased_until > {now} AND `+l.allowed),
+		rows, err := tx.exec(l.ledger.sql(`UPDATE {table} SET leased_until = {now} + `+leaseTerm+l.ledger.renew+`
+			WHERE {id} = $1 AND lease_owner = $2 AND generation = $3 AND leased_until > {now} AND `+l.allowed()),
 			l.ID, l.owner, l.generation)
 		if err != nil {
 			return err

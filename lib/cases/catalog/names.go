@@ -1,0 +1,129 @@
+package catalog
+
+import (
+	"context"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"bobr/lib/fault"
+)
+
+const maxNameBytes = 1024
+
+// CheckName refuses what cannot be the name of a dataset.
+func CheckName(name string) error {
+	if name == "" || len(name) > maxNameBytes || !isText(name) {
+		return fault.Invalid.Errorf("a dataset's name is 1 to %d bytes of UTF-8 without U+0000", maxNameBytes)
+	}
+	return nil
+}
+
+// isText reports whether both databases can take s.
+func isText(s string) bool { return utf8.ValidString(s) && !strings.ContainsRune(s, 0) }
+
+// Name makes name mean entry. It returns the dataset that name meant before, if any.
+func (c *Catalog) Name(ctx context.Context, entry Entry, name string) (previous uuid.UUID, err error) {
+	err = c.write(ctx, "name dataset", func(tx *tx) error {
+		previous, err = tx.name(entry, name)
+		return err
+	})
+	return previous, err
+}
+
+const latestOfName = `FROM dataset_names WHERE name = $1 ORDER BY turn DESC, catalog_id DESC LIMIT 1`
+
+func (t *tx) name(entry Entry, name string) (previous uuid.UUID, err error) {
+	if name == "" {
+		return previous, nil
+	}
+	var turn int64
+	if _, err := t.one(`SELECT catalog_id, turn `+latestOfName, name).scan(&previous, &turn); err != nil || previous == entry.ID {
+		return previous, err
+	}
+	// A turn is the time, so that turns of different names compare, but rises even if the clock falls.
+	_, err = t.exec(`INSERT INTO dataset_names (name, catalog_id, label, turn)
+		VALUES ($1, $2, $3, CASE WHEN {now} > $4 THEN {now} ELSE $4 + 1 END)
+		ON CONFLICT (catalog_id, name) DO UPDATE SET turn = excluded.turn`, name, entry.ID, asJSON(entry.Version), turn)
+	return previous, err
+}
+
+// Resolve finds the published dataset that an upload id, a dataset_version_id, NAME or NAME@LABEL means.
+func (c *Catalog) Resolve(ctx context.Context, dataset string) (Entry, error) {
+	upload, err := c.Find(ctx, dataset)
+	if err != nil {
+		return Entry{}, err
+	}
+	return upload.Published()
+}
+
+// Published returns the upload's catalog entry, or says why it has none.
+func (u Upload) Published() (Entry, error) {
+	if u.Status != Finalized {
+		return Entry{}, fault.Missing.Errorf("upload %s is %s, so it is not a dataset", u.ID, u.Status).
+			WithHint("run its upload command again")
+	}
+	return u.Entry, nil
+}
+
+// Find is Resolve, but an upload id may be that of an upload that is not published.
+func (c *Catalog) Find(ctx context.Context, dataset string) (upload Upload, err error) {
+	err = c.read(ctx, "find dataset", func(tx *tx) error {
+		for _, lookup := range []func(string) ([]Upload, error){tx.byID, tx.byVersion, tx.byName, tx.byLabel} {
+			if found, err := lookup(dataset); err != nil {
+				return err
+			} else if len(found) > 0 {
+				upload = found[0]
+				return nil
+			}
+		}
+		return fault.Missing.Errorf("catalog %s has no dataset %q", c, dataset).
+			WithHint("bobr-ingest list shows the datasets; give an id, a dataset_version_id, NAME or NAME@LABEL")
+	})
+	return upload, err
+}
+
+func (t *tx) byID(text string) ([]Upload, error) {
+	if uuid.Validate(text) != nil {
+		return nil, nil
+	}
+	return t.uploads(`WHERE u.id = $1`, uuid.MustParse(text))
+}
+
+// byVersion takes the oldest sound copy, so that later uploads do not change the answer.
+func (t *tx) byVersion(text string) ([]Upload, error) {
+	if uuid.Validate(text) != nil {
+		return nil, nil
+	}
+	return t.uploads(`WHERE c.dataset_version_id = $1 ORDER BY u.damaged, c.created_at, u.id LIMIT 1`, uuid.MustParse(text))
+}
+
+func (t *tx) byName(name string) ([]Upload, error) {
+	if !isText(name) {
+		return nil, nil
+	}
+	return t.uploads(`WHERE u.id = (SELECT catalog_id `+latestOfName+`)`, name)
+}
+
+// byLabel tries each "@" as the divider, since names and labels may hold one.
+func (t *tx) byLabel(text string) (found []Upload, err error) {
+	for at := range min(len(text), maxNameBytes+1) {
+		if text[at] != '@' || !isText(text) {
+			continue
+		}
+		more, err := t.uploads(`JOIN dataset_names n ON n.catalog_id = u.id
+			WHERE n.name = $1 AND n.label = $2 ORDER BY u.damaged, n.turn DESC`, text[:at], asJSON(text[at+1:]))
+		if err != nil {
+			return nil, err
+		}
+		found = append(found, more...)
+	}
+	for _, other := range found {
+		if other.Hash != found[0].Hash {
+			return nil, fault.Invalid.Errorf("%q is ambiguous: uploads %s and %s have that label and differ", text, found[0].ID, other.ID).
+				WithHint("give one of those ids")
+		}
+	}
+	return found, nil
+}

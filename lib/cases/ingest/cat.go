@@ -1,0 +1,35 @@
+package ingest
+
+import (
+	"context"
+
+	"bobr/lib/cases/format"
+	"bobr/lib/cases/stored"
+)
+
+// Cat gives emit the dataset as native JSONL, some whole lines at a time.
+func Cat(ctx context.Context, d *stored.Dataset, emit func(lines []byte) error) error {
+	fields, err := d.Fields(ctx)
+	if err != nil {
+		return err
+	}
+	// The header waits for the first batch, so that damage there prints nothing.
+	return d.ScanAll(ctx, "read", fields, caseLines(fields.AppendHeader(nil), d.All(), emit))
+}
+
+// CatRange gives emit the cases within a range, without a header. It reads only the batches that hold them.
+func CatRange(ctx context.Context, d *stored.Dataset, within format.Range, emit func(lines []byte) error) error {
+	return d.Scan(ctx, within, caseLines(nil, within, emit))
+}
+
+func caseLines(lines []byte, within format.Range, emit func([]byte) error) func(*format.Batch) error {
+	return func(batch *format.Batch) error {
+		_, cases := batch.Within(within)
+		for i := range cases {
+			lines = append(append(lines, cases[i].Source...), '\n')
+		}
+		err := emit(lines)
+		lines = lines[:0]
+		return err
+	}
+}

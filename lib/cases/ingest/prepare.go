@@ -1,0 +1,165 @@
+// Package ingest takes a dataset from a file to a published catalog entry, and
+// checks or prints what was published.
+package ingest
+
+import (
+	"bufio"
+	"cmp"
+	"context"
+	"encoding/binary"
+	"errors"
+	"fmt"
+
+	"github.com/google/uuid"
+
+	"bobr/lib/blob"
+	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/format"
+	"bobr/lib/cases/scratch"
+	"bobr/lib/fault"
+)
+
+// Prepared is a dataset that has been validated in full and cut into batches, on local disk.
+//
+// Each batch's digest is taken from the same memory whose cases gave the
+// identities. So an object that is read back equal to that digest holds those
+// valid cases, and need not be parsed a second time.
+type Prepared struct {
+	Fields   dataset.Fields
+	Identity dataset.Identity
+
+	limits     blob.Limits
+	batches    *scratch.File // one after another
+	directory  *scratch.File // a spooledBatch for each, since their number has no bound
+	batchCount int
+}
+
+// spooledBatch has the same size on disk as in memory.
+type spooledBatch struct {
+	End, Size int32
+	Digest    blob.Digest
+}
+
+// Limits returns the default limits with these batches, keeping fewer of them in memory if they are large.
+func Limits(batch blob.BatchLimits) blob.Limits {
+	limits := blob.DefaultLimits()
+	limits.Batch = batch
+	limits.ResidentBatchBytes = max(limits.ResidentBatchBytes, batch.MaxBytes)
+	limits.ResidentBatches = int(min(int64(limits.ResidentBatches), limits.ResidentBatchBytes/max(1, batch.MaxBytes)))
+	return limits
+}
+
+// Prepare reads all of source. It finds every fault that the input can have, for
+// storage of that alias, and writes only temporary files. Close the result.
+func Prepare(ctx context.Context, source *dataset.Source, alias string, limits blob.Limits) (_ *Prepared, err error) {
+	if err := limits.Check(); err != nil {
+		return nil, err
+	}
+	p := &Prepared{Fields: source.Fields, limits: limits}
+	defer func() {
+		if err != nil {
+			p.Close()
+		}
+	}()
+	space := cmp.Or(source.Options.Scratch, new(scratch.Space))
+	if p.batches, err = space.Create(); err != nil {
+		return nil, err
+	}
+	if p.directory, err = space.Create(); err != nil {
+		return nil, err
+	}
+	if err := p.spool(ctx, source); err != nil {
+		return nil, err
+	}
+	if err := p.rehearse(alias); err != nil {
+		return nil, fmt.Errorf("%s: %w", source.Label, err)
+	}
+	return p, nil
+}
+
+func (p *Prepared) spool(ctx context.Context, source *dataset.Source) (err error) {
+	batches, directory := bufio.NewWriterSize(p.batches, 32<<10), bufio.NewWriter(p.directory)
+	batcher := format.NewBatcher(p.Fields.ID, p.limits.Batch, func(covered format.Range, batch []byte) error {
+		p.batchCount++
+		if _, err := batches.Write(batch); err != nil {
+			return err
+		}
+		return binary.Write(directory, binary.NativeEndian, spooledBatch{int32(covered.End), int32(len(batch)), blob.Sum(batch)})
+	})
+	p.Identity, err = source.Scan(ctx, func(block *dataset.Block) error {
+		for i := range block.Cases {
+			if err := batcher.Add(&block.Cases[i]); err != nil {
+				if _, large := errors.AsType[*format.Oversized](err); large {
+					return fault.Invalid.Errorf("%v: %w", block.Place(i), err).WithHint("raise --batch-bytes, to at most 64 MiB")
+				}
+				return err
+			}
+		}
+		return nil
+	})
+	if err != nil {
+		return err
+	}
+	return cmp.Or(batcher.Flush(), batches.Flush(), directory.Flush())
+}
+
+// rehearse lays the metadata out under an id of the same length as any other,
+// so that an index or a manifest that cannot fit is found before the first write.
+func (p *Prepared) rehearse(alias string) error {
+	home := format.Home{Alias: alias, Prefix: keyPrefix(uuid.Nil)}
+	_, _, err := p.putMetadata(home, func(slot format.Slot, schema blob.Schema, data []byte) (blob.Ref, error) {
+		if limit := p.limits.Cap(schema); int64(len(data)) > limit {
+			return blob.Ref{}, fault.Invalid.Errorf("its %s object would have %d bytes, but the limit is %d", slot.Kind, len(data), limit)
+		}
+		return home.Ref(slot, schema, blob.Digest{}, len(data)), nil
+	})
+	return err
+}
+
+func keyPrefix(id uuid.UUID) string { return "uploads/" + id.String() }
+
+// eachBatch calls visit with every batch's slot, its reference under home and its place in the spool.
+func (p *Prepared) eachBatch(home format.Home, visit func(slot format.Slot, ref blob.Ref, offset int64) error) error {
+	directory := bufio.NewReader(p.directory.Reader())
+	slot, offset := format.Slot{Kind: format.KindBatch}, int64(0)
+	for range p.batchCount {
+		var batch spooledBatch
+		if err := binary.Read(directory, binary.NativeEndian, &batch); err != nil {
+			return err
+		}
+		slot.Range = format.Range{Start: slot.End, End: int(batch.End)}
+		if err := visit(slot, home.Ref(slot, blob.CaseBatch, batch.Digest, int(batch.Size)), offset); err != nil {
+			return err
+		}
+		offset += int64(batch.Size)
+	}
+	return nil
+}
+
+// putMetadata puts the source fields, the index and the manifest, each before what refers to it.
+func (p *Prepared) putMetadata(home format.Home, put format.Put) (ref blob.Ref, manifest *format.Manifest, err error) {
+	manifest = &format.Manifest{Identity: p.Identity, BatchLimits: p.limits.Batch}
+	slot := format.Slot{Kind: format.KindSource, Range: format.Range{End: 1}}
+	if manifest.SourceFields, err = put(slot, blob.SourceFields, format.EncodeFields(p.Fields)); err != nil {
+		return ref, nil, err
+	}
+	index := format.NewIndexBuilder(format.DatasetBatches, p.limits, put)
+	if err := p.eachBatch(home, func(slot format.Slot, ref blob.Ref, _ int64) error { return index.Add(slot.Range, ref) }); err != nil {
+		return ref, nil, err
+	}
+	if manifest.Batches, err = index.Finish(); err != nil {
+		return ref, nil, err
+	}
+	slot = format.Slot{Kind: format.KindManifest, Range: format.Range{End: p.Identity.CaseCount}}
+	ref, err = put(slot, blob.DatasetManifest, manifest.Encode())
+	return ref, manifest, err
+}
+
+// Close discards the temporary files.
+func (p *Prepared) Close() {
+	for _, file := range []*scratch.File{p.batches, p.directory} {
+		if file != nil {
+			_ = file.Close()
+		}
+	}
+}

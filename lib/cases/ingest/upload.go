@@ -1,0 +1,191 @@
+package ingest
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/google/uuid"
+
+	"bobr/lib/blob"
+	"bobr/lib/cases/catalog"
+	"bobr/lib/cases/format"
+	"bobr/lib/cases/publish"
+	"bobr/lib/cases/stored"
+	"bobr/lib/fault"
+	"bobr/lib/observe"
+)
+
+// Target says where a prepared dataset goes.
+type Target struct {
+	Catalog *catalog.Catalog
+	Storage *blob.Storage
+	Alias   string
+
+	ID   uuid.NullUUID // the upload to begin or continue; without one, an equal upload serves
+	Name string        // to give it, or ""
+	Wait bool          // for another process's lease
+}
+
+type uploader struct {
+	*Prepared
+	Target
+	owner   *blob.Owner
+	content catalog.Content
+}
+
+// Upload publishes the dataset, or finds that it is published. After any
+// failure nothing partial is visible, and the same call continues the work.
+func (p *Prepared) Upload(ctx context.Context, to Target) (upload catalog.Upload, err error) {
+	u := &uploader{Prepared: p, Target: to, content: catalog.Content{Identity: p.Identity, Alias: to.Alias, Limits: p.limits}}
+	if u.owner, err = to.Storage.Owner(to.Alias); err != nil {
+		return upload, err
+	}
+	u.content.Binding, err = u.owner.Establish(ctx, func(ctx context.Context) (bool, error) { return to.Catalog.AliasInUse(ctx, to.Alias) })
+	if err != nil {
+		return upload, err
+	}
+	err = publish.Wait(ctx, to.Wait, func() error {
+		// An upload that closes just as it is claimed has been finished or given up: look again.
+		for try := 1; ; try++ {
+			if upload, err = u.attempt(ctx); !errors.Is(err, catalog.ErrClosed) || try == 2 && to.ID.Valid {
+				return err
+			}
+		}
+	})
+	if err == nil && to.Name != "" {
+		upload.Name = &to.Name
+	}
+	return upload, err
+}
+
+func (u *uploader) attempt(ctx context.Context) (catalog.Upload, error) {
+	if !u.ID.Valid {
+		return u.anyID(ctx)
+	}
+	existing, err := u.Catalog.Upload(ctx, u.ID.UUID)
+	switch {
+	case err != nil && !errors.Is(err, fault.Missing):
+		return existing, naming(u.ID.UUID, err)
+	case existing.Status != catalog.Finalized:
+		return u.store(ctx, u.ID.UUID)
+	}
+	if err := existing.Require(u.content); err != nil {
+		return existing, err
+	}
+	return existing, u.reuse(ctx, existing)
+}
+
+// anyID reuses an equal dataset, or else adopts an equal upload, or else begins one.
+func (u *uploader) anyID(ctx context.Context) (none catalog.Upload, err error) {
+	matches, err := u.Catalog.Matching(ctx, u.content)
+	if err != nil {
+		return none, err
+	}
+	var unfinished []uuid.UUID
+	for _, match := range matches {
+		if match.Status != catalog.Finalized {
+			unfinished = append(unfinished, match.ID)
+		} else if err := u.reuse(ctx, match); !isDamage(err) {
+			return match, err
+		} else {
+			observe.Warnf(ctx, "not reusing a damaged copy: %v", err)
+			markDamaged(ctx, u.Catalog, match.ID, true)
+		}
+	}
+	var blocked error
+	for _, id := range unfinished {
+		upload, err := u.store(ctx, id)
+		held, ok := errors.AsType[*catalog.Held](err)
+		if !ok {
+			return upload, err
+		}
+		// A dead holder's work is worth waiting for. Beside a live one, which may be paused, a second copy is made.
+		if u.Wait || !held.Present {
+			blocked = err
+		}
+	}
+	if blocked != nil {
+		return none, blocked
+	}
+	return u.store(ctx, uuid.Must(uuid.NewV7()))
+}
+
+// reuse answers with a published dataset, if its manifest still verifies.
+func (u *uploader) reuse(ctx context.Context, upload catalog.Upload) error {
+	if _, err := stored.Open(ctx, u.Storage, upload.Entry); err != nil {
+		return naming(upload.ID, err)
+	}
+	observe.Tracef(ctx, "upload %s holds this dataset already", upload.ID)
+	previous, err := u.Catalog.Name(ctx, upload.Entry, u.Name)
+	if err == nil {
+		u.announce(ctx, previous, upload.ID)
+	}
+	return naming(upload.ID, err)
+}
+
+func (u *uploader) announce(ctx context.Context, previous, id uuid.UUID) {
+	if previous != uuid.Nil && previous != id {
+		observe.Infof(ctx, "the name %q moved from %s to %s", u.Name, previous, id)
+	}
+}
+
+// store leases an upload, new or not, and takes it to its end.
+func (u *uploader) store(ctx context.Context, id uuid.UUID) (upload catalog.Upload, err error) {
+	lease, err := u.Catalog.ClaimUpload(ctx, id, u.content)
+	if err != nil {
+		return upload, naming(id, err)
+	}
+	defer lease.Release(ctx)
+	ref, manifest, err := u.send(ctx, lease)
+	if errors.Is(err, publish.ErrDamaged) {
+		markDamaged(ctx, u.Catalog, id, true)
+		err = fault.KindOf(err).Errorf("%w", err).WithHint("run bobr-ingest abort %s, then upload the file again without that id", id)
+	}
+	if err != nil {
+		return upload, naming(id, err)
+	}
+	upload, previous, err := lease.PublishDataset(ctx, ref, manifest, u.Name)
+	if err == nil {
+		u.announce(ctx, previous, id)
+	}
+	return upload, naming(id, err)
+}
+
+// send returns once every object has been read back under this lease.
+func (u *uploader) send(ctx context.Context, lease *catalog.Lease) (ref blob.Ref, manifest *format.Manifest, err error) {
+	publisher, err := publish.Start(ctx, lease, u.owner, u.limits, keyPrefix(lease.ID))
+	if err != nil {
+		return ref, nil, err
+	}
+	task := observe.Start(ctx, "store", int64(u.Identity.CaseCount), u.batches.Size())
+	defer task.Done()
+	defer publisher.Close()
+	publisher.Stored = func(object catalog.Object) {
+		if object.Kind == format.KindBatch {
+			task.Add(int64(object.Len()), object.Ref.Size)
+		}
+	}
+	err = u.eachBatch(publisher.Home, func(slot format.Slot, ref blob.Ref, offset int64) error {
+		return publisher.PutFrom(slot, ref, func(data []byte) error {
+			_, err := u.batches.ReadAt(data, offset)
+			return err
+		})
+	})
+	if err != nil {
+		return ref, nil, err
+	}
+	if ref, manifest, err = u.putMetadata(publisher.Home, publisher.Put); err != nil {
+		return ref, nil, err
+	}
+	return ref, manifest, publisher.Flush()
+}
+
+// naming makes an error begin with the upload's id, which resume and abort need.
+func naming(id uuid.UUID, err error) error {
+	if err == nil || strings.HasPrefix(err.Error(), "upload "+id.String()) {
+		return err
+	}
+	return fmt.Errorf("upload %s: %w", id, err)
+}

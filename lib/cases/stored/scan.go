@@ -1,0 +1,104 @@
+package stored
+
+import (
+	"context"
+	"runtime"
+	"sync"
+
+	"golang.org/x/sync/semaphore"
+
+	"bobr/lib/blob"
+	"bobr/lib/cases/format"
+)
+
+// Scan hands visit every batch that overlaps within, in order and one call at a
+// time, on any goroutine. A batch is whole, so see its Within, and is valid only
+// during the call. Later batches are fetched and validated meanwhile, within
+// resident_batch_bytes. After a bad batch, visit has seen exactly those before it.
+func (d *Dataset) Scan(ctx context.Context, within format.Range, visit func(*format.Batch) error) error {
+	return d.scan(ctx, within, func(batch *format.Batch, _ int64) error { return visit(batch) })
+}
+
+// fetch is one batch on its way.
+type fetch struct {
+	entry   format.Entry
+	object  *blob.Verified
+	err     error
+	fetched chan struct{}
+	// previous and delivered are closed when the batch before, and this one, have had their turn.
+	previous, delivered chan struct{}
+}
+
+// scanner has three stages: a walk of the index starts fetches, which wait on the
+// network, and a few workers each validate a batch and deliver it from the same core's cache.
+type scanner struct {
+	*Dataset
+	visit    func(*format.Batch, int64) error
+	queue    chan *fetch
+	resident *semaphore.Weighted
+	stop     context.CancelCauseFunc
+}
+
+// batches keeps validation buffers from one Scan to the next.
+var batches sync.Pool
+
+func (d *Dataset) scan(parent context.Context, within format.Range, visit func(*format.Batch, int64) error) error {
+	ctx, stop := context.WithCancelCause(parent)
+	defer stop(nil)
+	s := &scanner{d, visit, make(chan *fetch, d.Owner.Concurrency()), semaphore.NewWeighted(d.Entry.Limits.ResidentBatchBytes), stop}
+	var workers sync.WaitGroup
+	// Each worker has a copy of its batch, and the ordered stage limits what more could add.
+	for range min(runtime.GOMAXPROCS(0)+1, d.Entry.Limits.ResidentBatches) {
+		workers.Go(func() { s.work(ctx) })
+	}
+	err := s.walk(ctx, within)
+	workers.Wait()
+	if cause := context.Cause(ctx); cause != nil {
+		return cause
+	}
+	return err
+}
+
+func (s *scanner) walk(ctx context.Context, within format.Range) error {
+	defer close(s.queue)
+	latest := make(chan struct{})
+	close(latest)
+	return s.index.Walk(ctx, within, func(entry format.Entry) error {
+		if err := s.resident.Acquire(ctx, entry.Object.Size); err != nil {
+			return err
+		}
+		f := &fetch{entry: entry, fetched: make(chan struct{}), previous: latest, delivered: make(chan struct{})}
+		latest = f.delivered
+		go func() {
+			defer close(f.fetched)
+			f.object, f.err = s.ReadBatch(ctx, entry.Object, s.Entry.Limits)
+		}()
+		s.queue <- f
+		return nil
+	})
+}
+
+// work drains the queue even after a failure, so that every fetch ends and is closed.
+func (s *scanner) work(ctx context.Context) {
+	batch, _ := batches.Get().(*format.Batch)
+	if batch == nil {
+		batch = new(format.Batch)
+	}
+	defer batches.Put(batch)
+	for f := range s.queue {
+		<-f.fetched
+		if f.err == nil && ctx.Err() == nil {
+			f.err = batch.Load(f.object, f.entry.Range(), s.Manifest.DatasetID, s.Manifest.BatchLimits)
+		}
+		f.object.Close()
+		<-f.previous
+		if f.err == nil && ctx.Err() == nil {
+			f.err = s.visit(batch, f.entry.Object.Size)
+		}
+		if f.err != nil {
+			s.stop(f.err)
+		}
+		s.resident.Release(f.entry.Object.Size)
+		close(f.delivered)
+	}
+}
