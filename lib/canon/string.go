@@ -149,13 +149,16 @@ func appendEscape(dst []byte, c byte) []byte {
 
 // AppendString appends s, which must be valid UTF-8, as a canonical JSON string.
 func AppendString[S ~string | ~[]byte](dst []byte, s S) []byte {
-	text := []byte(s) // never written to, so the compiler does not copy it
-	dst = append(dst, '"')
+	return append(AppendEscaped(append(dst, '"'), []byte(s)), '"')
+}
+
+// AppendEscaped is AppendString without the quotes, for a string that comes in pieces.
+func AppendEscaped(dst, text []byte) []byte {
 	for run := 0; ; {
 		i := nextSpecial(text, run, 0)
 		dst = append(dst, text[run:i]...)
 		if i == len(text) {
-			return append(dst, '"')
+			return dst
 		}
 		dst = appendEscape(dst, text[i])
 		run = i + 1

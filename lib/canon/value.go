@@ -116,6 +116,14 @@ func (v Value) Members() iter.Seq2[[]byte, Value] {
 	}
 }
 
+// AppendMembers appends an object's members to dst.
+func (v Value) AppendMembers(dst []Member) []Member {
+	for name, value := range v.Members() {
+		dst = append(dst, Member{name, value})
+	}
+	return dst
+}
+
 // Elements yields an array's positions and values.
 func (v Value) Elements() iter.Seq2[int, Value] {
 	return func(yield func(int, Value) bool) {

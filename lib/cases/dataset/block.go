@@ -61,10 +61,7 @@ func (b *Block) AddStored(source []byte) error {
 
 // addConverted is Add for a canonical case that has been appended to b.sources.
 func (b *Block) addConverted(sources []byte) error {
-	b.members = b.members[:0]
-	for name, value := range canon.Value(sources[len(b.sources)+1:]).Members() {
-		b.members = append(b.members, canon.Member{Name: name, Value: value})
-	}
+	b.members = canon.Value(sources[len(b.sources)+1:]).AppendMembers(b.members[:0])
 	return b.accept(sources, b.members)
 }
 

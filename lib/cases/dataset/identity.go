@@ -13,7 +13,7 @@ import (
 	"bobr/lib/canon"
 )
 
-// Hash identifies a whole dataset as it was written: every field, in the case's order.
+// Hash identifies a whole dataset as it was written: every field and every case, in order.
 type Hash [32]byte
 
 // CaseHash identifies what a case asks and expects, whatever its id.

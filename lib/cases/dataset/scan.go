@@ -9,7 +9,6 @@ import (
 	"sync"
 
 	"bobr/lib/cases/input"
-	"bobr/lib/cases/scratch"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
@@ -58,7 +57,7 @@ func (s *Source) scan(parent context.Context, visit func(*Block) error, report f
 		source: s, visit: visit, report: report, stop: stop,
 		latest: make(chan struct{}),
 		hasher: NewHasher(s.Fields),
-		ids:    newIDCheck(cmp.Or(s.Options.Scratch, new(scratch.Space))),
+		ids:    newIDCheck(s.Scratch()),
 		task:   observe.Start(ctx, "read "+s.Label, 0, s.Size),
 	}
 	defer sc.task.Done()
@@ -75,7 +74,12 @@ func (s *Source) scan(parent context.Context, visit func(*Block) error, report f
 		return Identity{}, err
 	}
 	if sc.read == 0 {
-		return Identity{}, fault.Invalid.Errorf("%s has a header but no cases", s.Label).WithHint("a dataset needs at least one case")
+		return Identity{}, fault.Invalid.Errorf("%s has no cases, at most a header", s.Label).WithHint("a dataset needs at least one case")
+	}
+	if s.Finish != nil {
+		if err := s.Finish(); err != nil {
+			return Identity{}, err
+		}
 	}
 	if err := sc.ids.finish(parent, report); err != nil {
 		return Identity{}, err

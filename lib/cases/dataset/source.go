@@ -8,6 +8,7 @@ import (
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/input"
+	"bobr/lib/cases/scratch"
 	"bobr/lib/fault"
 )
 
@@ -23,14 +24,16 @@ type Source struct {
 
 	// NewConverter is nil if the records are native cases. It is called once per goroutine.
 	NewConverter func() Converter
+	// Finish, unless nil, reports a fault that shows only once every record has been converted.
+	Finish func() error
 }
+
+// Scratch returns the space for temporary files that the source was opened with.
+func (s *Source) Scratch() *scratch.Space { return cmp.Or(s.Options.Scratch, new(scratch.Space)) }
 
 // A Converter appends record i of a chunk to dst as a case: canonical, and nested no
 // deeper than MaxDepth. The ordinal is the one that the case will have.
 type Converter func(dst []byte, c *input.Chunk, i, ordinal int) ([]byte, error)
-
-// ErrNotNative marks the error for a file that may hold records of another shape.
-var ErrNotNative = errors.New("not a native dataset")
 
 // Open opens a native dataset in JSON, YAML or JSONL; "-" is standard input.
 func Open(path string, options input.Options) (*Source, error) {
@@ -59,7 +62,7 @@ func FromFile(f *input.File, options input.Options) (*Source, error) {
 	case input.YAML:
 		document, err = f.YAML(casesKey)
 	default:
-		err = notNative(f.Name, fmt.Errorf("its format is %s", format))
+		err = notNative(f.Name, "its format is "+string(format), nil)
 	}
 	if err != nil {
 		return nil, err
@@ -71,8 +74,8 @@ func FromFile(f *input.File, options input.Options) (*Source, error) {
 	return &Source{Fields: fields, Label: f.Name, Size: f.Size(), Options: options, Records: document.Reader, Closer: f}, nil
 }
 
-func notNative(file string, why error) error {
-	return fault.Invalid.Errorf("%s is %w: %w", file, ErrNotNative, why).
+func notNative(file, why string, sample canon.Value) error {
+	return fault.Invalid.Errorf("%w", &input.ShapeError{Message: file + " is not a native dataset: " + why, Sample: sample}).
 		WithHint("give bobr-ingest --input COLUMN to convert other records")
 }
 
@@ -94,7 +97,7 @@ func readHeader(f *input.File, limit int) (input.Document, error) {
 		Fields canon.Value `json:"fields"`
 	}
 	if line.Get("schema") == nil || line.Get("fields") == nil {
-		return input.Document{}, notNative(f.Name, fmt.Errorf(`its first line is not {"schema":%q,"fields":{…}}`, UploadSchema))
+		return input.Document{}, notNative(f.Name, `its first line is not {"schema":"`+UploadSchema+`","fields":{…}}`, line)
 	}
 	if err = line.Decode(&header); err == nil && header.Schema != UploadSchema {
 		err = fault.Invalid.Errorf("the schema is %.80q, not %q", header.Schema, UploadSchema)

@@ -27,6 +27,8 @@ type Chunk struct {
 
 	// Generated is set if the records are JSON that the Reader made, rather than the file's own text.
 	Generated bool
+	// Canonical is set if they are canonical objects, which need no parsing.
+	Canonical bool
 	// Decode, unless nil, appends a record to dst as a canonical JSON object. It is safe
 	// for concurrent use. Without it the records are JSON text.
 	Decode func(dst, record []byte) ([]byte, error)
@@ -52,9 +54,9 @@ func (c *Chunk) Place(i int) Place { return Place{c.File, c.Records[i].Line, c.R
 // Blame returns err as an *Error about record i.
 func (c *Chunk) Blame(i int, err error) error {
 	if c.Generated {
-		return c.Place(i).blame(nil, err)
+		return c.Place(i).Blame(nil, err)
 	}
-	return c.Place(i).blame(c.Text(i), err)
+	return c.Place(i).Blame(c.Text(i), err)
 }
 
 // Place is a position in a file. A file without lines has a row in Line, and no Column.
@@ -78,9 +80,9 @@ func (p Place) after(text []byte) Place {
 	return p
 }
 
-// blame places an error about the text that starts at p. A *canon.Error with a position
+// Blame places an error about the text that starts at p. A *canon.Error with a position
 // of its own counts from there.
-func (p Place) blame(text []byte, err error) error {
+func (p Place) Blame(text []byte, err error) error {
 	if inner, ok := errors.AsType[*canon.Error](err); ok && inner.Path == "" {
 		p = p.after(text[:min(inner.Offset, len(text))])
 		hint := inner.Hint

@@ -2,6 +2,7 @@ package input
 
 import (
 	"bytes"
+	"cmp"
 	"path/filepath"
 	"strings"
 
@@ -42,19 +43,18 @@ func ParseFormat(name string) (Format, error) {
 }
 
 // SplitName returns a file's base name without its extensions, and the format that they
-// suggest, if any. Dots that start no known extension stay, as in "squad-v1.1".
+// suggest, if any. A dot that starts no extension stays, as in "squad-v1.1".
 func SplitName(path string) (stem string, format Format) {
 	stem = filepath.Base(path)
-	for {
+	for outermost := true; ; outermost = false {
 		extension := filepath.Ext(stem)
 		name := strings.ToLower(strings.TrimPrefix(extension, "."))
 		named, err := ParseFormat(name)
-		if name == "" || extension == stem || err != nil && name != "gz" && name != "zst" && name != "zstd" && name != "txt" {
+		known := err == nil || name == "gz" || name == "zst" || name == "txt"
+		if name == "" || extension == stem || !known && (!outermost || strings.ContainsAny(name, "0123456789-_ ")) {
 			return stem, format
 		}
-		if stem = strings.TrimSuffix(stem, extension); format == "" {
-			format = named
-		}
+		stem, format = strings.TrimSuffix(stem, extension), cmp.Or(format, named)
 	}
 }
 
@@ -141,7 +141,7 @@ func (f *File) objectFormat(key string, named Format) Format {
 		length := canon.Extent(append(line[:len(line):len(line)], ' '))
 		switch {
 		case length == len(line) && !more && key != "":
-			if first, err := canon.Parse(line); err != nil || first.Get(key) != nil {
+			if first, err := canon.Parse(line); err != nil || first.Get(key) != nil || named != JSONL && first.Get("schema") == nil {
 				return JSON
 			}
 			return JSONL

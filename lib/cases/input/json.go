@@ -27,6 +27,10 @@ func (f *File) JSON(key string) (Document, error) {
 		s.SizeHint = "if the records are a list inside an object, name it with --records KEY; " + s.SizeHint
 		return Document{s, canon.Value("{}")}, nil
 	}
+	if opens(f.start(), '[', "") {
+		list, _ := f.JSON("")
+		return Document{}, f.plainList(key, First(list))
+	}
 	if _, err := f.Whole(); err != nil {
 		return Document{}, err
 	}
@@ -76,32 +80,60 @@ func (f *File) skim(key string, check bool) (canon.Value, error) {
 	return fields, nil
 }
 
-// NoListError reports a document that has no list of records where one was expected.
-type NoListError struct {
-	File, Key string
-	Fields    canon.Value // what it has instead
+// ShapeError reports a file whose records are not where, or what, they were expected to be.
+type ShapeError struct {
+	Message  string
+	Sample   canon.Value // its first record or, if Document is set, all of it
+	Document bool
 }
 
+func (e *ShapeError) Error() string { return e.Message }
+
+// noList is the error for a document that holds only these fields.
 func (f *File) noList(key string, fields canon.Value) error {
-	err := fault.Invalid.Errorf("%w", &NoListError{f.Name, key, fields})
+	message := fmt.Sprintf("%s has no list %q", f.Name, key)
+	if key == "" {
+		message = f.Name + " is not a list of records"
+	}
+	if names := MemberNames(fields); len(names) > 0 {
+		message += "; its members are " + Names(names)
+	}
+	err := fault.Invalid.Errorf("%w", &ShapeError{message, fields, true})
 	if lists := Lists(fields); len(lists) > 0 {
 		return err.WithHint("give bobr-ingest --records %q and --input COLUMN", lists[0])
 	}
 	return err
 }
 
-func (e *NoListError) Error() string {
-	var names []string
-	for name := range e.Fields.Members() {
+// plainList is the error for a list where an object with key was expected.
+func (f *File) plainList(key string, first canon.Value) error {
+	message := fmt.Sprintf("%s is a plain list, not an object with a list %q", f.Name, key)
+	return fault.Invalid.Errorf("%w", &ShapeError{message, first, false}).WithHint("give bobr-ingest --input COLUMN, and no --records")
+}
+
+// First returns the first record as canonical JSON, or nil if there is no good one.
+func First(r Reader) canon.Value {
+	var c Chunk
+	if r.Next(&c) != nil {
+		return nil
+	}
+	decode := c.Decode
+	if decode == nil {
+		decode = new(canon.Parser).Append
+	}
+	record, err := decode(nil, c.Text(0))
+	if err != nil {
+		return nil
+	}
+	return record
+}
+
+// MemberNames returns the names in an object.
+func MemberNames(object canon.Value) (names []string) {
+	for name := range object.Members() {
 		names = append(names, string(name))
 	}
-	switch {
-	case e.Key == "":
-		return fmt.Sprintf("%s is not a list of records", e.File)
-	case len(names) == 0:
-		return fmt.Sprintf("%s has no list %q", e.File, e.Key)
-	}
-	return fmt.Sprintf("%s has no list %q; its members are %s", e.File, e.Key, Names(names))
+	return names
 }
 
 // Lists returns the members of an object that look like lists of records.

@@ -104,10 +104,7 @@ func (j *jsonSplitter) punctuation(c byte) (jsonState, bool) {
 func (j *jsonSplitter) misplaced(c byte) error {
 	switch s := j.state; {
 	case s == wantDocument && j.key != "":
-		return &canon.Error{
-			Reason: fmt.Sprintf("expected an object with a list %q", j.key),
-			Hint:   "for a plain list of records, give bobr-ingest --input COLUMN and no --records",
-		}
+		return syntaxError(fmt.Sprintf("expected an object with a list %q", j.key))
 	case s == wantName && c == '}', s == wantRecord && c == ']':
 		return syntaxError("JSON allows no comma after the last item")
 	case (s == wantFirstName || s == wantName) && c != '"':

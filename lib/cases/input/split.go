@@ -69,9 +69,9 @@ func (s *Splitter) cut(c *Chunk, most int) (done int) {
 		consumed, start, end, err := s.split(data, last)
 		switch {
 		case err != nil:
-			s.err = s.place.blame(data, err)
+			s.err = s.place.Blame(data, err)
 		case end-start > s.limit, consumed == 0 && len(data) > s.limit:
-			s.err = s.place.blame(nil, TooLarge("record", s.limit).WithHint("%s", s.SizeHint))
+			s.err = s.place.Blame(nil, TooLarge("record", s.limit).WithHint("%s", s.SizeHint))
 		case consumed == 0 && last:
 			s.err = io.EOF
 		case consumed == 0:

@@ -22,12 +22,15 @@ func (f *File) YAML(key string) (Document, error) {
 	}
 	root, starts, err := canon.ParseYAMLList(text, key)
 	if e, ok := errors.AsType[*canon.Error](err); ok && e.Line > 0 {
-		return Document{}, Place{f.Name, e.Line, max(e.Column, 1)}.blame(nil, err)
+		return Document{}, Place{f.Name, e.Line, max(e.Column, 1)}.Blame(nil, err)
 	} else if err != nil {
 		return Document{}, fmt.Errorf("%s: %w", f.Name, err)
 	}
 	list, fields := root, []byte{'{'}
 	if key != "" {
+		for _, first := range root.Elements() {
+			return Document{}, f.plainList(key, first)
+		}
 		list = root.Get(key)
 	}
 	for name, value := range root.Members() {

@@ -1,0 +1,201 @@
+package convert
+
+import (
+	"bytes"
+	"slices"
+	"strconv"
+
+	"bobr/lib/canon"
+	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/input"
+	"bobr/lib/fault"
+)
+
+// recordDepth leaves a level for the object that holds a record's columns within its case.
+const recordDepth = dataset.MaxDepth - 1
+
+// A mapper makes cases of records on one goroutine.
+type mapper struct {
+	*plan
+	record
+	parser   canon.Parser
+	text     []byte // the record's canonical JSON, then that of its JSON columns
+	preimage []byte
+	tagList  []byte
+}
+
+// convert is a dataset.Converter. It writes the members in their sorted order.
+func (m *mapper) convert(dst []byte, c *input.Chunk, i, ordinal int) ([]byte, error) {
+	if err := m.read(c, i); err != nil {
+		return dst, err
+	}
+	defer func() {
+		if m.unseen() != nil {
+			m.note(&m.record)
+		}
+	}()
+	dst, err := m.appendGroup(append(dst, '{'))
+	if err != nil {
+		return dst, err
+	}
+	dst, _ = m.appendParts(dst, "context", m.context)
+	dst, _ = m.appendParts(dst, "expected", m.expected)
+	dst, sourceID, err := m.appendID(dst, ordinal)
+	if err != nil {
+		return dst, err
+	}
+	dst, found := m.appendParts(dst, "input", m.input)
+	if !found {
+		return dst, m.lacks(m.input[0].Selector)
+	}
+	if err := m.collectTags(); err != nil {
+		return dst, err
+	}
+	dst = m.appendMetadata(dst)
+	if sourceID != nil {
+		dst = append(append(dst, `,"source_id":`...), sourceID...)
+	}
+	if len(m.tagList) > 1 {
+		dst = append(append(append(dst, `,"tags":`...), m.tagList...), ']')
+	}
+	return append(append(append(dst, `,"task_type":`...), m.taskType...), '}'), nil
+}
+
+// read loads a record's columns.
+func (m *mapper) read(c *input.Chunk, i int) (err error) {
+	object, parsed := canon.Value(c.Text(i)), false
+	switch {
+	case c.Decode != nil:
+		m.text, err = c.Decode(m.text[:0], object)
+		object = m.text
+	case !c.Canonical:
+		m.parser.MaxDepth = recordDepth
+		m.text, err = m.parser.Append(m.text[:0], object)
+		object, parsed = m.text, true
+	default:
+		m.text = m.text[:0]
+	}
+	if err != nil {
+		return err
+	}
+	if object.Kind() != canon.Object {
+		return fault.Invalid.Errorf("a record must be an object, not %v", object.Kind())
+	}
+	if m.columns = m.columns[:0]; parsed {
+		m.columns = append(m.columns, m.parser.Members()...)
+	} else {
+		m.columns = object.AppendMembers(m.columns)
+	}
+	m.used = append(m.used[:0], make([]bool, len(m.columns))...)
+	return m.parseJSONColumns()
+}
+
+// parseJSONColumns replaces strings by the JSON that they hold; a blank one is null.
+func (m *mapper) parseJSONColumns() (err error) {
+	m.parser.MaxDepth = recordDepth - 1
+	for _, s := range m.json {
+		i := m.index(s.text)
+		if i < 0 {
+			continue
+		}
+		s.seen.Store(true)
+		value, start := &m.columns[i].Value, len(m.text)
+		if value.Kind() != canon.Text {
+			continue
+		}
+		if text := value.Bytes(); len(bytes.TrimSpace(text)) == 0 {
+			m.text = append(m.text, "null"...)
+		} else if m.text, err = m.parser.Append(m.text, text); err != nil {
+			return fault.Invalid.Errorf("column %q is not JSON: within it, %s", s.text, err.Error()).
+				WithHint("without --json the column is kept as text")
+		}
+		*value = slices.Clip(m.text[start:])
+	}
+	return nil
+}
+
+// lacks is the error for a record without a part that every record needs.
+func (m *mapper) lacks(s *Selector) error {
+	err := unknownColumn("the record has no", s, m.names())
+	for _, column := range m.columns {
+		switch {
+		case string(column.Name) == "schema" && column.Value.Text() == dataset.UploadSchema:
+			return err.WithHint("this is a native dataset, which needs no --input")
+		case err.Hint == "" && string(column.Name) != s.column && child(column.Value, "0").Get(s.column) != nil:
+			return err.WithHint("if the records are the list %.60q, give --records %[1]q", column.Name)
+		}
+	}
+	return err
+}
+
+// appendParts appends the member name with one part's value, or with an object of
+// several. It reports whether the record has any of them.
+func (m *mapper) appendParts(dst []byte, name string, parts []part) ([]byte, bool) {
+	if len(parts) == 0 {
+		return dst, false
+	}
+	start, found := len(dst), false
+	if dst = canon.AppendName(dst, name); len(parts) > 1 {
+		dst = append(dst, '{')
+	}
+	for _, p := range parts {
+		if v := m.take(p.Selector); v != nil {
+			if len(parts) > 1 {
+				dst = canon.AppendName(dst, p.name)
+			}
+			dst, found = append(dst, v...), true
+		}
+	}
+	if !found {
+		return dst[:start], false
+	}
+	if len(parts) > 1 {
+		dst = append(dst, '}')
+	}
+	return dst, true
+}
+
+// appendID appends the id that follows from the record's own, or else from its position.
+func (m *mapper) appendID(dst []byte, ordinal int) (_ []byte, sourceID canon.Value, err error) {
+	preimage := append(m.preimage[:0], m.idPrefix...)
+	if m.id == nil {
+		preimage = strconv.AppendInt(append(preimage, `,"record":`...), int64(ordinal), 10)
+	} else {
+		sourceID = m.take(m.id)
+		if err := m.checkID(sourceID); err != nil {
+			return dst, nil, err
+		}
+		preimage = append(append(preimage, `,"source_id":`...), sourceID...)
+	}
+	m.preimage = append(preimage, '}')
+	dst = append(canon.AppendComma(dst), `"id":"`...)
+	return append(dataset.AppendUUID(dst, dataset.DeriveUUID(m.preimage)), '"'), sourceID, nil
+}
+
+func (m *mapper) checkID(id canon.Value) error {
+	const hint = "name another column with --id, or none to number the records"
+	switch kind := id.Kind(); {
+	case kind == canon.Absent:
+		return m.lacks(m.id)
+	case kind != canon.Text && kind != canon.Integer:
+		return fault.Invalid.Errorf("the id in %q must be a string or an integer, not %v", m.id.text, kind).WithHint(hint)
+	case string(id) == `""`:
+		return fault.Invalid.Errorf("the id in %q is empty", m.id.text).WithHint(hint)
+	case bytes.IndexByte(id.Bytes(), 0) >= 0:
+		return fault.Invalid.Errorf("the id in %q holds a NUL character", m.id.text).WithHint(hint)
+	}
+	return nil
+}
+
+func (m *mapper) appendMetadata(dst []byte) []byte {
+	if !slices.Contains(m.used, false) {
+		return dst
+	}
+	dst = append(dst, `,"metadata":{`...)
+	for i, column := range m.columns {
+		if !m.used[i] {
+			dst = append(canon.AppendName(dst, column.Name), column.Value...)
+		}
+	}
+	return append(dst, '}')
+}

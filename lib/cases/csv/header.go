@@ -1,0 +1,111 @@
+package csv
+
+import (
+	"bytes"
+	"slices"
+	"strings"
+)
+
+const (
+	delimiters = ",;\t|"
+	// searchRows is how many rows that are not empty may precede the header.
+	searchRows = 20
+)
+
+// A heading is a row that may be the header.
+type heading struct {
+	dialect
+	names  []string // trimmed
+	filled int      // how many of them are not empty
+	found  int      // how many wanted columns they have
+	line   int      // from 1
+	titles int      // rows of text above it
+	end    int      // offset of the next row
+}
+
+// findHeader tries each delimiter on the first rows. The columns that the user named
+// show which is the header, so nothing is guessed unless they are not there.
+func findHeader(head []byte, last bool, o Options) (best heading) {
+	candidates, start := candidateDelimiters(head, o)
+	for _, delimiter := range []byte(candidates) {
+		d := dialect{delimiter: delimiter, newline: newlineOf(head), noQuotes: o.NoQuotes}
+		for _, h := range d.headings(head, start, last, o) {
+			if h.found > best.found || h.found == best.found && h.filled > best.filled {
+				best = h
+			}
+		}
+	}
+	return best
+}
+
+// candidateDelimiters returns the likeliest first, and the length of Excel's "sep=" line.
+func candidateDelimiters(head []byte, o Options) (string, int) {
+	candidates, start := string(o.Usual)+strings.ReplaceAll(delimiters, string(o.Usual), ""), 0
+	if len(head) > 5 && bytes.HasPrefix(head, []byte("sep=")) && (head[5] == '\r' || head[5] == '\n') {
+		candidates, start = string(head[4:5]), 5
+	}
+	if o.Delimiter != 0 {
+		candidates = string(o.Delimiter)
+	}
+	return candidates, start
+}
+
+func newlineOf(head []byte) byte {
+	if i := bytes.IndexAny(head, "\r\n"); i >= 0 {
+		if rest := bytes.TrimLeft(head[i:], "\r"); len(rest) > 0 && rest[0] != '\n' {
+			return '\r'
+		}
+	}
+	return '\n'
+}
+
+// headings returns the rows that can be the header: the one on the line that the user
+// named, or else each that is wider than all above it. A row of data is never wider than
+// its header, so none can be taken for a title and dropped.
+func (d dialect) headings(head []byte, offset int, last bool, o Options) (headings []heading) {
+	widest := 0
+	for line, titles := 1, 0; titles <= searchRows || line <= o.HeaderLine; {
+		row, length := d.row(head[offset:], last)
+		if length == 0 {
+			break
+		}
+		cells, err := d.cells(nil, row)
+		h := heading{dialect: d, filled: filled(cells), line: line, titles: titles, end: offset + length}
+		if err == nil && h.filled > 0 && (line == o.HeaderLine || o.HeaderLine == 0 && h.filled > widest) {
+			h.name(cells, o.Wanted)
+			// A wider row that lacks the wanted columns is a ragged one, not a better header.
+			if len(headings) == 0 || h.found > 0 || widest == 1 && len(o.Wanted) == 0 {
+				headings = append(headings, h)
+			}
+		}
+		if widest = max(widest, h.filled); h.filled > 0 || err != nil {
+			titles++
+		}
+		line, offset = line+bytes.Count(head[offset:h.end], []byte{d.newline}), h.end
+	}
+	return headings
+}
+
+// name sets the names of the columns. One that the user named in another letter case, or
+// with other spaces, takes the user's spelling unless that is ambiguous.
+func (h *heading) name(cells []cell, wanted []string) {
+	for _, c := range cells {
+		h.names = append(h.names, strings.TrimSpace(c.String()))
+	}
+	for _, want := range wanted {
+		like := func(name string) bool { return Alike(name, want) && !slices.Contains(wanted, name) }
+		first := slices.IndexFunc(h.names, like)
+		switch {
+		case slices.Contains(h.names, want):
+			h.found++
+		case first >= 0 && !slices.ContainsFunc(h.names[first+1:], like):
+			h.names[first] = want
+			h.found++
+		}
+	}
+}
+
+// Alike reports whether two names differ only in letter case and in the amount of space.
+func Alike(a, b string) bool {
+	return slices.EqualFunc(strings.Fields(a), strings.Fields(b), strings.EqualFold)
+}

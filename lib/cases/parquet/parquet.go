@@ -1,0 +1,175 @@
+// Package parquet reads the rows of a Parquet file as canonical JSON objects, a page of
+// each column at a time.
+package parquet
+
+import (
+	"errors"
+	"fmt"
+	"io"
+
+	pq "github.com/parquet-go/parquet-go"
+
+	"bobr/lib/cases/input"
+	"bobr/lib/fault"
+)
+
+// A Table is an open file. It is an input.Reader.
+type Table struct {
+	Columns []string
+
+	name    string
+	limit   int // on a row's JSON
+	write   writer
+	cursors []*cursor // one for each leaf column
+	groups  []pq.RowGroup
+	left    int64 // rows in the current group
+	row     int   // rows read
+	end     int   // the length at which the row being written is too large
+	err     error // comes after the rows before it
+}
+
+// Open reads the file's schema.
+func Open(f *input.File) (_ *Table, err error) {
+	whole, err := f.Whole()
+	if err != nil {
+		return nil, err
+	}
+	t := &Table{name: f.Name, limit: f.RecordBytes()}
+	defer t.survive(&err)
+	file, err := pq.OpenFile(whole, whole.Size(), pq.SkipPageIndex(true), pq.SkipBloomFilters(true))
+	if err != nil {
+		return nil, t.damaged(err)
+	}
+	for _, c := range file.Root().Columns() {
+		t.Columns = append(t.Columns, c.Name())
+	}
+	if len(t.Columns) == 0 {
+		return nil, fault.Invalid.Errorf("%s has no columns", f.Name)
+	}
+	if t.write, err = t.object(file.Root()); err != nil {
+		return nil, fmt.Errorf("%s: %w", f.Name, err)
+	}
+	t.groups = file.RowGroups()
+	return t, nil
+}
+
+func (t *Table) damaged(cause any) error {
+	return fault.Invalid.Errorf("%s is truncated, damaged or not Parquet: %v", t.name, cause).WithHint("download or write the file again")
+}
+
+// survive turns a panic into an error: the library has them for some malformed files.
+func (t *Table) survive(err *error) {
+	if cause := recover(); cause != nil {
+		*err = t.damaged(cause)
+	}
+}
+
+// Next implements input.Reader.
+func (t *Table) Next(c *input.Chunk) error {
+	c.Reset(t.name)
+	c.Generated, c.Canonical = true, true
+	for t.err == nil && len(c.Data) < input.ChunkBytes {
+		t.err = t.readRow(c)
+	}
+	if len(c.Records) > 0 {
+		return nil
+	}
+	return t.err
+}
+
+func (t *Table) readRow(c *input.Chunk) (err error) {
+	defer t.survive(&err)
+	for t.left <= 0 {
+		if err := t.nextGroup(); err != nil {
+			return err
+		}
+	}
+	t.left, t.row, t.end = t.left-1, t.row+1, len(c.Data)+t.limit
+	data, err := t.write(c.Data)
+	if _, bad := errors.AsType[*fault.Error](err); bad {
+		return &input.Error{Place: input.Place{File: t.name, Line: t.row}, Err: err}
+	} else if err != nil {
+		return t.damaged(err)
+	}
+	c.Records = append(c.Records, input.Record{Start: len(c.Data), End: len(data), Line: t.row})
+	c.Data = data
+	return nil
+}
+
+func (t *Table) nextGroup() error {
+	for _, c := range t.cursors {
+		if err := c.close(); err != nil {
+			return t.damaged(err)
+		}
+	}
+	if len(t.groups) == 0 {
+		return io.EOF
+	}
+	chunks := t.groups[0].ColumnChunks()
+	if t.left, t.groups = t.groups[0].NumRows(), t.groups[1:]; t.left > 0 {
+		for _, c := range t.cursors {
+			c.pages = chunks[c.column].Pages()
+		}
+	}
+	return nil
+}
+
+// A cursor reads one leaf column of a row group, value by value.
+type cursor struct {
+	column int
+	pages  pq.Pages
+	page   pq.Page
+	reader pq.ValueReader
+	values []pq.Value // read and not yet taken; they point into page
+	buffer [128]pq.Value
+}
+
+var errColumnEnded = errors.New("a column has fewer values than the file has rows")
+
+// peek returns the next value, which is valid until the one after it is asked for.
+func (c *cursor) peek() (*pq.Value, error) {
+	for len(c.values) == 0 {
+		if c.reader != nil {
+			n, err := c.reader.ReadValues(c.buffer[:])
+			if err != nil && !errors.Is(err, io.EOF) {
+				return nil, err
+			}
+			if c.values = c.buffer[:n]; n > 0 {
+				break
+			}
+			pq.Release(c.page)
+			c.page, c.reader = nil, nil
+		}
+		page, err := c.pages.ReadPage()
+		if errors.Is(err, io.EOF) {
+			return nil, errColumnEnded
+		} else if err != nil {
+			return nil, err
+		}
+		c.page, c.reader = page, page.Values()
+	}
+	return &c.values[0], nil
+}
+
+func (c *cursor) take() (*pq.Value, error) {
+	v, err := c.peek()
+	if err == nil {
+		c.values = c.values[1:]
+	}
+	return v, err
+}
+
+// close ends a row group, all of whose values must have been taken.
+func (c *cursor) close() error {
+	if c.pages == nil {
+		return nil
+	}
+	if _, err := c.peek(); err == nil {
+		return errors.New("a column has more values than the file has rows")
+	} else if !errors.Is(err, errColumnEnded) {
+		return err
+	}
+	pages := c.pages
+	c.pages = nil
+	return pages.Close()
+}
