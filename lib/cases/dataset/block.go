@@ -4,10 +4,9 @@ import (
 	"bytes"
 	"slices"
 
-	"github.com/zeebo/blake3"
-
 	"bobr/lib/canon"
 	"bobr/lib/cases/input"
+	"bobr/lib/cases/manyhash"
 	"bobr/lib/fault"
 )
 
@@ -26,7 +25,7 @@ type Block struct {
 	members []canon.Member
 	unknown []string
 
-	preimages []byte
+	preimages manyhash.Batch
 	tags      []canon.Value
 }
 
@@ -86,9 +85,16 @@ func (b *Block) noteUnknown(name []byte) {
 
 // Hash sets the Hash of every case.
 func (b *Block) Hash() {
-	for i := range b.Cases {
-		b.preimages = b.appendPreimage(b.preimages[:0], &b.Cases[i])
-		b.Cases[i].Hash = blake3.Sum256(b.preimages)
+	// A few at a time, so that the preimages stay in the cache and large blocks are not copied whole.
+	for rest := b.Cases; len(rest) > 0; {
+		b.preimages.Reset()
+		n := 0
+		for ; n < len(rest) && len(b.preimages.Data) < input.ChunkBytes/2; n++ {
+			b.preimages.Data = b.appendPreimage(b.preimages.Data, &rest[n])
+			b.preimages.End()
+		}
+		b.preimages.Sum(func(i int, sum [32]byte) { rest[i].Hash = sum })
+		rest = rest[n:]
 	}
 }
 
