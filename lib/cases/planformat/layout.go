@@ -101,6 +101,9 @@ func (f *Fold) Add(p Place) {
 		t.Hash, p.ID, p.Shard, p.Start, p.End)).String()
 }
 
+// ProjectedBytes is the length of what AppendProjected appends.
+const ProjectedBytes = 94
+
 // AppendProjected appends what a projection hash takes of one case.
 func AppendProjected(dst []byte, shard, ordinal int, id uuid.UUID, hash dataset.CaseHash) []byte {
 	dst = binary.BigEndian.AppendUint16(dst, uint16(shard))

@@ -55,10 +55,10 @@ func (m *Manifest) Validate(l Layout, limits blob.Limits) error {
 		m.Chunks.Check(m.ref, m.ChunkCount, limits))
 }
 
-// Agree checks the manifest against its configuration and the identity in its dataset's manifest.
-func (m *Manifest) Agree(l Layout, c *Configuration, stored dataset.Identity) error {
-	if m.Hashes != HashesOf(c.Profile) || c.ChunkSize != l.ChunkSize || c.Dataset.CaseCount != l.Cases || !c.Dataset.Equal(stored) {
-		return m.damaged("it disagrees with its configuration or its dataset")
+// Agree checks the manifest against the hashes in the catalog, its configuration, and the identity in its dataset's manifest.
+func (m *Manifest) Agree(l Layout, recorded Hashes, c *Configuration, stored dataset.Identity) error {
+	if m.Hashes != recorded || m.Hashes != HashesOf(c.Profile) || c.ChunkSize != l.ChunkSize || c.Dataset.CaseCount != l.Cases || !c.Dataset.Equal(stored) {
+		return m.damaged("it disagrees with its run, its configuration or its dataset")
 	}
 	return nil
 }

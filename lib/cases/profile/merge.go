@@ -13,6 +13,7 @@ import (
 type Selection struct {
 	Bindings   []*Binding // in byte order of id
 	Executions int        // the groups' bindings, counted before merging
+	Scorable   bool       // the weights allow a case a score at all
 
 	profile    *Profile
 	dimensions []dimension // in byte order of name
@@ -37,8 +38,7 @@ func (s *Selection) Binding(id string) (int, bool) {
 	return slices.BinarySearchFunc(s.Bindings, id, func(b *Binding, id string) int { return cmp.Compare(b.ID, id) })
 }
 
-// Scorable reports whether the weights allow a case any score at all.
-func (s *Selection) Scorable() bool {
+func (s *Selection) scorable() bool {
 	marks := make([]Mark, len(s.Bindings))
 	for i := range marks {
 		marks[i] = Mark{Outcome: Completed, Score: 1}
@@ -71,6 +71,7 @@ func (p *Profile) merge(groups []int) (*Selection, error) {
 	}
 	s.Bindings = slices.SortedFunc(maps.Values(bindings), func(a, b *Binding) int { return cmp.Compare(a.ID, b.ID) })
 	s.findTargets(s.findDimensions(policies), ids)
+	s.Scorable = s.scorable()
 	return s, nil
 }
 

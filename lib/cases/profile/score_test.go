@@ -121,7 +121,7 @@ func TestVerdicts(t *testing.T) {
 
 func TestWeightsOfZeroGiveNoScore(t *testing.T) {
 	p := mustRead(t, withBinding("weight: 0"))
-	if a, _ := p.Assign(Traits{TaskType: "t"}); a.Scorable() {
+	if a, _ := p.Assign(Traits{TaskType: "t"}); a.Scorable {
 		t.Error("a mean of no weight has a value")
 	}
 	if got := judge(t, p, 1, 1).Cases; got.Error != 1 {

@@ -18,6 +18,7 @@ const (
 	MaxOutputBytes  = 1 << 20 // as canonical JSON
 	MaxMessageBytes = 1024
 	MaxLineBytes    = 8 << 20 // room for the largest output, however it is escaped
+	MaxDepth        = 120     // leaves room for what is printed around an output
 
 	// maxKeptBytes admits every label and unit that a profile can name. A longer
 	// value is most likely an answer, which belongs in storage and not in SQL.

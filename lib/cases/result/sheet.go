@@ -51,7 +51,10 @@ func (s *slot) answered() bool { return s.state == fresh || s.state == kept }
 
 // NewSheet returns a sheet with room for that many cases.
 func NewSheet(scorecard profile.Scorecard, cases int) *Sheet {
-	return &Sheet{scorecard: scorecard, rows: make([]row, 0, cases), byID: make(map[uuid.UUID]int, cases)}
+	return &Sheet{
+		scorecard: scorecard, rows: make([]row, 0, cases), byID: make(map[uuid.UUID]int, cases),
+		parser: canon.Parser{MaxDepth: MaxDepth},
+	}
 }
 
 // Add appends the chunk's next case.
@@ -79,6 +82,16 @@ func (s *Sheet) Wanted(i int) (bindings []*profile.Binding) {
 		return nil
 	}
 	return bindings
+}
+
+// Unanswered counts the cases that have wanted bindings.
+func (s *Sheet) Unanswered() (count int) {
+	for i := range s.rows {
+		if s.Wanted(i) != nil {
+			count++
+		}
+	}
+	return count
 }
 
 // Keep enters a result that was accepted earlier.

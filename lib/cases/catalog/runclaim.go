@@ -1,0 +1,189 @@
+package catalog
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"github.com/google/uuid"
+
+	"bobr/lib/fault"
+)
+
+// Terms are the rules by which a worker holds chunks.
+type Terms struct {
+	Lease         time.Duration
+	MaxRecoveries int // a chunk that has had this many is given up instead of tried again
+}
+
+// DefaultTerms suit work that takes seconds to hours a chunk.
+func DefaultTerms() Terms { return Terms{Lease: 120 * time.Second, MaxRecoveries: 3} }
+
+// Worker claims and settles the chunks of one run. Claim is for one goroutine; the rest is for any.
+type Worker struct {
+	Terms
+	c   *Catalog
+	run Run
+
+	holder   uuid.NullUUID
+	doubtful uuid.UUID // the secret of a claim that may have committed without our hearing of it
+}
+
+// Worker returns a worker whose leases may outlive this process.
+func (c *Catalog) Worker(run Run, terms Terms) *Worker { return &Worker{Terms: terms, c: c, run: run} }
+
+// Stay ties the worker's leases to this process, until leave. The embedded
+// catalog then sees at once if it dies. And as it is still at work, a lease of
+// its that lapsed during an outage stays good until someone takes it over.
+func (w *Worker) Stay() (leave func(), err error) {
+	w.holder = uuid.NullUUID{UUID: w.c.dialect.newToken(), Valid: true}
+	if err := w.c.hold(w.holder.UUID); err != nil {
+		return nil, fault.Local.Errorf("catalog %s: %w", w.c, err)
+	}
+	return func() { w.c.drop(w.holder.UUID) }, nil
+}
+
+// Claim leases up to count of the lowest pending chunks; with takeOver, lapsed
+// ones become pending first. It returns none if the run is not active.
+func (w *Worker) Claim(ctx context.Context, count int, takeOver bool) (claimed []Chunk, err error) {
+	if w.doubtful != uuid.Nil {
+		if err := w.c.write(ctx, "undo claim", w.undoClaim); err != nil {
+			return nil, err
+		}
+	}
+	w.doubtful = uuid.New()
+	err = w.c.write(ctx, "claim chunks", func(tx *tx) error {
+		active, err := w.start(tx)
+		if err == nil && active && takeOver {
+			err = w.recoverLapsed(tx, count)
+		}
+		if err != nil || !active {
+			return err
+		}
+		// Materialised, the choice is made once, however the planner joins it.
+		claimed, err = collect(tx, (*Chunk).columns, `WITH chosen AS MATERIALIZED
+				(SELECT chunk_index AS k FROM run_chunks WHERE run_id = $1 AND status = 'pending' ORDER BY ordinal_start LIMIT $2 {skip})
+			UPDATE run_chunks SET status = 'leased', lease_token = $3, holder = $4, lease_term = $5, leased_until = {now} + $5
+			WHERE run_id = $1 AND chunk_index IN (SELECT k FROM chosen) RETURNING `+chunkColumns,
+			w.run.ID, count, w.doubtful, w.holder, w.Lease.Milliseconds())
+		return err
+	})
+	if err != nil {
+		return nil, err
+	}
+	w.doubtful = uuid.Nil
+	slices.SortFunc(claimed, func(a, b Chunk) int { return cmp.Compare(a.Index, b.Index) })
+	return claimed, nil
+}
+
+func (w *Worker) undoClaim(tx *tx) error {
+	_, err := tx.exec(`UPDATE run_chunks SET status = 'pending', `+unleased+` WHERE run_id = $1 AND status = 'leased' AND lease_token = $2`,
+		w.run.ID, w.doubtful)
+	return err
+}
+
+// start reports whether the run is active, and marks it as running.
+func (w *Worker) start(tx *tx) (active bool, err error) {
+	var status RunStatus
+	if _, err = tx.one(`SELECT status FROM runs WHERE id = $1`, w.run.ID).scan(&status); err == nil && status == RunPending {
+		_, err = tx.exec(`UPDATE runs SET status = 'running' WHERE id = $1 AND status = 'pending'`, w.run.ID)
+	}
+	return status.Active(), err
+}
+
+// recoverLapsed takes back up to count leases that have lapsed or whose holder is gone.
+func (w *Worker) recoverLapsed(tx *tx, count int) error {
+	type holding struct {
+		holder uuid.NullUUID
+		lapsed bool
+	}
+	holdings, err := collect(tx, func(h *holding) []any { return []any{&h.holder, &h.lapsed} },
+		`SELECT holder, min(leased_until) <= {now} FROM run_chunks WHERE run_id = $1 AND status = 'leased' GROUP BY holder`, w.run.ID)
+	if err != nil {
+		return err
+	}
+	args, lapsed := []any{w.run.ID, count, uuid.Nil}, false
+	for _, h := range holdings {
+		if lapsed = lapsed || h.lapsed; h.holder.Valid && w.c.gone(h.holder.UUID) {
+			args, lapsed = append(args, h.holder), true
+		}
+	}
+	if !lapsed {
+		return nil
+	}
+	chunks, err := tx.chunks(`WHERE run_id = $1 AND status = 'leased' AND (leased_until <= {now} OR holder IN `+placeholders(3, len(args)-2)+`)
+		ORDER BY ordinal_start LIMIT $2 {skip}`, args...)
+	for i := 0; i < len(chunks) && err == nil; i++ {
+		err = w.giveBack(tx, &chunks[i], 1)
+	}
+	return err
+}
+
+// giveBack makes a locked chunk pending again with more recoveries. Past the limit
+// it is settled instead: with the results that it has kept, or else as failed.
+func (w *Worker) giveBack(tx *tx, chunk *Chunk, recoveries int) error {
+	switch {
+	case recoveries == 0 || chunk.Recoveries+recoveries <= w.MaxRecoveries:
+		chunk.Status, chunk.Recoveries = ChunkPending, chunk.Recoveries+recoveries
+	case chunk.Drafted:
+		chunk.Status, chunk.Recoveries = ChunkCompleted, max(chunk.Recoveries, w.MaxRecoveries)
+	default:
+		chunk.Status, chunk.Recoveries = ChunkFailed, max(chunk.Recoveries, w.MaxRecoveries)
+	}
+	chunk.LeasedUntil = 0
+	_, err := tx.exec(`UPDATE run_chunks SET status = $3, recovery_count = $4, `+unleased+` WHERE run_id = $1 AND chunk_index = $2`,
+		w.run.ID, chunk.Index, chunk.Status, chunk.Recoveries)
+	if err != nil || chunk.Status == ChunkPending {
+		return err
+	}
+	_, err = tx.exec(`INSERT INTO run_chunk_settlements (run_id, `+placeColumns+`, aggregation_policy_hash, disposition, `+recordColumns+`)
+		SELECT run_id, `+placeColumns+`, $3, status, `+recordColumns+`
+		FROM run_chunks LEFT JOIN run_chunk_drafts USING (run_id, chunk_index) WHERE run_id = $1 AND chunk_index = $2`,
+		w.run.ID, chunk.Index, w.run.Policy)
+	return err
+}
+
+// Answer is the state of a chunk after a request about it, or why the request was refused.
+type Answer struct {
+	Chunk
+	Refusal error
+}
+
+// withLeases locks the chunks of tokens and calls do with an answer for each, which says whether it holds its lease.
+func (w *Worker) withLeases(ctx context.Context, op string, tokens []Token, do func(*tx, []Answer, Time) error) ([]Answer, error) {
+	answers := make([]Answer, len(tokens))
+	return answers, w.c.write(ctx, op, func(tx *tx) error {
+		chunks, now, err := tx.leasedChunks(tokens, `{lock}`)
+		if err != nil {
+			return err
+		}
+		lapsedBy := now
+		if w.holder.Valid {
+			lapsedBy = 0
+		}
+		for i, token := range tokens {
+			chunk := chunks[token.Index]
+			if answers[i].Refusal = chunk.admits(token, lapsedBy); chunk != nil {
+				answers[i].Chunk = *chunk
+			}
+		}
+		return do(tx, answers, now)
+	})
+}
+
+// Heartbeat extends leases by the term with which they were claimed.
+func (w *Worker) Heartbeat(ctx context.Context, tokens []Token) ([]Answer, error) {
+	return w.withLeases(ctx, "heartbeat", tokens, func(tx *tx, answers []Answer, now Time) error {
+		for i := range answers {
+			if a := &answers[i]; a.Refusal == nil {
+				_, err := tx.one(`UPDATE run_chunks SET leased_until = $3 + lease_term WHERE run_id = $1 AND chunk_index = $2 RETURNING leased_until`,
+					w.run.ID, a.Index, int64(now)).scan(&a.LeasedUntil)
+				if err != nil {
+					return err
+				}
+			}
+		}
+		return nil
+	})
+}

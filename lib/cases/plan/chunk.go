@@ -1,0 +1,97 @@
+package plan
+
+import (
+	"bytes"
+	"context"
+
+	"bobr/lib/canon"
+	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/format"
+	"bobr/lib/cases/planformat"
+	"bobr/lib/cases/result"
+	"bobr/lib/fault"
+)
+
+// Chunk is the cases of one chunk, proved to be those of the plan, with a sheet for their results.
+type Chunk struct {
+	planformat.Place
+	Sheet *result.Sheet
+
+	plan    *Plan
+	sources []canon.Value // nil if they are too large to keep
+}
+
+// Read verifies each batch that the chunk touches, whole, and requires that the
+// chunk's cases have the plan's projection hash. It needs only read access.
+func (p *Plan) Read(ctx context.Context, place planformat.Place) (*Chunk, error) {
+	if place.Index >= p.Run.ChunkCount || place != p.Run.Layout().Place(place.Index) {
+		return nil, fault.Corrupt.Errorf("run %s: the catalog's chunk %d is not that of the plan", p.Run.ID, place.Index).WithHint("create a new run")
+	}
+	planned, err := p.planned(ctx, place.Index)
+	if err != nil {
+		return nil, err
+	}
+	size := place.Range().Len()
+	c := &Chunk{Place: place, Sheet: result.NewSheet(p.Profile.Scorecard, size), plan: p, sources: make([]canon.Value, 0, size)}
+	room := p.Run.Limits.ResidentBatchBytes - p.Run.Limits.Batch.MaxBytes
+	assigner, projected := newAssigner(p.Profile), make([]byte, 0, size*planformat.ProjectedBytes)
+	err = p.scan(ctx, place.Range(), func(ordinal int, one *dataset.Case) error {
+		assignment, err := assigner.assign(ordinal, one)
+		if err != nil {
+			return err
+		}
+		c.Sheet.Add(keyOf(ordinal, one), assignment)
+		projected = planformat.AppendProjected(projected, place.Shard, ordinal, one.ID, one.Hash)
+		if room -= int64(len(one.Source)); room < 0 {
+			c.sources = nil
+		} else {
+			c.sources = append(c.sources, bytes.Clone(one.Source))
+		}
+		return nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	projection := planformat.NewProjection()
+	if projection.Add(projected); projection.Sum().String() != planned.Projection {
+		return nil, fault.Corrupt.Errorf("run %s: the stored cases of chunk %d are not those that were planned", p.Run.ID, place.Index).
+			WithHint("check the dataset with bobr-ingest verify, then create a new run")
+	}
+	return c, nil
+}
+
+func keyOf(ordinal int, c *dataset.Case) result.Key {
+	return result.Key{ID: c.ID, Ordinal: ordinal, Hash: c.Hash}
+}
+
+func (p *Plan) scan(ctx context.Context, within format.Range, visit func(ordinal int, c *dataset.Case) error) error {
+	return p.dataset.Scan(ctx, within, eachCase(within, visit))
+}
+
+func eachCase(within format.Range, visit func(ordinal int, c *dataset.Case) error) func(*format.Batch) error {
+	return func(batch *format.Batch) error {
+		first, cases := batch.Within(within)
+		for i := range cases {
+			if err := visit(first+i, &cases[i]); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// Sources calls visit with cases from to to-1 of the chunk. If they were too
+// large to keep, it reads and verifies their batches again.
+func (c *Chunk) Sources(ctx context.Context, from, to int, visit func(i int, source canon.Value) error) error {
+	if c.sources == nil {
+		return c.plan.scan(ctx, format.Range{Start: c.Start + from, End: c.Start + to}, func(ordinal int, one *dataset.Case) error {
+			return visit(ordinal-c.Start, one.Source)
+		})
+	}
+	for i := from; i < to; i++ {
+		if err := visit(i, c.sources[i]); err != nil {
+			return err
+		}
+	}
+	return nil
+}
