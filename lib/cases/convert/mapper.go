@@ -3,7 +3,6 @@ package convert
 import (
 	"bytes"
 	"slices"
-	"strconv"
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
@@ -18,10 +17,10 @@ const recordDepth = dataset.MaxDepth - 1
 type mapper struct {
 	*plan
 	record
-	parser   canon.Parser
-	text     []byte // the record's canonical JSON, then that of its JSON columns
-	preimage []byte
-	tagList  []byte
+	parser  canon.Parser
+	text    []byte // the record's canonical JSON, then that of its JSON columns
+	ids     *IDs
+	tagList []byte
 }
 
 // convert is a dataset.Converter. It writes the members in their sorted order.
@@ -157,19 +156,14 @@ func (m *mapper) appendParts(dst []byte, name string, parts []part) ([]byte, boo
 
 // appendID appends the id that follows from the record's own, or else from its position.
 func (m *mapper) appendID(dst []byte, ordinal int) (_ []byte, sourceID canon.Value, err error) {
-	preimage := append(m.preimage[:0], m.idPrefix...)
-	if m.id == nil {
-		preimage = strconv.AppendInt(append(preimage, `,"record":`...), int64(ordinal), 10)
-	} else {
+	if m.id != nil {
 		sourceID = m.take(m.id)
 		if err := m.checkID(sourceID); err != nil {
 			return dst, nil, err
 		}
-		preimage = append(append(preimage, `,"source_id":`...), sourceID...)
 	}
-	m.preimage = append(preimage, '}')
 	dst = append(canon.AppendComma(dst), `"id":"`...)
-	return append(dataset.AppendUUID(dst, dataset.DeriveUUID(m.preimage)), '"'), sourceID, nil
+	return append(dataset.AppendUUID(dst, m.ids.Derive(sourceID, ordinal)), '"'), sourceID, nil
 }
 
 func (m *mapper) checkID(id canon.Value) error {

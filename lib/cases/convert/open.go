@@ -42,8 +42,7 @@ func Open(ctx context.Context, paths []string, o Options) (*dataset.Source, erro
 	if s.Label, s.Size = first.Name, first.Size(); len(paths) > 1 {
 		s.Label, s.Size = fmt.Sprintf("%s and %d more", first.Name, len(paths)-1), 0
 	}
-	p.idPrefix = []byte(`{"dataset_id":"` + s.Fields.ID.String() + `"`)
-	s.NewConverter = func() dataset.Converter { return (&mapper{plan: p}).convert }
+	s.NewConverter = func() dataset.Converter { return (&mapper{plan: p, ids: NewIDs(s.Fields.ID)}).convert }
 	s.Finish = func() error { return p.finish(s.Label) }
 	return s, nil
 }

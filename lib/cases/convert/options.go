@@ -28,6 +28,19 @@ type Mapping struct {
 	TaskType                 string
 }
 
+// Locate returns where in a converted case a column's value lies, as a JSON Pointer if
+// the mapping gave it a place of its own, and otherwise unchanged.
+func (m Mapping) Locate(column string) string {
+	for pointer, columns := range map[string][]string{
+		"/input": m.Input, "/expected": m.Expected, "/context": m.Context, "/source_id": {m.ID}, "/case_group": {m.Group},
+	} {
+		if column != "" && len(columns) == 1 && columns[0] == column {
+			return pointer
+		}
+	}
+	return column
+}
+
 // Options say how to read files and what to make of them. Without Mapping.Input the
 // file must be a native dataset.
 type Options struct {

@@ -23,7 +23,6 @@ type plan struct {
 	id, group                *Selector // or nil
 	separator                []byte
 	taskType                 canon.Value
-	idPrefix                 []byte // how the preimage of each case's id starts
 
 	all []*Selector
 

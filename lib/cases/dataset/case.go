@@ -18,6 +18,7 @@ type Case struct {
 	// The members of Source; nil where it has none.
 	TaskType, Group, Tags              canon.Value
 	Input, Expected, Context, Metadata canon.Value
+	SourceID                           canon.Value
 }
 
 // read fills c from the members of its source and checks them. It passes the names
@@ -43,6 +44,7 @@ func (c *Case) read(members []canon.Member, unknown func(name []byte)) (err erro
 		case "metadata":
 			c.Metadata = m.Value
 		case "source_id":
+			c.SourceID = m.Value
 		case "expected_output":
 			misnamed = m.Value
 			fallthrough

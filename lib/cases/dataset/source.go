@@ -2,6 +2,7 @@ package dataset
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -11,6 +12,20 @@ import (
 	"bobr/lib/cases/scratch"
 	"bobr/lib/fault"
 )
+
+// A Stream is a dataset from anywhere, a file or a catalog, whose cases can be read once, in order.
+type Stream struct {
+	Fields Fields
+	Each   func(ctx context.Context, visit func(*Block) error) error
+}
+
+// Stream returns s as a Stream.
+func (s *Source) Stream() Stream {
+	return Stream{s.Fields, func(ctx context.Context, visit func(*Block) error) error {
+		_, err := s.Scan(ctx, visit)
+		return err
+	}}
+}
 
 // A Source is a dataset whose fields are known and whose cases are still to be read,
 // once, by Scan.

@@ -1,0 +1,131 @@
+package diff
+
+import (
+	"cmp"
+	"context"
+	"iter"
+	"slices"
+
+	"bobr/lib/cases/convert"
+	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/scratch"
+)
+
+// unpaired holds the entries of the old dataset and of the new, sorted for one pass.
+type unpaired [2]*scratch.Sorter[entry]
+
+func (c *comparison) newUnpaired(pass int) unpaired {
+	order := func(a, b entry) int {
+		if pass < passes && a.keys[pass] != b.keys[pass] {
+			return cmp.Compare(a.keys[pass], b.keys[pass])
+		}
+		return cmp.Compare(a.ordinal, b.ordinal)
+	}
+	return unpaired{scratch.NewSorter(c.Scratch, order), scratch.NewSorter(c.Scratch, order)}
+}
+
+func (u unpaired) err() error { return cmp.Or(u[0].Err(), u[1].Err()) }
+
+func (u unpaired) close() {
+	u[0].Close()
+	u[1].Close()
+}
+
+// pairCases fills c.pairs, and puts the cases that find no partner in c.changes.
+func (c *comparison) pairCases(ctx context.Context, older, newer dataset.Stream) error {
+	left := c.newUnpaired(0)
+	defer func() { left.close() }()
+	for side, cases := range []dataset.Stream{older, newer} {
+		if err := c.load(ctx, cases, left[side]); err != nil {
+			return err
+		}
+	}
+	for pass := range passes {
+		next := c.newUnpaired(pass + 1)
+		c.join(pass, left, next)
+		err := cmp.Or(left.err(), context.Cause(ctx))
+		if left.close(); err != nil {
+			next.close()
+			return err
+		}
+		left = next
+	}
+	for e := range left[0].Sorted() {
+		c.changes.Add(pair{oldID: e.id, old: e.ordinal, new: none})
+	}
+	for e := range left[1].Sorted() {
+		c.changes.Add(pair{newID: e.id, old: none, new: e.ordinal})
+	}
+	return left.err()
+}
+
+func (c *comparison) load(ctx context.Context, cases dataset.Stream, into *scratch.Sorter[entry]) error {
+	d := describer{comparison: c, ids: convert.NewIDs(cases.Fields.ID)}
+	if c.Key != "" {
+		d.key = convert.NewSelector(c.Key)
+	}
+	ordinal := 0
+	return cases.Each(ctx, func(b *dataset.Block) error {
+		for i := range b.Cases {
+			e, err := d.describe(&b.Cases[i], ordinal)
+			if err != nil {
+				return err
+			}
+			into.Add(e)
+			ordinal++
+		}
+		return into.Err()
+	})
+}
+
+// join pairs entries with equal keys, in their order, and leaves the others to next.
+func (c *comparison) join(pass int, left, next unpaired) {
+	pull, stop := iter.Pull(left[1].Sorted())
+	defer stop()
+	newer, more := pull()
+	for older := range left[0].Sorted() {
+		key := older.keys[pass]
+		for ; more && newer.keys[pass] < key; newer, more = pull() {
+			next[1].Add(newer)
+		}
+		if !more || key == 0 || newer.keys[pass] != key {
+			next[0].Add(older)
+			continue
+		}
+		c.pairs.Add(c.pairOf(&older, &newer))
+		newer, more = pull()
+	}
+	for ; more; newer, more = pull() {
+		next[1].Add(newer)
+	}
+}
+
+// findMoves adds to c.changes the pairs that changed, and the fewest whose moving explains
+// the new order: those outside a longest increasing subsequence.
+func (c *comparison) findMoves() error {
+	backwards := scratch.NewSorter(c.Scratch, func(a, b pair) int { return cmp.Compare(b.old, a.old) })
+	defer backwards.Close()
+	var tails []int32 // for each length, the least new ordinal that ends a subsequence of it
+	for p := range c.pairs.Sorted() {
+		level, _ := slices.BinarySearch(tails, p.new)
+		if level == len(tails) {
+			tails = append(tails, 0)
+		}
+		tails[level], p.level = p.new, int32(level+1)
+		backwards.Add(p)
+	}
+	// Going back, the first pair at each level is the one that the pair above it extended.
+	want := int32(len(tails))
+	for p := range backwards.Sorted() {
+		inOrder := p.level == want
+		if inOrder {
+			want--
+		}
+		if inOrder && !p.changed {
+			c.summary.Unchanged++
+		} else {
+			c.changes.Add(p)
+		}
+	}
+	return cmp.Or(c.pairs.Err(), backwards.Err())
+}
