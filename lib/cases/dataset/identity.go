@@ -5,7 +5,6 @@ package dataset
 import (
 	"encoding/hex"
 	"errors"
-	"strconv"
 
 	"github.com/google/uuid"
 	"github.com/zeebo/blake3"
@@ -116,11 +115,7 @@ func (h *Hasher) Add(b *Block) {
 	}
 	entries := h.buffer[:0]
 	for i := range b.Cases {
-		c := &b.Cases[i]
-		entries = hex.AppendEncode(append(entries, `,{"case_hash":"`...), c.Hash[:])
-		entries = AppendUUID(append(entries, `","case_id":"`...), c.ID)
-		entries = strconv.AppendInt(append(entries, `","case_ordinal":`...), int64(h.count+i), 10)
-		entries = append(entries, '}')
+		entries = appendMember(append(entries, ','), &b.Cases[i], h.count+i)
 	}
 	_, _ = h.document.Write(b.sources[skip:])
 	_, _ = h.version.Write(entries[skip:])

@@ -36,9 +36,9 @@ func rank(seed uint64, id uuid.UUID) uint64 {
 	return binary.BigEndian.Uint64(sum[:])
 }
 
-// Write writes the sample as native JSONL: the cases unchanged and in their order, under a
-// name of its own. Nothing is written until the whole dataset has proved valid.
-func Write(ctx context.Context, w io.Writer, from dataset.Stream, o Options) error {
+// Export passes emit the sample as lines of native JSONL: the cases unchanged and in their order, under a
+// name of its own. Nothing is emitted until the whole dataset has proved valid.
+func Export(ctx context.Context, from dataset.Stream, o Options, emit func(lines []byte) error) error {
 	if o.Count < 1 {
 		return fault.Usage.Errorf("a sample needs at least one case").WithHint("give --count N")
 	}
@@ -59,9 +59,10 @@ func Write(ctx context.Context, w io.Writer, from dataset.Stream, o Options) err
 	if d.trim(); len(d.ranks) < o.Count {
 		observe.Warnf(ctx, "the dataset has only %d cases, so the sample is all of them", len(d.ranks))
 	}
-	out := bufio.NewWriterSize(w, 64<<10)
-	_, _ = out.Write(fields.AppendHeader(nil)) // Flush reports any error
-	return cmp.Or(d.copyChosen(out), out.Flush())
+	if err := emit(fields.AppendHeader(nil)); err != nil {
+		return err
+	}
+	return d.emitChosen(emit)
 }
 
 // A draw spools each case that may still be chosen, after its rank and length.
@@ -99,20 +100,25 @@ func (d *draw) trim() {
 	}
 }
 
-func (d *draw) copyChosen(w io.Writer) error {
+func (d *draw) emitChosen(emit func([]byte) error) error {
 	spooled := bufio.NewReaderSize(d.spool.Reader(), 64<<10)
 	var frame [frameBytes]byte
 	for left := len(d.ranks); left > 0; {
 		if _, err := io.ReadFull(spooled, frame[:]); err != nil {
 			return err
 		}
-		to := io.Discard
-		if binary.BigEndian.Uint64(frame[:]) <= d.worst {
-			to, left = w, left-1
-		}
-		if _, err := io.CopyN(to, spooled, int64(binary.BigEndian.Uint64(frame[8:]))); err != nil {
+		length := int(binary.BigEndian.Uint64(frame[8:]))
+		line := slices.Grow(d.buffer[:0], length)[:length]
+		if _, err := io.ReadFull(spooled, line); err != nil {
 			return err
 		}
+		if d.buffer = line; binary.BigEndian.Uint64(frame[:]) > d.worst {
+			continue
+		}
+		if err := emit(line); err != nil {
+			return err
+		}
+		left--
 	}
 	return nil
 }
