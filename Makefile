@@ -1,0 +1,41 @@
+PROGRAMS ?= ...
+PREFIX ?= /usr/local
+
+# The tag leaves out urfave/cli's Markdown parser, which costs start-up time.
+GOBUILD = CGO_ENABLED=0 go build -tags urfave_cli_no_docs
+
+.PHONY: build test lint demo bench soak govulncheck install dist clean
+
+build:
+	$(GOBUILD) -o bin/ $(addprefix ./cmd/,$(PROGRAMS))
+
+test: build
+	BOBR_TEST_BIN='$(CURDIR)/bin' go test -count=1 -timeout 60m $(TESTFLAGS) ./...
+
+# Every fault point, not a seeded sample.
+soak:
+	BOBR_SOAK=1 $(MAKE) test TESTFLAGS='-timeout 0 $(TESTFLAGS)'
+
+lint:
+	golangci-lint run ./...
+	go vet ./...
+	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./lib/...
+	shellcheck .ci/run $$(find scripts examples -name '*.sh')
+
+govulncheck:
+	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
+
+demo: build
+	@scripts/dev/demo.sh
+
+bench: build
+	go run ./scripts/dev/bench $(BENCHFLAGS)
+
+install: build
+	scripts/dev/install.sh bin '$(DESTDIR)$(PREFIX)'
+
+dist: build
+	GOBUILD='$(GOBUILD)' scripts/dev/dist.sh
+
+clean:
+	rm -rf bin dist

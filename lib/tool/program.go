@@ -1,0 +1,119 @@
+// Package tool is what every command shares: verbs and flags, JSON Lines on
+// stdout, chaining through stdin, errors and exit codes, signals, progress,
+// help, man pages and shell completion. It is the only library that prints.
+package tool
+
+import (
+	"context"
+	"errors"
+	"io"
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"bobr/lib/fault"
+	"bobr/lib/observe"
+)
+
+// Program is one binary. Its first verb is the default.
+type Program struct {
+	Name    string
+	Summary string
+	Verbs   []*Verb
+}
+
+// Verb is one thing that a program does.
+type Verb struct {
+	Name string
+	// Args is both shown and enforced: "FILE", "[RUN]", "A B", "[HASH...]", "[RUN] -- CMD...".
+	// Operands that may come from stdin are optional.
+	Args        string
+	Summary     string   // one lower-case line
+	Description string   // optional paragraphs for --help and the man page
+	Examples    []string // shell lines
+	Flags       []cli.Flag
+	Chains      bool // operands may come from stdin; adds --allow-empty
+	Run         func(*Call) error
+}
+
+// Call is one invocation of a verb. The embedded context answers for flags: c.String("to").
+type Call struct {
+	*cli.Context
+	Ctx  context.Context // cancelled by a signal or a closed stdout; carries the observer
+	Args []string        // the operands on the command line
+	Argv []string        // the command after "--", for a verb whose Args has one
+
+	out     *output
+	console *console
+}
+
+// Main runs the program on the process's arguments and exits.
+func Main(p *Program) { os.Exit(p.run(os.Args[1:])) }
+
+func (p *Program) run(words []string) int {
+	defer startProfile()()
+	console := newConsole(p.Name)
+	line, err := p.parse(words)
+	if err == nil {
+		err = p.dispatch(line, console)
+	}
+	return console.finish(err, p.usageHint(line))
+}
+
+func (p *Program) dispatch(line *commandLine, console *console) error {
+	if text, ok, err := p.describe(line); ok {
+		if err == nil {
+			_, err = io.WriteString(os.Stdout, text)
+		}
+		return err
+	}
+	if err := line.checkOperands(); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithCancelCause(observe.With(context.Background(), console))
+	defer cancel(nil)
+	cancelOnSignal(cancel)
+
+	var result error
+	app := &cli.App{
+		Name: p.Name, Flags: line.verb.allFlags(), HideHelp: true, DisableSliceFlagSeparator: true,
+		Writer: io.Discard, ErrWriter: io.Discard,
+		Action: func(flags *cli.Context) error {
+			result = invoke(ctx, cancel, line, flags, console)
+			return nil
+		},
+	}
+	if err := app.Run(slices.Concat([]string{p.Name}, line.flags)); err != nil {
+		return fault.Usage.Errorf("%w", err)
+	}
+	return result
+}
+
+func invoke(ctx context.Context, cancel context.CancelCauseFunc, line *commandLine, flags *cli.Context, console *console) error {
+	if flags.IsSet("field") && flags.Bool("table") {
+		return fault.Usage.Errorf("--field and --table cannot be combined")
+	}
+	console.configure(flags)
+	out := newOutput(flags.String("field"), flags.Bool("table"), console, cancel)
+	err := line.verb.Run(&Call{Context: flags, Ctx: ctx, Args: line.operands, Argv: line.argv, out: out, console: console})
+	if errors.Is(err, errNothingToDo) {
+		err = nil
+	}
+	closeErr := out.close()
+	if err == nil {
+		return closeErr
+	}
+	if _, silent := silentCode(err); silent {
+		return err
+	}
+	// Whatever a cancelled verb returns, the cause of the cancellation decides the exit code.
+	switch cause := context.Cause(ctx); {
+	case cause == nil:
+		return err
+	case errors.Is(cause, errInterrupted) && !errors.Is(err, errInterrupted):
+		return fault.Cancelled.Errorf("interrupted: %w", err)
+	default:
+		return cause
+	}
+}

@@ -1,0 +1,120 @@
+package tool
+
+import (
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/vbauerster/cupwriter"
+	"github.com/vbauerster/mpb/v8/decor"
+
+	"bobr/lib/observe"
+)
+
+const (
+	redrawEvery = 100 * time.Millisecond
+	showAfter   = 300 * time.Millisecond // work shorter than this never shows
+)
+
+// display draws one line for each running task. It uses mpb's terminal writer
+// but not its bars, which cannot step aside for lines on stdout. The console's lock guards it.
+type display struct {
+	screen *cupwriter.Writer
+	tasks  []watched
+	drawn  bool
+}
+
+type watched struct {
+	*observe.Task
+	started time.Time
+}
+
+func (c *console) Watch(task *observe.Task) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.terminal || c.level == observe.Warn {
+		return
+	}
+	if c.display == nil {
+		c.display = &display{screen: cupwriter.New(os.Stderr, false)}
+		time.AfterFunc(redrawEvery, c.redraw)
+	}
+	c.display.tasks = append(c.display.tasks, watched{task, time.Now()})
+}
+
+func (c *console) redraw() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.display != nil {
+		c.display.draw(c.maxBars)
+		time.AfterFunc(redrawEvery, c.redraw)
+	}
+}
+
+func (c *console) stopProgress() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.display != nil {
+		c.display.clear()
+	}
+	c.display, c.terminal = nil, false
+}
+
+func (d *display) draw(maxRows int) {
+	d.tasks = slices.DeleteFunc(d.tasks, func(t watched) bool { return t.Finished.Load() })
+	width, height, err := d.screen.GetTermSize()
+	if err != nil || width < 2 {
+		width, height = 80, 24
+	}
+	rows := 0
+	for _, task := range d.tasks {
+		if elapsed := time.Since(task.started); elapsed >= showAfter && rows < min(maxRows, height-1) {
+			line := progressLine(task.Task, elapsed)
+			d.screen.WriteString(line[:min(len(line), width-1)] + "\n")
+			rows++
+		}
+	}
+	if rows > 0 || d.drawn {
+		_ = d.screen.Flush(rows) // progress is best effort
+	}
+	d.drawn = rows > 0
+}
+
+func (d *display) clear() {
+	if d.drawn {
+		_ = d.screen.Flush(0)
+		d.drawn = false
+	}
+}
+
+// progressLine gives count, bytes, rate and time left, as far as they are known.
+func progressLine(t *observe.Task, elapsed time.Duration) string {
+	items, totalItems := t.Items.Load(), t.TotalItems.Load()
+	bytes, totalBytes := t.Bytes.Load(), t.TotalBytes.Load()
+	size := func(n int64) string { return fmt.Sprintf("% .1f", decor.SizeB1024(n)) }
+	parts := []string{Printable(t.Label, "")}
+	done, total := items, totalItems
+	if totalItems > 0 {
+		parts = append(parts, fmt.Sprintf("%d/%d", items, totalItems))
+	} else if items > 0 {
+		parts = append(parts, fmt.Sprint(items))
+	}
+	if totalBytes > 0 {
+		parts = append(parts, size(bytes)+"/"+size(totalBytes))
+		done, total = bytes, totalBytes
+	} else if bytes > 0 {
+		parts = append(parts, size(bytes))
+	}
+	if bytes > 0 {
+		parts = append(parts, size(int64(float64(bytes)/elapsed.Seconds()))+"/s")
+	} else if items > 0 {
+		parts = append(parts, fmt.Sprintf("%.1f/s", float64(items)/elapsed.Seconds()))
+	}
+	if done > 0 && total >= done {
+		left := time.Duration(float64(elapsed) * float64(total-done) / float64(done))
+		return strings.Join(append(parts, left.Round(time.Second).String()+" left"), "  ")
+	}
+	return strings.Join(append(parts, elapsed.Round(time.Second).String()), "  ")
+}
