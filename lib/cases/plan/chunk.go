@@ -16,6 +16,7 @@ import (
 type Chunk struct {
 	planformat.Place
 	Sheet *result.Sheet
+	Bytes int64 // of its cases
 
 	plan    *Plan
 	sources []canon.Value // nil if they are too large to keep
@@ -42,7 +43,7 @@ func (p *Plan) Read(ctx context.Context, place planformat.Place) (*Chunk, error)
 		}
 		c.Sheet.Add(keyOf(ordinal, one), assignment)
 		projected = planformat.AppendProjected(projected, place.Shard, ordinal, one.ID, one.Hash)
-		if room -= int64(len(one.Source)); room < 0 {
+		if c.Bytes += int64(len(one.Source)); c.Bytes > room {
 			c.sources = nil
 		} else {
 			c.sources = append(c.sources, bytes.Clone(one.Source))
@@ -58,6 +59,18 @@ func (p *Plan) Read(ctx context.Context, place planformat.Place) (*Chunk, error)
 			WithHint("check the dataset with bobr-ingest verify, then create a new run")
 	}
 	return c, nil
+}
+
+// Restore enters results that were accepted earlier into the chunk's sheet.
+func (c *Chunk) Restore(cases []result.Case) error {
+	for _, one := range cases {
+		for _, r := range one.Results {
+			if err := c.Sheet.Keep(one.ID, r); err != nil {
+				return fault.Corrupt.Errorf("run %s: the kept results of chunk %d do not fit it: %w", c.plan.Run.ID, c.Index, err)
+			}
+		}
+	}
+	return nil
 }
 
 func keyOf(ordinal int, c *dataset.Case) result.Key {

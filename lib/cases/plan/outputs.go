@@ -36,11 +36,14 @@ func (p *Plan) Seal(place planformat.Place, sheet *result.Sheet) Sealed {
 }
 
 // Size is about the memory that s holds.
-func (s Sealed) Size() int {
-	if s.outputs == nil {
-		return len(s.Record.Cases)
+func (s Sealed) Size() (size int) {
+	if s.Record != nil {
+		size = len(s.Record.Cases)
 	}
-	return len(s.Record.Cases) + len(s.outputs.Bytes())
+	if s.outputs != nil {
+		size += len(s.outputs.Bytes())
+	}
+	return size
 }
 
 // StoreOutputs records and then writes the outputs of those chunks that have any.

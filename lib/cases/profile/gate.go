@@ -30,7 +30,7 @@ func (g *Gate) Report(c Counters, expected int64) GateReport {
 		Coverage: ratio(c.Scored, expected), ErrorRate: ratio(c.Errors, expected), AbstentionRate: ratio(c.Abstained, expected),
 	}
 	if c.Scored > 0 {
-		r.MeanScore = new(float64(c.Sum) / float64(c.Scored) / one)
+		r.MeanScore = new(c.Sum.Mean(c.Scored))
 		r.MinScore, r.MaxScore = new(c.Min.Score()), new(c.Max.Score())
 	}
 	if g.ScoreThreshold != nil {

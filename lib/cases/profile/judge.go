@@ -29,6 +29,9 @@ const (
 	Missing Status = "missing"
 )
 
+// Statuses lists them.
+func Statuses() []Status { return []Status{Passed, Failed, Errored, Missing} }
+
 // Verdict is a case's status with its aggregate score, if it has one.
 type Verdict struct {
 	Status Status

@@ -20,6 +20,9 @@ func ToNanos[T ~float64](score T) Nanos {
 // Score is the number from 0 to 1 that n stands for.
 func (n Nanos) Score() float64 { return float64(n) / one }
 
+// Mean is the score that count scores with the sum n have on average.
+func (n Nanos) Mean(count int64) float64 { return float64(n) / float64(count) / one }
+
 // mean is a weighted mean in which each operation is rounded by itself.
 type mean struct{ sum, weight float64 }
 

@@ -50,19 +50,25 @@ type Cases struct {
 	Missing int64 `json:"missing"`
 }
 
-func (c *Cases) add(status Status) {
-	c.Planned++
+func (c *Cases) of(status Status) *int64 {
 	switch status {
 	case Passed:
-		c.Passed++
+		return &c.Passed
 	case Failed:
-		c.Failed++
+		return &c.Failed
 	case Errored:
-		c.Error++
-	case Missing:
-		c.Missing++
+		return &c.Error
 	}
+	return &c.Missing
 }
+
+func (c *Cases) add(status Status) {
+	c.Planned++
+	*c.of(status)++
+}
+
+// Has reports whether any case has that status.
+func (c *Cases) Has(status Status) bool { return *c.of(status) > 0 }
 
 // Counters sum the cases that one gate selects. Min and Max mean nothing until one is scored.
 type Counters struct {

@@ -1,0 +1,130 @@
+package work
+
+import (
+	"context"
+	"time"
+
+	"bobr/lib/cases/catalog"
+)
+
+// patience is how long a chunk that was claimed ahead may wait for a runner.
+const patience = time.Second
+
+// dispatch keeps the runners supplied until the run ends.
+func (w *worker) dispatch(ctx, closing context.Context) (run catalog.Run, err error) {
+	poll, counted := newPoll(), time.Time{}
+	for ctx.Err() == nil {
+		if time.Since(counted) > 5*time.Second {
+			w.countProgress(ctx)
+			counted = time.Now()
+		}
+		if !w.await(ctx, patience, func() bool { return w.room() > 0 }) {
+			w.unclaimIfStalled(closing)
+			continue
+		}
+		claimed, err := w.claim(ctx, max(1, w.room()))
+		if err != nil {
+			return run, err
+		}
+		if claimed > 0 {
+			poll = newPoll()
+			continue
+		}
+		err = w.patiently(ctx, func() (err error) {
+			run, err = w.catalog.CompleteRun(ctx, w.plan.Run.ID)
+			return err
+		})
+		if err != nil || run.Status.Ended() {
+			return run, err
+		}
+		// Nothing is free. That changes when our own chunks end, or unseen when another worker's do.
+		before, _, _ := w.counts()
+		w.await(ctx, poll.next(), func() bool {
+			held, _, _ := w.counts()
+			return before > 0 && held == 0
+		})
+		w.unclaimIfStalled(closing)
+	}
+	return run, ctx.Err()
+}
+
+// room is how many chunks to claim now. It lets half of those ahead go by, so that claims come in batches.
+func (w *worker) room() int {
+	_, working, ahead := w.counts()
+	if room := w.Jobs + ahead - working; room > ahead/2 {
+		return room
+	}
+	return 0
+}
+
+// await reports whether the holdings met a condition in time.
+func (w *worker) await(ctx context.Context, limit time.Duration, met func() bool) bool {
+	timer := time.NewTimer(limit)
+	defer timer.Stop()
+	for !met() {
+		select {
+		case <-w.changed:
+		case <-timer.C:
+			return false
+		case <-ctx.Done():
+			return false
+		}
+	}
+	return true
+}
+
+// claim queues up to count chunks, and starts to read them.
+func (w *worker) claim(ctx context.Context, count int) (int, error) {
+	var claimed []catalog.Chunk
+	err := w.patiently(ctx, func() (err error) {
+		// After a pause our own leases may have lapsed, and we must not take them over from ourselves.
+		if time.Since(time.Unix(0, w.lastBeat.Load())) > 2*w.beatInterval() {
+			if err := w.heartbeat(ctx); err != nil {
+				return err
+			}
+		}
+		// An outage kept other workers from their heartbeats too, so they get time to catch up.
+		// An interrupt must not cut the claim short, or its chunks might stay leased to nobody.
+		claimed, err = w.leases.Claim(context.WithoutCancel(ctx), count, w.sinceOutage() > 2*w.beatInterval())
+		return err
+	})
+	for _, chunk := range claimed {
+		j := &job{Chunk: chunk, read: make(chan struct{})}
+		j.ctx, j.cancel = context.WithCancelCause(ctx)
+		w.update(func() { w.jobs[j], w.working, w.moved = true, w.working+1, time.Now() })
+		go func() {
+			defer close(j.read)
+			j.readErr = w.patiently(j.ctx, func() (err error) {
+				j.cases, err = read(j.ctx, w.catalog, w.plan, j.Chunk)
+				return err
+			})
+		}()
+		w.queue <- j
+	}
+	return len(claimed), err
+}
+
+// unclaimIfStalled gives back the chunks that were claimed ahead of commands which have turned slow.
+func (w *worker) unclaimIfStalled(closing context.Context) {
+	if !w.stalled() {
+		return
+	}
+	for {
+		select {
+		case j := <-w.queue:
+			j.cancel(nil)
+			<-j.read
+			w.handIn(closing, j, verdict{})
+		default:
+			return
+		}
+	}
+}
+
+// countProgress shows the chunks of all workers together.
+func (w *worker) countProgress(ctx context.Context) {
+	if counts, err := w.catalog.CountChunks(ctx, w.plan.Run.ID); err == nil {
+		done := w.plan.Run.ChunkCount - counts[catalog.ChunkPending] - counts[catalog.ChunkLeased]
+		w.task.Items.Store(int64(min(done*w.plan.Run.ChunkSize, w.plan.Run.CaseCount)))
+	}
+}

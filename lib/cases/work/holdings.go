@@ -1,0 +1,123 @@
+package work
+
+import (
+	"context"
+	"maps"
+	"slices"
+	"sync"
+	"time"
+
+	"bobr/lib/cases/catalog"
+	"bobr/lib/cases/plan"
+	"bobr/lib/network"
+)
+
+// job is a claimed chunk on its way through the worker.
+type job struct {
+	catalog.Chunk
+	ctx    context.Context // ends when the worker stops or loses the lease
+	cancel context.CancelCauseFunc
+
+	read    chan struct{} // closed when cases or readErr is set
+	cases   *plan.Chunk
+	readErr error
+
+	ending catalog.Ending
+	sealed plan.Sealed
+}
+
+// Quick chunks are claimed ahead, so that their reading and their commits are
+// shared. Slow ones are not: another worker may be idle, and a crash costs
+// every chunk in hand a recovery.
+const (
+	maxAhead   = 32
+	aheadTime  = 100 * time.Millisecond
+	aheadBytes = 16 << 20
+)
+
+// holdings are the chunks that a worker has claimed and not yet parted with.
+type holdings struct {
+	mu      sync.Mutex
+	jobs    map[*job]bool
+	working int       // of those, the ones not yet evaluated
+	ahead   int       // how many more than its commands the worker may be working on
+	moved   time.Time // when a chunk was last claimed or evaluated
+	changed chan struct{}
+}
+
+// update applies a change and wakes the dispatcher.
+func (h *holdings) update(change func()) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	change()
+	select {
+	case h.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (h *holdings) counts() (held, working, ahead int) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return len(h.jobs), h.working, h.ahead
+}
+
+// stalled reports whether every command has been busy for long, and then ends claiming ahead.
+func (w *worker) stalled() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if w.working <= w.Jobs || time.Since(w.moved) < patience {
+		return false
+	}
+	w.ahead = 0
+	return true
+}
+
+func (h *holdings) all() []*job {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return slices.Collect(maps.Keys(h.jobs))
+}
+
+// pace learns from a chunk that took so long. After one that needed recovery it starts from nothing again.
+func (w *worker) pace(j *job, took time.Duration) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.ahead = min(2*w.ahead+1, maxAhead, w.Jobs*int(aheadTime)/int(took+1), int(aheadBytes/(j.cases.Bytes+1)))
+	if j.Recoveries > 0 {
+		w.ahead = 0
+	}
+}
+
+func (w *worker) beatInterval() time.Duration { return min(15*time.Second, w.Terms.Lease/8) }
+
+// beat keeps every lease alive until ctx ends. A failed heartbeat is followed by the next.
+func (w *worker) beat(ctx context.Context) {
+	for network.Sleep(ctx, w.beatInterval()) == nil {
+		if err := w.heartbeat(ctx); err != nil {
+			w.noteOutage(ctx, err)
+		}
+	}
+}
+
+// heartbeat stops the work on each chunk whose lease is lost.
+func (w *worker) heartbeat(ctx context.Context) error {
+	now := time.Now()
+	if jobs := w.all(); len(jobs) > 0 {
+		tokens := make([]catalog.Token, len(jobs))
+		for i, j := range jobs {
+			tokens[i] = j.Token()
+		}
+		answers, err := w.leases.Heartbeat(ctx, tokens)
+		if err != nil {
+			return err
+		}
+		for i, answer := range answers {
+			if answer.Refusal != nil {
+				jobs[i].cancel(answer.Refusal)
+			}
+		}
+	}
+	w.lastBeat.Store(now.UnixNano())
+	return nil
+}
