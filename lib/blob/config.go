@@ -10,9 +10,8 @@ import (
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
+	"bobr/lib/canon"
 	"bobr/lib/fault"
 	"bobr/lib/objstore"
 	"bobr/lib/objstore/s3"
@@ -88,15 +87,15 @@ func readSmallText(file string) ([]byte, error) {
 	if err != nil {
 		return nil, err
 	}
-	if !info.Mode().IsRegular() || info.Size() > maxOwnerFileBytes {
-		return nil, fmt.Errorf("%s is not a regular file of at most 64 KiB", file)
+	if !info.Mode().IsRegular() {
+		return nil, fmt.Errorf("%s is not a regular file", file)
 	}
-	data, err := os.ReadFile(file)
+	f, err := os.Open(file)
 	if err != nil {
 		return nil, err
 	}
-	text, _, err := transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	return text, err
+	defer f.Close()
+	return canon.ReadText(f, file, maxOwnerFileBytes)
 }
 
 func explainTOML(file string, err error) error {

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"bobr/lib/canon"
 	"bobr/lib/durable"
 	"bobr/lib/fault"
 	"bobr/lib/objstore"
@@ -101,15 +102,15 @@ var errNoID = errors.New("it has no " + IDFile)
 
 // bindingPreimage has its members in a fixed order, which is not the canonical one.
 func (c ownerConfig) bindingPreimage() ([]byte, error) {
-	text := appendString([]byte(`{"provider":`), c.Provider)
-	text = appendString(append(text, `,"alias":`...), c.Alias)
+	text := canon.AppendString([]byte(`{"provider":`), c.Provider)
+	text = canon.AppendString(append(text, `,"alias":`...), c.Alias)
 	if c.Provider == providerDir {
 		id, err := c.readID()
-		return append(appendString(append(text, `,"id":`...), id), '}'), err
+		return append(canon.AppendString(append(text, `,"id":`...), id), '}'), err
 	}
-	text = appendString(append(text, `,"bucket":`...), c.Bucket)
-	text = appendString(append(text, `,"prefix":`...), c.Prefix)
-	text = appendString(append(text, `,"region":`...), c.Region)
+	text = canon.AppendString(append(text, `,"bucket":`...), c.Bucket)
+	text = canon.AppendString(append(text, `,"prefix":`...), c.Prefix)
+	text = canon.AppendString(append(text, `,"region":`...), c.Region)
 	text = appendNullable(append(text, `,"endpoint":`...), c.endpoint())
 	return fmt.Appendf(text, `,"path_style":%t}`, c.PathStyle), nil
 }

@@ -1,12 +1,12 @@
 package blob
 
 import (
-	"encoding/json"
 	"strconv"
 	"strings"
 	"unicode"
 	"unicode/utf8"
 
+	"bobr/lib/canon"
 	"bobr/lib/fault"
 	"bobr/lib/objstore"
 )
@@ -80,10 +80,10 @@ func (r Ref) String() string {
 func (r Ref) AppendJSON(dst []byte) []byte {
 	dst = strconv.AppendInt(append(dst, `{"byte_count":`...), r.Size, 10)
 	dst = append(append(dst, `,"digest":"`...), r.Digest.String()...)
-	dst = appendString(append(dst, `","hash_scheme":"`+hashScheme+`","key":`...), r.Key)
+	dst = canon.AppendString(append(dst, `","hash_scheme":"`+hashScheme+`","key":`...), r.Key)
 	dst = appendNullable(append(dst, `,"revision":`...), r.Revision)
-	dst = appendString(append(dst, `,"schema":`...), string(r.Schema))
-	dst = appendString(append(dst, `,"storage_alias":`...), r.Alias)
+	dst = canon.AppendString(append(dst, `,"schema":`...), r.Schema)
+	dst = canon.AppendString(append(dst, `,"storage_alias":`...), r.Alias)
 	return append(dst, '}')
 }
 
@@ -91,19 +91,7 @@ func appendNullable(dst []byte, text string) []byte {
 	if text == "" {
 		return append(dst, "null"...)
 	}
-	return appendString(dst, text)
-}
-
-// appendString serves checked text, which has no control characters.
-func appendString(dst []byte, text string) []byte {
-	dst = append(dst, '"')
-	for i := range len(text) {
-		if text[i] == '"' || text[i] == '\\' {
-			dst = append(dst, '\\')
-		}
-		dst = append(dst, text[i])
-	}
-	return append(dst, '"')
+	return canon.AppendString(dst, text)
 }
 
 // MarshalJSON implements json.Marshaler.
@@ -112,38 +100,30 @@ func (r Ref) MarshalJSON() ([]byte, error) { return r.AppendJSON(nil), nil }
 // UnmarshalJSON accepts exactly the seven members, and only a reference that
 // some allowed limits admit. Its errors quote no value.
 func (r *Ref) UnmarshalJSON(data []byte) error {
-	var (
-		members        map[string]json.RawMessage
-		ref            Ref
-		scheme, digest string
-		revision       *string
-	)
-	targets := [...]struct {
-		name string
-		into any
-	}{
-		{"storage_alias", &ref.Alias}, {"key", &ref.Key}, {"schema", &ref.Schema}, {"hash_scheme", &scheme},
-		{"digest", &digest}, {"byte_count", &ref.Size}, {"revision", &revision},
+	var wire struct {
+		Alias    string  `json:"storage_alias"`
+		Key      string  `json:"key"`
+		Schema   Schema  `json:"schema"`
+		Scheme   string  `json:"hash_scheme"`
+		Digest   string  `json:"digest"`
+		Size     int64   `json:"byte_count"`
+		Revision *string `json:"revision"`
 	}
-	if json.Unmarshal(data, &members) != nil || len(members) != len(targets) {
-		return fault.Invalid.Errorf("an object reference is a JSON object of exactly %d members", len(targets))
+	if err := canon.Unmarshal(data, &wire); err != nil {
+		return fault.Invalid.Errorf("object reference: %w", err)
 	}
-	for _, target := range targets {
-		if json.Unmarshal(members[target.name], target.into) != nil {
-			return fault.Invalid.Errorf("an object reference's %s is missing or of the wrong type", target.name)
-		}
+	digest, err := ParseDigest(wire.Digest)
+	ref := Ref{Alias: wire.Alias, Key: wire.Key, Schema: wire.Schema, Digest: digest, Size: wire.Size}
+	if wire.Revision != nil {
+		ref.Revision = *wire.Revision
 	}
-	if scheme != hashScheme {
-		return fault.Invalid.Errorf("an object reference's hash_scheme is not %s", hashScheme)
-	}
-	if revision != nil {
-		if ref.Revision = *revision; ref.Revision == "" {
-			return fault.Invalid.Errorf("an object reference's revision is empty")
-		}
-	}
-	var err error
-	if ref.Digest, err = ParseDigest(digest); err != nil {
+	switch {
+	case err != nil:
 		return err
+	case wire.Scheme != hashScheme:
+		return fault.Invalid.Errorf("an object reference's hash_scheme is not %s", hashScheme)
+	case wire.Revision != nil && ref.Revision == "":
+		return fault.Invalid.Errorf("an object reference's revision is empty")
 	}
 	if err := ref.Check(widest()); err != nil {
 		return err
