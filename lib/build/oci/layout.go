@@ -41,20 +41,21 @@ const (
 // Layout is the directory of one image.
 type Layout string
 
-// BlobPath is where the blob of that digest lies. Only SHA-256 digests name a blob.
-func (l Layout) BlobPath(digest v1.Hash) (string, error) {
+// BlobName is where in a layout the blob of that digest lies. Only SHA-256 digests name a blob.
+func BlobName(digest v1.Hash) (string, error) {
 	if raw, err := hex.DecodeString(digest.Hex); digest.Algorithm != "sha256" || err != nil || len(raw) != sha256.Size {
 		return "", fault.Invalid.Errorf("the digest %.80q is not sha256: and 64 hex digits", digest)
 	}
-	return filepath.Join(string(l), "blobs", "sha256", digest.Hex), nil
+	return "blobs/sha256/" + digest.Hex, nil
 }
 
 // AddBlob writes content, and keeps it only if it has that digest.
 func (l Layout) AddBlob(digest v1.Hash, content io.Reader) error {
-	path, err := l.BlobPath(digest)
+	name, err := BlobName(digest)
 	if err != nil {
 		return err
 	}
+	path := filepath.Join(string(l), name)
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
@@ -75,15 +76,6 @@ func (l Layout) Finish(manifest v1.Hash, size int) error {
 		os.WriteFile(filepath.Join(string(l), markerFile), []byte(marker), 0o644),
 		os.WriteFile(filepath.Join(string(l), indexFile), fmt.Appendf(nil, indexTemplate, manifest, size), 0o644),
 	)
-}
-
-// ReadDocument reads an index, a manifest or a config.
-func ReadDocument(r io.Reader) ([]byte, error) {
-	data, err := io.ReadAll(io.LimitReader(r, MaxDocumentBytes+1))
-	if len(data) > MaxDocumentBytes {
-		return nil, fault.Invalid.Errorf("it is larger than %d MiB", MaxDocumentBytes>>20)
-	}
-	return data, err
 }
 
 // Checked reads r, and ends with a fault.Corrupt in place of io.EOF unless the bytes have that digest.

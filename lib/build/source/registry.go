@@ -3,7 +3,6 @@ package source
 import (
 	"bytes"
 	"context"
-	"encoding/json"
 	"fmt"
 	"io"
 	"math"
@@ -92,13 +91,8 @@ func choosePlatform(entries []v1.Descriptor, origin *recipe.OCIOrigin) (v1.Hash,
 func (p *pull) document(ctx context.Context, digest v1.Hash) (*document, error) {
 	var doc document
 	err := p.download(ctx, "manifests", digest, func(body io.Reader) (err error) {
-		if doc.raw, err = oci.ReadDocument(oci.Checked(body, digest)); err != nil {
-			return err
-		}
-		if err := json.Unmarshal(doc.raw, &doc); err != nil {
-			return fault.Invalid.Errorf("it does not parse: %w", err)
-		}
-		return nil
+		doc.raw, err = oci.ReadDocument(oci.Checked(body, digest), &doc)
+		return err
 	})
 	if err != nil {
 		return nil, fmt.Errorf("manifest %v: %w", digest, err)
@@ -120,7 +114,7 @@ func (p *pull) blob(ctx context.Context, blob v1.Descriptor) error {
 }
 
 func (p *pull) download(ctx context.Context, kind string, digest v1.Hash, consume func(io.Reader) error) error {
-	if _, err := p.to.BlobPath(digest); err != nil {
+	if _, err := oci.BlobName(digest); err != nil {
 		return err
 	}
 	resp, err := p.from.get(ctx, kind, digest)
