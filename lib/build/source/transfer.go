@@ -18,10 +18,9 @@ import (
 
 const (
 	connectTime = 30 * time.Second
+	stallTime   = 60 * time.Second
 	eventPeriod = 2 * time.Second
 )
-
-var stallTime = 60 * time.Second // tests shorten it
 
 // client is shared, so that sources from one host reuse its connections.
 var client = sync.OnceValue(func() *http.Client {
