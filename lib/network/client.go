@@ -13,6 +13,7 @@ import (
 	"net"
 	"net/http"
 	"os"
+	"sync"
 	"time"
 
 	"bobr/lib/fault"
@@ -106,7 +107,7 @@ func (w *watchdog) RoundTrip(req *http.Request) (*http.Response, error) {
 		req.Body, req.TransferEncoding = io.NopCloser(http.NoBody), []string{"identity"}
 	}
 	resp, err := w.Transport.RoundTrip(req)
-	t.timer.Stop()
+	t.markAnswered()
 	if err != nil {
 		err = t.explain(err)
 		cancel(nil)
@@ -121,6 +122,17 @@ type transfer struct {
 	cancel context.CancelCauseFunc
 	stall  time.Duration
 	timer  *time.Timer
+
+	mu       sync.Mutex
+	answered bool
+}
+
+// markAnswered hands the timer to the response. A server may answer while the request is still being sent.
+func (t *transfer) markAnswered() {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.answered = true
+	t.timer.Stop()
 }
 
 func (t *transfer) explain(err error) error {
@@ -139,7 +151,11 @@ type requestBody struct {
 }
 
 func (b requestBody) Read(p []byte) (int, error) {
-	b.timer.Reset(b.stall)
+	b.mu.Lock()
+	if !b.answered {
+		b.timer.Reset(b.stall)
+	}
+	b.mu.Unlock()
 	return b.ReadCloser.Read(p)
 }
 
