@@ -102,8 +102,8 @@ func (w *watchdog) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.WithContext(ctx)
 	if req.Body != nil && req.Body != http.NoBody {
 		req.Body = requestBody{req.Body, t}
-	} else if w.opts.Counted {
-		// Only requests without a body are resent. This one puts nothing on the wire.
+	} else if w.opts.Counted && (req.Method == http.MethodGet || req.Method == http.MethodHead) {
+		// These are resent only if they have no body. This one puts nothing on the wire.
 		req.Body, req.TransferEncoding = io.NopCloser(http.NoBody), []string{"identity"}
 	}
 	resp, err := w.Transport.RoundTrip(req)

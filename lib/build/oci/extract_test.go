@@ -73,7 +73,7 @@ func imageOf(t *testing.T, layers ...members) string {
 
 // extract describes the resulting tree on one line, and returns the directory of the run's logs.
 func extract(t *testing.T, image string) (tree, logs string, err error) {
-	st, err := store.Open(t.Context(), t.TempDir(), store.Write)
+	st, err := store.Open(t.Context(), t.TempDir(), store.ReadWrite)
 	check(t, err)
 	defer st.Close()
 	logs = t.TempDir()
