@@ -1,6 +1,6 @@
 // Package dir keeps objects as files: a key is a path below one directory.
 // Content is flushed before it is named, and the name before Put returns.
-// Concurrent calls share their directory flushes, so many writers at once are
+// Concurrent calls share their flushes, so many writers at once are
 // much faster than one after another.
 package dir
 
@@ -25,8 +25,8 @@ import (
 
 // Store is a directory of objects, which many processes may use at once.
 type Store struct {
-	root  string
-	names nameFlusher
+	root    string
+	flusher flusher
 }
 
 var _ objstore.Store = (*Store)(nil)
@@ -35,7 +35,7 @@ var _ objstore.Store = (*Store)(nil)
 // that an unmounted volume is an error (objstore.ErrNoBucket).
 func New(root string) *Store {
 	root = filepath.Clean(root)
-	return &Store{root: root, names: nameFlusher{root: root}}
+	return &Store{root: root, flusher: flusher{root: root, anchored: map[string]bool{}}}
 }
 
 func (s *Store) path(key string) string { return filepath.Join(s.root, key) }

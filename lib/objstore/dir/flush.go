@@ -1,80 +1,113 @@
 package dir
 
 import (
+	"maps"
+	"os"
 	"path/filepath"
 	"sync"
+
+	"golang.org/x/sync/errgroup"
 
 	"bobr/lib/durable"
 )
 
-// maxRemembered bounds the set of directories known to be durable.
-const maxRemembered = 4096
+const (
+	maxRemembered = 4096 // directories known to be durable
+	flushThreads  = 16
+)
 
-// nameFlusher is a group commit for directories: the callers that arrive while
-// one flush runs share the next.
-type nameFlusher struct {
-	root    string
-	running sync.Mutex // held for the length of a flush
+// flusher is a group commit: the callers that arrive while one round of
+// flushing runs share the next, and a directory is flushed once a round.
+type flusher struct {
+	root     string
+	running  sync.Mutex // held for the length of a round
+	shortcut durable.Shortcut
 
 	mu       sync.Mutex
-	waiting  map[string]*round // by directory, not yet begun
-	anchored map[string]bool   // directories whose own path from the root is flushed
+	next     *round
+	anchored map[string]bool // directories whose own path from the root is flushed
 }
 
 type round struct {
-	done chan struct{}
-	err  error
+	files []*os.File
+	dirs  map[string]bool
+	done  chan struct{}
+	err   error
 }
 
-// flush returns once the names now in dir, and dir itself, survive a power cut.
-func (n *nameFlusher) flush(dir string) error {
-	n.mu.Lock()
-	r, joined := n.waiting[dir]
-	if !joined {
-		if n.waiting == nil {
-			n.waiting, n.anchored = map[string]*round{}, map[string]bool{}
-		}
-		r = &round{done: make(chan struct{})}
-		n.waiting[dir] = r
-	}
-	n.mu.Unlock()
-	if !joined {
-		r.err = n.lead(dir)
+// flush returns once file would survive a power cut and so, unless dir is "",
+// would the names now in dir and the path to it.
+func (f *flusher) flush(file *os.File, dir string) error {
+	r, leader := f.join(file, dir)
+	if leader {
+		r.err = f.lead(r)
 		close(r.done)
 	}
 	<-r.done
 	return r.err
 }
 
-func (n *nameFlusher) lead(dir string) error {
-	n.running.Lock()
-	defer n.running.Unlock()
-
-	n.mu.Lock()
-	delete(n.waiting, dir)
-	dirs := []string{dir}
-	for d := dir; d != n.root && !n.anchored[d]; d = filepath.Dir(d) {
-		dirs = append(dirs, filepath.Dir(d))
+func (f *flusher) join(file *os.File, dir string) (r *round, leader bool) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if leader = f.next == nil; leader {
+		f.next = &round{dirs: map[string]bool{}, done: make(chan struct{})}
 	}
-	n.mu.Unlock()
+	r = f.next
+	r.files = append(r.files, file)
+	for ; dir != ""; dir = filepath.Dir(dir) {
+		if r.dirs[dir] = true; dir == f.root || f.anchored[dir] {
+			break
+		}
+	}
+	return r, leader
+}
 
-	if err := durable.Flush(dirs...); err != nil {
+func (f *flusher) lead(r *round) error {
+	f.running.Lock()
+	defer f.running.Unlock()
+	f.mu.Lock()
+	f.next = nil
+	f.mu.Unlock()
+
+	if err := f.run(r); err != nil {
 		return err
 	}
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	if len(n.anchored) > maxRemembered {
-		clear(n.anchored)
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	if len(f.anchored) > maxRemembered {
+		clear(f.anchored)
 	}
-	for _, d := range dirs {
-		n.anchored[d] = true
+	maps.Copy(f.anchored, r.dirs)
+	return nil
+}
+
+func (f *flusher) run(r *round) error {
+	if done, err := f.shortcut.Flush(r.files); done {
+		return err
+	}
+	var flushes errgroup.Group
+	flushes.SetLimit(flushThreads)
+	for _, file := range r.files {
+		flushes.Go(file.Sync)
+	}
+	for dir := range r.dirs {
+		flushes.Go(func() error { return flushUnlessPruned(dir) })
+	}
+	return flushes.Wait()
+}
+
+// flushUnlessPruned leaves a directory that is gone to the Delete that pruned it.
+func flushUnlessPruned(dir string) error {
+	if err := durable.Flush(dir); !isAbsent(err) {
+		return err
 	}
 	return nil
 }
 
 // forget notes that dir is being made anew.
-func (n *nameFlusher) forget(dir string) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	delete(n.anchored, dir)
+func (f *flusher) forget(dir string) {
+	f.mu.Lock()
+	defer f.mu.Unlock()
+	delete(f.anchored, dir)
 }

@@ -50,7 +50,7 @@ func (s *Store) create(key string, body objstore.Body) (string, error) {
 		return "", err
 	}
 	defer f.Discard()
-	info, err := fill(f.File, body)
+	info, err := s.fill(f.File, body)
 	if err != nil {
 		return "", err
 	}
@@ -58,8 +58,9 @@ func (s *Store) create(key string, body objstore.Body) (string, error) {
 	if linkErr != nil && !errors.Is(linkErr, fs.ErrExist) {
 		return "", linkErr
 	}
-	// A name found in place is flushed too: its writer may have died before doing so.
-	if err := s.names.flush(filepath.Dir(path)); err != nil {
+	// The file is flushed again for its link count. A name found in place is
+	// flushed too: its writer may have died before doing so.
+	if err := s.flusher.flush(f.File, filepath.Dir(path)); err != nil {
 		return "", err
 	}
 	if linkErr != nil {
@@ -68,13 +69,14 @@ func (s *Store) create(key string, body objstore.Body) (string, error) {
 	return etag(info), nil
 }
 
-func fill(f *os.File, body objstore.Body) (fs.FileInfo, error) {
+func (s *Store) fill(f *os.File, body objstore.Body) (fs.FileInfo, error) {
 	if n, err := io.Copy(f, objstore.NewReader(body)); err != nil {
 		return nil, err
 	} else if n != body.Size() {
 		return nil, io.ErrUnexpectedEOF
 	}
-	if err := f.Sync(); err != nil {
+	s.flusher.shortcut.Written.Add(body.Size())
+	if err := s.flusher.flush(f, ""); err != nil {
 		return nil, err
 	}
 	return f.Stat()
@@ -102,29 +104,28 @@ func (s *Store) replace(key string, body objstore.Body, ifMatch string) (string,
 		return "", err
 	}
 	defer s.dropTemps(key)
-	info, err := writeNewer(temp, body, old)
+	f, err := os.OpenFile(temp, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
+	if err != nil {
+		return "", err
+	}
+	defer f.Close()
+	info, err := s.fill(f, body)
+	if err == nil && old != nil && !info.ModTime().After(old.ModTime()) {
+		info, err = dateAfter(f, old)
+	}
 	if err != nil {
 		return "", err
 	}
 	if err := os.Rename(temp, path); err != nil {
 		return "", err
 	}
-	return etag(info), s.names.flush(filepath.Dir(path))
+	return etag(info), s.flusher.flush(f, filepath.Dir(path))
 }
 
-// writeNewer writes a file that is dated after old. Inode numbers are reused and
-// the kernel's clock is coarse, so otherwise an ETag could come round again.
-func writeNewer(path string, body objstore.Body, old fs.FileInfo) (fs.FileInfo, error) {
-	f, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o666)
-	if err != nil {
-		return nil, err
-	}
-	defer f.Close()
-	info, err := fill(f, body)
-	if err != nil || old == nil || info.ModTime().After(old.ModTime()) {
-		return info, err
-	}
-	if err := os.Chtimes(path, time.Time{}, old.ModTime().Add(time.Microsecond)); err != nil {
+// dateAfter keeps an ETag from coming round again, as it could because inode
+// numbers are reused and the kernel's clock is coarse.
+func dateAfter(f *os.File, old fs.FileInfo) (fs.FileInfo, error) {
+	if err := os.Chtimes(f.Name(), time.Time{}, old.ModTime().Add(time.Microsecond)); err != nil {
 		return nil, err
 	}
 	return f.Stat()
@@ -138,10 +139,7 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 		if err != nil {
 			return err
 		}
-		if err := durable.Flush(dir); !isAbsent(err) {
-			return err
-		}
-		return nil // a later Delete pruned dir, and flushes that
+		return flushUnlessPruned(dir)
 	})
 }
 
@@ -185,20 +183,29 @@ func (s *Store) makeDirs(dir string) error {
 		_, err := os.Stat(dir)
 		return err
 	}
-	if err := s.makeDirs(filepath.Dir(dir)); err != nil {
-		return err
-	}
-	s.names.forget(dir)
-	err := os.Mkdir(dir, 0o777)
-	if info, statErr := os.Lstat(dir); statErr == nil && info.Mode().Type() == fs.ModeSymlink {
-		if _, err := os.Stat(dir); err != nil {
-			return fault.Local.Errorf("%s is a dangling symbolic link", dir)
+	s.flusher.forget(dir)
+	for {
+		err := os.Mkdir(dir, 0o777)
+		if errors.Is(err, fs.ErrExist) {
+			return refuseDangling(dir)
+		}
+		if !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+		if err := s.makeDirs(filepath.Dir(dir)); err != nil {
+			return err
 		}
 	}
-	if errors.Is(err, fs.ErrExist) || errors.Is(err, fs.ErrNotExist) {
-		return nil // made or pruned by another writer; the caller tries again
+}
+
+func refuseDangling(path string) error {
+	if _, err := os.Readlink(path); err != nil {
+		return nil //nolint:nilerr // not a link
 	}
-	return err
+	if _, err := os.Stat(path); err != nil {
+		return fault.Local.Errorf("%s is a dangling symbolic link", path)
+	}
+	return nil
 }
 
 // Temporary files that need a name lie together and are named after their key,

@@ -1,0 +1,5 @@
+package durable
+
+import "os"
+
+func unflushedBytes(*os.File) (backlog int64, known bool) { return 0, false }
