@@ -41,6 +41,7 @@ type Content struct {
 	Header
 	Proven bool // see ErrUnproven
 
+	ctx     context.Context // a file or a decoder, unlike a connection, would not stop by itself
 	decoder *Decoder
 	payload payload
 	frame   frame
@@ -57,7 +58,7 @@ func (d *Decoder) Open(ctx context.Context, r io.Reader, in Namespace) (*Content
 	if c == nil {
 		c = &Content{payload: payload{r: bufio.NewReader(nil)}}
 	}
-	*c = Content{decoder: d, payload: payload{r: c.payload.r}, zstd: c.zstd}
+	*c = Content{ctx: ctx, decoder: d, payload: payload{r: c.payload.r}, zstd: c.zstd}
 	c.payload.r.Reset(r)
 	if err := c.start(ctx, in); err != nil {
 		c.Close()
@@ -100,6 +101,9 @@ func (c *Content) suspect(decoded, stored int64) bool {
 }
 
 func (c *Content) Read(dst []byte) (n int, err error) {
+	if c.err == nil {
+		c.err = c.ctx.Err()
+	}
 	if c.err == nil && c.decoded < c.DecodedSize {
 		n, c.err = c.read(dst[:min(int64(len(dst)), c.DecodedSize-c.decoded)])
 		c.decoded += int64(n)

@@ -1,0 +1,60 @@
+package provider
+
+import (
+	"io"
+	"strings"
+
+	"bobr/lib/build/archive"
+	"bobr/lib/build/disk"
+	"bobr/lib/build/object"
+	"bobr/lib/build/repo/format"
+	"bobr/lib/fault"
+)
+
+// unpack leaves hashing to admission, which reads what was really written.
+func (r *remote) unpack(path string, h format.Header, content io.Reader) error {
+	if h.Shape == format.FileObject {
+		return disk.At(path).MakeFile(disk.Form{Mode: object.StoredMode(object.File, h.Executable)}, func(w *disk.Writer) error {
+			_, err := io.Copy(w, content)
+			return err
+		})
+	}
+	return disk.At(path).MakeDir(disk.Form{Mode: object.StoredMode(object.Dir, false)}, func(*disk.Directory) error {
+		tree, err := archive.NewExtractor(path)
+		if err != nil {
+			return err
+		}
+		defer tree.Close()
+		var previous string
+		_, err = format.ReadTar(content, func(e format.TarEntry, content io.Reader) (object.Hash, error) {
+			nodes := newNodes(previous, e.Path)
+			previous = e.Path
+			return object.Hash{}, r.space.with(nodes*blockSize, func() error { return extract(tree, e, content) })
+		})
+		return err
+	})
+}
+
+func extract(tree *archive.Extractor, e format.TarEntry, content io.Reader) (err error) {
+	switch e.Kind {
+	case object.Dir:
+		err = tree.Dir(e.Path)
+	case object.Symlink:
+		err = tree.Symlink(e.Path, e.Target)
+	default:
+		err = tree.File(e.Path, e.Executable, content)
+	}
+	if err != nil && fault.KindOf(err) == fault.Invalid {
+		return fault.Corrupt.Errorf("%v", err)
+	}
+	return err
+}
+
+// newNodes bounds what an entry creates, implied parents included, given the entry before it.
+func newNodes(previous, path string) int64 {
+	common := 0
+	for common < min(len(previous), len(path)) && previous[common] == path[common] {
+		common++
+	}
+	return 1 + int64(strings.Count(path[common:], "/"))
+}
