@@ -173,13 +173,13 @@ func (r *repeats) add(record Record) (repeated bool) {
 	return false
 }
 
-// Unique drops all but the first occurrence of each candidate.
-func Unique(candidates []object.Hash) []object.Hash {
-	if len(candidates) < 2 {
-		return candidates
+// Unique drops, in place, all but the first occurrence of each hash.
+func Unique[Of any](hashes []object.ID[Of]) []object.ID[Of] {
+	if len(hashes) < 2 {
+		return hashes
 	}
-	seen := make(map[object.Hash]bool, len(candidates))
-	return slices.DeleteFunc(candidates, func(hash object.Hash) bool {
+	seen := make(map[object.ID[Of]]bool, len(hashes))
+	return slices.DeleteFunc(hashes, func(hash object.ID[Of]) bool {
 		repeated := seen[hash]
 		seen[hash] = true
 		return repeated

@@ -3,9 +3,8 @@ package publisher
 import (
 	"cmp"
 	"context"
+	"slices"
 	"time"
-
-	"golang.org/x/sync/errgroup"
 
 	"bobr/lib/build/repo/format"
 	"bobr/lib/fault"
@@ -101,23 +100,17 @@ func (r *Repository) sparePacks(ctx context.Context, inv inventory, minAge time.
 }
 
 func (r *Repository) deleteAll(ctx context.Context, l *lock, in format.Namespace, keys []stored, doomed func(stored) bool, task *observe.Task) error {
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(width)
-	for _, key := range keys {
-		if !doomed(key) || running.Err() != nil {
-			continue
-		}
-		group.Go(func() error {
-			defer task.Add(1, key.size)
-			return r.retrying(running, func() error {
-				if err := l.held(); err != nil {
-					return err
-				}
-				observe.Tracef(ctx, "DELETE %s%s", r.at.URL, in.Key(key.hash))
-				observe.Count(ctx, "repository_requests", 1)
-				return r.store.Delete(running, in.Key(key.hash).String())
-			})
+	keys = slices.DeleteFunc(keys, func(key stored) bool { return !doomed(key) })
+	return each(ctx, len(keys), func(ctx context.Context, i int) error {
+		key := in.Key(keys[i].hash)
+		defer task.Add(1, keys[i].size)
+		return r.retrying(ctx, func() error {
+			if err := l.held(); err != nil {
+				return err
+			}
+			observe.Tracef(ctx, "DELETE %s%s", r.at.URL, key)
+			observe.Count(ctx, "repository_requests", 1)
+			return r.store.Delete(ctx, key.String())
 		})
-	}
-	return cmp.Or(group.Wait(), ctx.Err())
+	})
 }

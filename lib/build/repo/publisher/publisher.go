@@ -145,11 +145,14 @@ func (r *Repository) probe(ctx context.Context) (honoured bool, err error) {
 	case !errors.Is(err, fault.Unsupported):
 		return false, err
 	case !r.opts.AssumeSingleWriter:
-		return false, fault.Unsupported.Errorf("%w", err).
-			WithHint("if only one publish or gc ever runs at a time, add --assume-single-writer")
+		return false, singleWriterHint(err)
 	}
 	r.store = unconditional{r.store}
 	return false, nil
+}
+
+func singleWriterHint(err error) error {
+	return fault.Unsupported.Errorf("%w", err).WithHint("if only one bobr-repo command ever writes at a time, add --assume-single-writer")
 }
 
 // unconditional leaves out the conditions, which some servers refuse outright.

@@ -1,0 +1,159 @@
+package publisher
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"time"
+
+	"bobr/lib/build/repo/format"
+	"bobr/lib/build/store"
+	"bobr/lib/fault"
+)
+
+// Plan says what to publish and how.
+type Plan struct {
+	Selection
+	Action      format.Action
+	Retention   time.Duration // how long a retired slot stays
+	DataBaseURL string        // fixed by the first publication
+	NoPacks     bool
+}
+
+// Preparation is the outcome of Prepare.
+type Preparation struct {
+	Result        string `json:"result"` // "candidate" or "unchanged"
+	Serial        uint64 `json:"serial"` // of the active slot, once published
+	Objects       int    `json:"objects"`
+	Files         int    `json:"fs_files"`
+	UploadedKeys  int64  `json:"uploaded_keys"`
+	UploadedBytes int64  `json:"uploaded_bytes"`
+
+	Candidate []byte `json:"-"` // nil when unchanged
+}
+
+// Prepare uploads what the repository lacks of the selection, and returns the
+// payload to sign. No reader sees any of it until that is published.
+func (r *Repository) Prepare(ctx context.Context, from *store.Store, plan Plan) (Preparation, error) {
+	selected, err := plan.of(ctx, from)
+	if err != nil {
+		return Preparation{}, err
+	}
+	s, err := r.read(ctx)
+	if err != nil {
+		return Preparation{}, err
+	}
+	values := newMetadata(s)
+	values.add(selected.contents)
+	next, active, err := r.nextPayload(ctx, values, plan, selected.contents)
+	if err != nil {
+		return Preparation{}, err
+	}
+	result := Preparation{Result: "unchanged", Objects: selected.objects.Len(), Files: selected.files.Len()}
+	if next == nil {
+		next = s.master.Payload // what it names is uploaded all the same, which repairs lost keys
+	} else {
+		result.Result, result.Candidate = "candidate", next.Encode()
+	}
+	result.Serial = next.Active().Serial
+	if r.opts.AssumeSingleWriter {
+		if _, err := r.probe(ctx); err != nil {
+			return Preparation{}, err
+		}
+	}
+	u, err := r.startUpload(ctx)
+	if err != nil {
+		return Preparation{}, err
+	}
+	defer u.task.Done()
+	err = u.content(ctx, selected, packing{plan, active.files, values})
+	if err == nil {
+		err = u.metadata(ctx, values, next)
+	}
+	result.UploadedKeys, result.UploadedBytes = u.task.Items.Load(), u.task.Bytes.Load()
+	return result, err
+}
+
+// nextPayload returns nil if the master would stay as it is, and the contents of the active slot either way.
+func (r *Repository) nextPayload(ctx context.Context, values metadata, plan Plan, active contents) (*format.Payload, contents, error) {
+	master := values.master
+	base, err := r.dataBaseURL(master, plan.DataBaseURL)
+	if err != nil {
+		return nil, active, err
+	}
+	if master == nil {
+		if plan.Action != format.Append {
+			return nil, active, fault.Usage.Errorf("--%s needs a master, and the repository has none yet", plan.Action).WithHint("leave it out the first time")
+		}
+		return format.First(active.slot(), base), active, active.checkSize()
+	}
+	for _, slot := range master.Slots {
+		older, err := loadContents(ctx, values.load, slot)
+		if err != nil {
+			return nil, active, err
+		}
+		if plan.Action == format.Append && slot.Serial == master.Active().Serial {
+			active = active.over(older)
+			values.add(active)
+		}
+	}
+	now := r.now()
+	next, err := master.Successor(plan.Action, active.slot(), uint64(now.Unix()), uint64(now.Add(plan.Retention).Unix()))
+	if next != nil && len(next.Encode()) > format.MaxMaster-signatureRoom {
+		err = fault.Invalid.Errorf("the master would exceed %d MiB with its %d slots", format.MaxMaster>>20, len(next.Slots)).
+			WithHint("publish again when retired slots have expired, and shorten --retention")
+	}
+	return next, active, cmp.Or(err, active.checkSize())
+}
+
+// signatureRoom is more than signing adds to a payload.
+const signatureRoom = 256
+
+func (r *Repository) dataBaseURL(master *format.Master, given string) (string, error) {
+	if given == "" {
+		switch {
+		case master != nil:
+			return master.DataBaseURL, nil
+		case r.master.Scheme == "https":
+			return "", fault.Usage.Errorf("the first publication needs --data-base-url").
+				WithHint("give the https URL, ending in a slash, below which readers find the repository's keys")
+		}
+		return format.BesideMaster, nil
+	}
+	base, err := format.ParseDataBaseURL(given)
+	if err != nil {
+		return "", fault.Usage.Errorf("--data-base-url: %w", err).WithHint("without it, readers take the data from beside the master")
+	}
+	if master == nil {
+		return base.String(), nil
+	}
+	if was, _ := format.ParseDataBaseURL(master.DataBaseURL); was.String() != base.String() {
+		return "", fault.Invalid.Errorf("--data-base-url is %s, but the repository's is %s and cannot change", base, was)
+	}
+	return master.DataBaseURL, nil
+}
+
+// metadata finds indexes and lists among those just made before it asks the repository, which may have lost them.
+type metadata struct {
+	state
+	made map[format.Key][]byte
+}
+
+func newMetadata(s state) metadata { return metadata{s, map[format.Key][]byte{}} }
+
+func (m metadata) add(c contents) {
+	for i, key := range c.slot().Metadata() {
+		m.made[key] = c.values()[i]
+	}
+}
+
+func (m metadata) load(ctx context.Context, key format.Key) ([]byte, error) {
+	if value, ok := m.made[key]; ok {
+		return value, nil
+	}
+	value, err := m.Metadata(ctx, key)
+	if errors.Is(err, fault.Missing) {
+		err = fault.Corrupt.Errorf("the master names %v", err).WithHint("restore that key from a backup, or from a reader's repository-cache")
+	}
+	return value, err
+}

@@ -1,0 +1,99 @@
+package publisher
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"bobr/lib/build/repo/format"
+	"bobr/lib/fault"
+	"bobr/lib/objstore"
+	"bobr/lib/observe"
+)
+
+// upload sends what a listing of the bucket lacks.
+type upload struct {
+	*Repository
+	present  inventory
+	encoders encoders
+	task     *observe.Task // counts what was sent
+}
+
+func (r *Repository) startUpload(ctx context.Context) (*upload, error) {
+	present, err := r.list(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return &upload{r, present, newEncoders(), observe.Start(ctx, "uploading", 0, 0)}, nil
+}
+
+func (u *upload) lacks(key format.Key) bool { return u.present.find(key) == nil }
+
+// send stores a value. All but a locator are written once, and finding one in place is success.
+func (u *upload) send(ctx context.Context, key format.Key, body objstore.Body) error {
+	opts := withHeaders(key.Namespace.Headers())
+	opts.IfAbsent = key.Namespace != format.Locators
+	err := u.retrying(ctx, func() error {
+		_, err := u.put(ctx, key.String(), body, opts)
+		return err
+	})
+	switch {
+	case err == nil:
+		u.task.Add(1, body.Size())
+	case errors.Is(err, fault.Conflict):
+		return nil
+	case errors.Is(err, fault.Unsupported):
+		return singleWriterHint(err)
+	}
+	return err
+}
+
+// each runs jobs, width at a time, starting them in order.
+func each(ctx context.Context, n int, job func(ctx context.Context, i int) error) error {
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(width)
+	for i := 0; i < n && running.Err() == nil; i++ {
+		group.Go(func() error { return job(running, i) })
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
+}
+
+// content sends fs-files before the manifests that name them.
+func (u *upload) content(ctx context.Context, selected *part, how packing) error {
+	if err := u.fsFiles(ctx, selected, how); err != nil {
+		return err
+	}
+	return each(ctx, selected.objects.Len(), func(ctx context.Context, i int) error {
+		key := format.Objects.Key(selected.objects.At(i))
+		if !u.lacks(key) {
+			return nil
+		}
+		envelope, err := u.encoders.envelope(ctx, objectProducer(ctx, selected.from, key.Hash))
+		if err != nil {
+			return err
+		}
+		defer envelope.discard()
+		return u.send(ctx, key, envelope.body())
+	})
+}
+
+func (u *upload) metadata(ctx context.Context, values metadata, payload *format.Payload) error {
+	var keys []format.Key
+	for _, slot := range payload.Slots {
+		for _, key := range slot.Metadata() {
+			if u.lacks(key) && !slices.Contains(keys, key) {
+				keys = append(keys, key)
+			}
+		}
+	}
+	return each(ctx, len(keys), func(ctx context.Context, i int) error {
+		value, err := values.load(ctx, keys[i])
+		if err != nil {
+			return err
+		}
+		return u.send(ctx, keys[i], objstore.Bytes(value))
+	})
+}
