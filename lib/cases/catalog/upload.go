@@ -67,6 +67,9 @@ const (
 	Expired    UploadStatus = "expired"
 )
 
+// Unfinished reports whether an upload can still be resumed or given up.
+func (s UploadStatus) Unfinished() bool { return s == Staging || s == Finalizing }
+
 // Upload is the state of one upload. Its Entry has a manifest once it is Finalized.
 type Upload struct {
 	Name   *string      `json:"name"` // the latest that it was given

@@ -1,0 +1,92 @@
+// Package site opens the catalog and the object storage that a command's flags and environment name.
+package site
+
+import (
+	"path/filepath"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
+	"bobr/lib/blob"
+	"bobr/lib/cases/catalog"
+	"bobr/lib/tool"
+)
+
+// CatalogFlags are those of a verb that needs only the catalog, after its own.
+// It takes --storage too, so that one set of flags serves every verb.
+func CatalogFlags(own ...cli.Flag) []cli.Flag {
+	return slices.Concat(own, []cli.Flag{tool.CatalogFlag, tool.StorageFlag})
+}
+
+// Flags are those of a verb that reads or writes objects, after its own.
+func Flags(own ...cli.Flag) []cli.Flag {
+	defaults := blob.DefaultOptions(nil, "")
+	return append(CatalogFlags(own...),
+		&cli.IntFlag{Name: "concurrency", Value: defaults.Concurrency, Usage: "transfer up to `N` objects at once, 1 to 256"},
+		&cli.IntFlag{Name: "requests", Value: defaults.Requests, Usage: "spend at most `N` requests on one object, up to 32"},
+	)
+}
+
+// Access is what a verb does to object storage.
+type Access bool
+
+// A Reader needs only permission to read, and uses an owner's read endpoint.
+const (
+	Reader Access = false
+	Writer Access = true
+)
+
+// Site is an open catalog with the owners of its objects.
+type Site struct {
+	Catalog *catalog.Catalog
+	Storage *blob.Storage
+}
+
+// Open opens both for a verb that has Flags. An embedded catalog that does not exist stays absent, and is empty.
+func Open(call *tool.Call, access Access) (*Site, error) {
+	storage, err := OpenStorage(call, access)
+	if err != nil {
+		return nil, err
+	}
+	opened, err := OpenCatalog(call, catalog.Existing)
+	if err != nil {
+		storage.Close()
+		return nil, err
+	}
+	return &Site{opened, storage}, nil
+}
+
+// Close ends the connections. Everything is committed by then, so it has no error to report.
+func (s *Site) Close() {
+	_ = s.Catalog.Close()
+	s.Storage.Close()
+}
+
+// OpenCatalog opens the catalog alone.
+func OpenCatalog(call *tool.Call, mode catalog.Mode) (*catalog.Catalog, error) {
+	location, err := call.CatalogLocation()
+	if err != nil {
+		return nil, err
+	}
+	return catalog.Open(call.Ctx, location, mode)
+}
+
+// OpenStorage reads the owner files alone. It touches no bucket or directory.
+func OpenStorage(call *tool.Call, access Access) (*blob.Storage, error) {
+	options := blob.DefaultOptions(call.StoragePaths(), "")
+	if len(options.Files) == 0 {
+		home, err := tool.Home()
+		if err != nil {
+			return nil, err
+		}
+		options.DefaultDir = filepath.Join(home, "blobs")
+	}
+	options.ReadOnly = access == Reader
+	if call.IsSet("concurrency") {
+		options.Concurrency = call.Int("concurrency")
+	}
+	if call.IsSet("requests") {
+		options.Requests = call.Int("requests")
+	}
+	return blob.Open(options)
+}
