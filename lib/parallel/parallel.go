@@ -5,6 +5,7 @@ package parallel
 import (
 	"context"
 	"runtime"
+	"slices"
 	"sync"
 	"sync/atomic"
 )
@@ -81,4 +82,22 @@ func (l *loop) work() {
 func (l *loop) help() {
 	l.work()
 	l.group.spare.Add(1)
+}
+
+// InOrder converts items concurrently, a batch at a time, and hands the results to use in order.
+func InOrder[T, R any](ctx context.Context, items []T, convert func(T) (R, error), use func(R) error) error {
+	for batch := range slices.Chunk(items, 1024) {
+		results := make([]R, len(batch))
+		err := Each(ctx, len(batch), func(i int) (err error) {
+			results[i], err = convert(batch[i])
+			return err
+		})
+		for i := 0; err == nil && i < len(results); i++ {
+			err = use(results[i])
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return nil
 }

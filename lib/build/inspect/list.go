@@ -107,12 +107,29 @@ func List(ctx context.Context, st *store.Store, part store.Part) (listing Listin
 	return Listing{items, st}, err
 }
 
-// Detailed returns the items with all their fields, and their paths from the root of the object.
-func (l Listing) Detailed(ctx context.Context, inner string) ([]Item, error) {
+// Items returns a part's own entry and all below it, with all their fields and
+// with paths from the root of the object.
+func Items(ctx context.Context, st *store.Store, part store.Part) ([]Item, error) {
+	l, err := List(ctx, st, part)
+	if err != nil {
+		return nil, err
+	}
 	return l.Items, parallel.Each(ctx, len(l.Items), func(i int) error {
-		l.Items[i].Path = PathOf(path.Join(inner, l.Items[i].Path.Path))
+		l.Items[i].Path = PathOf(path.Join(part.Inner, l.Items[i].Path.Path))
 		return l.detail(ctx, &l.Items[i])
 	})
+}
+
+// ItemAt returns the first of Items.
+func ItemAt(ctx context.Context, st *store.Store, part store.Part) (Item, error) {
+	l, err := List(ctx, st, part)
+	if err != nil {
+		return Item{}, err
+	}
+	item := l.Items[0]
+	item.Path = PathOf(part.Inner)
+	err = l.detail(ctx, &item)
+	return item, err
 }
 
 // detail reads what a manifest does not say about a file.

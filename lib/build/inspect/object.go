@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"slices"
 	"sync/atomic"
 	"time"
 
@@ -22,7 +21,7 @@ type Object struct {
 	Files    int64       `json:"files"`
 	Bytes    int64       `json:"bytes"`
 	Complete bool        `json:"complete"`
-	LastUsed time.Time   `json:"last_used"`
+	LastUsed time.Time   `json:"last_used,omitzero"`
 }
 
 // Measure describes an object from metadata alone.
@@ -67,24 +66,6 @@ func statFsFiles(ctx context.Context, st *store.Store, hashes []object.FsFileHas
 		}
 		return nil
 	})
-}
-
-// MeasureAll calls each for the objects in order, measuring them a batch at a time.
-func MeasureAll(ctx context.Context, st *store.Store, hashes []object.Hash, each func(Object) error) error {
-	for batch := range slices.Chunk(hashes, 1024) {
-		objects := make([]Object, len(batch))
-		err := parallel.Each(ctx, len(batch), func(i int) (err error) {
-			objects[i], err = Measure(ctx, st, batch[i])
-			return err
-		})
-		for i := 0; err == nil && i < len(objects); i++ {
-			err = each(objects[i])
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return nil
 }
 
 // Description is all that the store knows of an object.

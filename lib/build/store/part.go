@@ -50,7 +50,7 @@ func (s *Store) resolveObject(text string) (object.Hash, error) {
 		return object.Hash{}, fault.Invalid.Errorf("%.250q is neither a hash nor a ref name", text).
 			WithHint("bobr-store ls --refs lists the names")
 	}
-	for _, area := range []Area{ObjectRefs, FsTreeRefs} {
+	for _, area := range []Area{ObjectRefs, FsTreeRefs, KeptNames} {
 		if hash, ok, err := s.ReadLink(area, text); ok || err != nil {
 			return hash, err
 		}

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"errors"
 	"slices"
 
 	"bobr/lib/build/disk"
@@ -50,23 +49,27 @@ func (s *Store) Roots() (Roots, error) {
 	return roots, nil
 }
 
-// Release lets collection remove a kept object again, and takes back the names
-// it was kept under. The refs that builds gave it stay.
-func (s *Store) Release(hash object.Hash) error {
-	kept := s.In(Kept, hash.String())
-	if held, err := s.holds(kept); err != nil {
-		return err
-	} else if !held {
-		return fault.Missing.Errorf("object %s is not kept", hash).WithHint("bobr-store ls --kept lists those that are")
+// Release lets collection remove kept objects again, and takes back the names
+// they were kept under. The refs that builds gave them stay.
+func (s *Store) Release(hashes ...object.Hash) error {
+	released := map[object.Hash]bool{}
+	for _, hash := range hashes {
+		if held, err := s.holds(s.In(Kept, hash.String())); err != nil {
+			return err
+		} else if !held {
+			return fault.Missing.Errorf("object %s is not kept", hash).WithHint("bobr-store ls --kept lists those that are")
+		}
+		released[hash] = true
 	}
 	names, err := s.Links(KeptNames)
-	for _, name := range names {
-		if err == nil && name.Hash == hash {
-			err = errors.Join(s.dropRef(ObjectRefs, name), s.dropRef(FsTreeRefs, name), disk.RemoveAll(s.In(KeptNames, name.Name)))
+	names = slices.DeleteFunc(names, func(name Link) bool { return !released[name.Hash] })
+	for _, area := range []Area{FsTreeRefs, ObjectRefs, KeptNames} {
+		if err == nil && len(names) > 0 {
+			err = s.dropRefs(area, names)
 		}
 	}
-	if err == nil {
-		err = disk.RemoveAll(kept)
+	for i := 0; err == nil && i < len(hashes); i++ {
+		err = disk.RemoveAll(s.In(Kept, hashes[i].String()))
 	}
 	if err != nil {
 		return err
@@ -74,14 +77,16 @@ func (s *Store) Release(hash object.Hash) error {
 	return durable.Flush(s.AreaDir(Kept))
 }
 
-// dropRef removes a ref and its history, unless it has been pointed elsewhere.
-func (s *Store) dropRef(area Area, ref Link) error {
-	if hash, _, err := s.ReadLink(area, ref.Name); err != nil || hash != ref.Hash {
-		return err
+// dropRefs removes refs with their history, but not those that have been pointed elsewhere.
+func (s *Store) dropRefs(area Area, refs []Link) error {
+	dropped := map[string]bool{}
+	for _, ref := range refs {
+		hash, ok, _ := s.ReadLink(area, ref.Name)
+		dropped[ref.Name] = ok && hash == ref.Hash
 	}
 	names, err := s.Names(area)
 	for _, name := range slices.Backward(names) { // history first
-		if base, stamped := HistoryBase(name); err == nil && (name == ref.Name || (stamped && base == ref.Name)) {
+		if base, stamped := HistoryBase(name); err == nil && (dropped[name] || (stamped && dropped[base] && area != KeptNames)) {
 			err = disk.RemoveAll(s.In(area, name))
 		}
 	}

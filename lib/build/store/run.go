@@ -1,12 +1,16 @@
 package store
 
 import (
+	"cmp"
 	"errors"
 	"io/fs"
 	"os"
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
+	"bobr/lib/build/disk"
 	"bobr/lib/fault"
 )
 
@@ -36,6 +40,21 @@ func (s *Store) NewRun() (Run, error) {
 		}
 	}
 	return Run{}, fault.Busy.Errorf("all %d run ids of this second are taken in %q", maxRunsPerSecond, s.dir)
+}
+
+// Runs lists the ids of the logged runs in the order of their claims.
+func (s *Store) Runs() ([]string, error) {
+	ids, err := s.Names(Logs)
+	ids = slices.DeleteFunc(ids, func(id string) bool {
+		stat, err := disk.At(s.In(Logs, id)).Stat()
+		return err != nil || stat.Kind != disk.Dir || CheckName(id) != nil
+	})
+	slices.SortStableFunc(ids, func(a, b string) int {
+		stampA, countA, _ := strings.Cut(a, ".")
+		stampB, countB, _ := strings.Cut(b, ".")
+		return cmp.Or(strings.Compare(stampA, stampB), len(countA)-len(countB))
+	})
+	return ids, err
 }
 
 func (r Run) claim() error {

@@ -16,6 +16,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
 
 	"bobr/lib/build/disk"
@@ -41,11 +42,12 @@ const (
 
 // Areas beside the format, made when first needed.
 const (
-	Kept      Area = "kept"       // links, named by hash, to the objects that collection spares
-	KeptNames Area = "kept-names" // copies of the refs that were made in keeping an object
-	Damaged   Area = "damaged"    // what repair moved aside
-	Logs      Area = "logs"
-	Work      Area = "work"
+	Kept         Area = "kept"          // links, named by hash, to the objects that collection spares
+	KeptNames    Area = "kept-names"    // copies of the refs that were made in keeping an object
+	CommandCache Area = "command-cache" // the unkeyed cache directories of commands
+	Damaged      Area = "damaged"       // what repair moved aside
+	Logs         Area = "logs"
+	Work         Area = "work"
 )
 
 // Areas lists the directories that every store has.
@@ -73,6 +75,14 @@ type Store struct {
 	commits  committer
 
 	materialising sync.Mutex // so that builds sharing a root make it once
+}
+
+// Exists reports whether dir has any part of a store's layout.
+func Exists(dir string) bool {
+	return slices.ContainsFunc(Areas(), func(area Area) bool {
+		_, err := disk.At(filepath.Join(dir, string(area))).Stat()
+		return !errors.Is(err, fs.ErrNotExist)
+	})
 }
 
 // Open opens the store at dir and locks it against collection.

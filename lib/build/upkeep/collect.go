@@ -12,9 +12,6 @@ import (
 	"bobr/lib/observe"
 )
 
-// DefaultMinAge is how long after its last use an object is safe from collection.
-const DefaultMinAge = time.Hour
-
 // Policy says how far a collection goes beyond what nothing refers to.
 type Policy struct {
 	MinAge    time.Duration  // nothing used more recently is removed
@@ -36,11 +33,12 @@ type Collection struct {
 	DryRun         bool  `json:"dry_run"`
 	Objects        int   `json:"objects"`
 	FsFiles        int   `json:"fs_files"`
-	Bytes          int64 `json:"bytes"` // of objects and fs-files, shared inodes once
+	Bytes          int64 `json:"bytes"` // as in Usage
 	RemainingBytes int64 `json:"remaining_bytes"`
 	Mappings       int   `json:"mappings"`
 	Refs           int   `json:"refs"`
 	FsTrees        int   `json:"fs_trees"`
+	Caches         int   `json:"command_caches"`
 	Runs           int   `json:"runs"`
 	Scratch        int   `json:"scratch"`
 
@@ -76,7 +74,7 @@ func Collect(ctx context.Context, st *store.Store, policy Policy) (Collection, e
 			return Collection{}, err
 		}
 	}
-	c.result.Objects, c.result.FsFiles, c.result.FsTrees = len(c.plan.objects), len(c.plan.fsFiles), len(c.plan.trees)
+	c.result.Objects, c.result.FsFiles, c.result.FsTrees = len(c.plan.objects), len(c.plan.fsFiles), len(c.plan.trees)-c.result.Caches
 	c.result.Bytes, c.result.RemainingBytes = before-c.bytes, c.bytes
 	if policy.DryRun {
 		return c.result, nil
@@ -114,22 +112,20 @@ func (c *collector) ago(d time.Duration) time.Time { return c.now.Add(-d) }
 
 func (c *collector) planContent() error {
 	c.planOrphans()
-	var candidates []*surveyed
-	for i := range c.objects {
-		if o := &c.objects[i]; !c.roots.IsKept(o.hash) && !o.usedSince(c.ago(c.MinAge)) {
-			candidates = append(candidates, o)
-		}
-	}
-	slices.SortStableFunc(candidates, func(a, b *surveyed) int { return cmp.Compare(a.lastUse, b.lastUse) })
+	objects := c.candidates(c.objects)
+	unreferenced := func(o *surveyed) bool { return c.roots[o.hash] == nil }
+	stale := func(o *surveyed) bool { return c.OlderThan != nil && !o.usedSince(c.ago(*c.OlderThan)) }
+	tooBig := func(*surveyed) bool { return c.MaxSize != nil && c.bytes > *c.MaxSize }
 	for _, pass := range []struct {
 		reason string
+		among  []*surveyed
 		goes   func(*surveyed) bool
 	}{
-		{"unreferenced", func(o *surveyed) bool { return c.roots[o.hash] == nil }},
-		{"age", func(o *surveyed) bool { return c.OlderThan != nil && !o.usedSince(c.ago(*c.OlderThan)) }},
-		{"size", func(*surveyed) bool { return c.MaxSize != nil && c.bytes > *c.MaxSize }},
+		{"unreferenced", objects, unreferenced},
+		{"age", append(c.candidates(c.caches), objects...), stale},
+		{"size", append(c.candidates(c.caches), objects...), tooBig}, // a cache only saves time in a build that runs anyway
 	} {
-		for _, o := range candidates {
+		for _, o := range pass.among {
 			if !o.removed && pass.goes(o) {
 				if err := c.evict(o, pass.reason); err != nil {
 					return err
@@ -138,6 +134,17 @@ func (c *collector) planContent() error {
 		}
 	}
 	return nil
+}
+
+// candidates returns those that may go, least recently used first.
+func (c *collector) candidates(all []surveyed) (candidates []*surveyed) {
+	for i := range all {
+		if o := &all[i]; !c.roots.IsKept(o.hash) && !o.usedSince(c.ago(c.MinAge)) {
+			candidates = append(candidates, o)
+		}
+	}
+	slices.SortStableFunc(candidates, func(a, b *surveyed) int { return cmp.Compare(a.lastUse, b.lastUse) })
+	return candidates
 }
 
 // planOrphans takes the fs-files that no manifest names. Recent ones stay, for an interrupted import to resume from.
@@ -164,6 +171,11 @@ func (c *collector) evict(o *surveyed, reason string) error {
 	unused, err := c.release(o)
 	for _, file := range unused {
 		c.drop(file)
+	}
+	if o.cache != "" {
+		c.plan.trees = append(c.plan.trees, within(store.CommandCache, o.cache))
+		c.result.Caches++
+		return err
 	}
 	c.plan.objects = append(c.plan.objects, within(store.Objects, o.hash.String()))
 	c.result.Removed = append(c.result.Removed, Removed{o.hash, reason, before - c.bytes, time.Unix(o.lastUse/1e9, 0).UTC()})

@@ -101,7 +101,7 @@ func (c *collector) planJunk() error {
 		return err
 	}
 	var errs []error
-	for _, area := range append(store.Areas(), ".", store.Kept, store.KeptNames) {
+	for _, area := range append(store.Areas(), ".", store.Kept, store.KeptNames, store.CommandCache) {
 		errs = append(errs, take(area, isTemporary))
 	}
 	errs = append(errs,

@@ -3,7 +3,6 @@ package upkeep
 import (
 	"context"
 	"errors"
-	"slices"
 	"strings"
 
 	"bobr/lib/build/object"
@@ -23,22 +22,21 @@ func eachLink(ctx context.Context, st *store.Store, area store.Area, visit func(
 	if err != nil {
 		return err
 	}
-	for batch := range slices.Chunk(names, 4096) {
-		hashes, problems := make([]object.Hash, len(batch)), make([]error, len(batch))
-		err := parallel.Each(ctx, len(batch), func(i int) error {
-			if hashes[i], _, problems[i] = st.ReadLink(area, batch[i]); errors.Is(problems[i], fault.Corrupt) {
-				return nil
-			}
-			return problems[i]
-		})
-		if err != nil {
-			return err
-		}
-		for i, name := range batch {
-			visit(name, hashes[i], problems[i])
-		}
+	type link struct {
+		name      string
+		hash      object.Hash
+		malformed error
 	}
-	return nil
+	return parallel.InOrder(ctx, names, func(name string) (link, error) {
+		hash, _, err := st.ReadLink(area, name)
+		if errors.Is(err, fault.Corrupt) {
+			return link{name, hash, err}, nil
+		}
+		return link{name, hash, nil}, err
+	}, func(l link) error {
+		visit(l.name, l.hash, l.malformed)
+		return nil
+	})
 }
 
 func eachRecord(st *store.Store, visit func(name string, hash object.Hash)) error {

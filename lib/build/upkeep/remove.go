@@ -24,7 +24,7 @@ import (
 type removal struct {
 	junk    []string // nothing refers to it
 	links   []string // refs, mappings and records
-	trees   []string // materialised fs-trees
+	trees   []string // materialised fs-trees and command caches
 	objects []string
 	fsFiles []object.FsFileHash
 }

@@ -26,18 +26,22 @@ type survey struct {
 	bytes int64 // of all content that is still held
 
 	objects []surveyed // in order of hash
+	caches  []surveyed
 	mu      sync.Mutex
 	shards  [256][]fsFile // by the first byte, each in order of hash
 	shared  map[inode]*sharedFile
 	junk    []string // temporary entries among the fs-files
 }
 
+// surveyed is an object, or one of the command caches.
 type surveyed struct {
+	cache    string
 	hash     object.Hash
 	lastUse  int64
 	ownBytes int64         // of the files that have one link
 	shared   []*sharedFile // the others
 	fsTree   bool
+	removed  bool
 	damage   error // why a manifest could not be read
 	removed  bool
 }
@@ -61,7 +65,7 @@ func takeSurvey(ctx context.Context, st *store.Store) (*survey, error) {
 	// Objects are listed before fs-files, which precede their manifest, for a dry run beside builds.
 	hashes, err := st.Hashes(store.Objects)
 	if err == nil {
-		err = s.listFsFiles(task)
+		err = errors.Join(s.listFsFiles(task), s.measureCaches())
 	}
 	if err != nil {
 		return nil, err
@@ -116,6 +120,23 @@ func (s *survey) measure(o *surveyed) error {
 	defer s.mu.Unlock()
 	for _, file := range files {
 		file.users++
+	}
+	return err
+}
+
+// measureCaches takes the last change in a cache for its last use.
+func (s *survey) measureCaches() error {
+	names, err := s.store.Names(store.CommandCache)
+	s.caches = make([]surveyed, len(names))
+	for i := 0; err == nil && i < len(names); i++ {
+		cache := &s.caches[i]
+		cache.cache = names[i]
+		err = statAll(s.ctx, s.store.In(store.CommandCache, names[i]), func(stat disk.Stat) {
+			s.count(cache, stat)
+			s.mu.Lock()
+			defer s.mu.Unlock()
+			cache.lastUse = max(cache.lastUse, stat.Ctime)
+		})
 	}
 	return err
 }

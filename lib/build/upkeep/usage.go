@@ -25,7 +25,7 @@ type AreaUsage struct {
 type Usage struct {
 	Objects   int   `json:"objects"`
 	FsFiles   int64 `json:"fs_files"`
-	Bytes     int64 `json:"bytes"` // of objects and fs-files: what a size limit bounds
+	Bytes     int64 `json:"bytes"` // of objects, fs-files and command caches: what a size limit bounds
 	DiskBytes int64 `json:"disk_bytes"`
 
 	Areas []AreaUsage `json:"-"`
@@ -61,7 +61,7 @@ func (u *Usage) add(area AreaUsage) {
 	if area.Area == string(store.FsFiles) {
 		u.FsFiles = area.Files
 	}
-	if area.Area == string(store.FsFiles) || area.Area == string(store.Objects) {
+	if slices.Contains([]store.Area{store.Objects, store.FsFiles, store.CommandCache}, store.Area(area.Area)) {
 		u.Bytes += area.Bytes
 	}
 }

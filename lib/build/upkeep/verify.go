@@ -51,6 +51,20 @@ type Findings struct {
 	names map[object.Hash][]string // the mappings, refs and record of each object
 }
 
+// Err is a fault.Corrupt if any fault was not repaired.
+func (f Findings) Err() error {
+	remaining := slices.DeleteFunc(slices.Clone(f.Faults), func(f Fault) bool { return f.Repaired != nil && *f.Repaired })
+	if len(remaining) == 0 {
+		return nil
+	}
+	first := remaining[0]
+	err := fault.Corrupt.Errorf("faults in the store: %d; the first: %s is %s", len(remaining), first.Path, first.Problem)
+	if first.Repaired == nil {
+		return err.WithHint("run bobr-store verify --repair; the next build or import then restores what it needs")
+	}
+	return err.WithHint("this content is kept: add, build or import it again, or release it with bobr-store keep --remove")
+}
+
 type verifier struct {
 	ctx   context.Context
 	store *store.Store
