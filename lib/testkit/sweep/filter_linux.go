@@ -1,0 +1,137 @@
+package sweep
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+	"os"
+	"os/exec"
+	"runtime"
+	"slices"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+
+	"bobr/lib/testkit"
+)
+
+var (
+	// changes are always steps, and onFiles only on a regular file that is open for writing.
+	changes = []int32{
+		unix.SYS_MKDIRAT, unix.SYS_UNLINKAT, unix.SYS_SYMLINKAT, unix.SYS_LINKAT, unix.SYS_RENAMEAT, unix.SYS_RENAMEAT2,
+		unix.SYS_FCHMOD, unix.SYS_FCHMODAT, unix.SYS_FCHOWN, unix.SYS_FCHOWNAT, unix.SYS_UTIMENSAT, unix.SYS_LSETXATTR,
+		unix.SYS_FSYNC, unix.SYS_FDATASYNC, unix.SYS_SYNCFS, unix.SYS_FTRUNCATE, unix.SYS_COPY_FILE_RANGE,
+	}
+	onFiles = []int32{unix.SYS_WRITE, unix.SYS_PWRITE64, unix.SYS_WRITEV, unix.SYS_CLOSE}
+)
+
+// notification and response are struct seccomp_notif and struct seccomp_notif_resp.
+type notification struct {
+	id         uint64
+	pid, flags uint32
+	call       int32
+	arch       uint32
+	pc         uint64
+	args       [6]uint64
+}
+
+type response struct {
+	id    uint64
+	value int64
+	errno int32
+	flags uint32
+}
+
+func (n *notification) isStep() bool {
+	switch {
+	case n.call == unix.SYS_OPENAT:
+		return n.args[2]&unix.O_CREAT != 0 || n.args[2]&unix.O_TMPFILE == unix.O_TMPFILE
+	case slices.Contains(onFiles, n.call):
+		descriptor := fmt.Sprintf("/proc/%d/fd/%d", n.pid, n.args[0])
+		link, linkErr := os.Lstat(descriptor)
+		file, fileErr := os.Stat(descriptor)
+		return linkErr == nil && fileErr == nil && link.Mode()&0o200 != 0 && file.Mode().IsRegular()
+	default:
+		return true
+	}
+}
+
+// try runs script with the fault at that step, and returns how many steps it came to.
+func try(sh *testkit.Shell, script string, step int, fault Fault) (testkit.Result, int) {
+	var stdout, stderr bytes.Buffer
+	cmd := sh.Command(script)
+	cmd.Stdout, cmd.Stderr = &stdout, &stderr
+	listeners, ended := make(chan int, 1), make(chan error, 1)
+	go func() {
+		runtime.LockOSThread() // never unlocked, so that the filter dies with the thread
+		listener, err := installFilter()
+		listeners <- listener
+		if err == nil {
+			err = cmd.Run()
+		}
+		ended <- err
+	}()
+	listener := <-listeners
+	if listener < 0 {
+		sh.T.Skipf("the kernel cannot hand system calls to a test: %v", <-ended)
+	}
+	defer unix.Close(listener)
+	for steps := 0; ; {
+		select {
+		case err := <-ended:
+			if _, exited := errors.AsType[*exec.ExitError](err); err != nil && !exited {
+				sh.T.Fatalf("%s: %v", script, err)
+			}
+			return testkit.Result{Stdout: stdout.String(), Stderr: stderr.String(), Code: cmd.ProcessState.ExitCode()}, steps
+		default:
+			if answer(listener, steps == step, fault) {
+				steps++
+			}
+		}
+	}
+}
+
+// answer serves one system call if any is waiting, and reports whether it was a step.
+func answer(listener int, breakIt bool, fault Fault) bool {
+	const patienceMs = 5
+	var n notification
+	ready := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
+	if _, _ = unix.Poll(ready, patienceMs); ready[0].Revents&unix.POLLIN == 0 || !ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &n) {
+		return false
+	}
+	reply, isStep := response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}, n.isStep()
+	switch {
+	case isStep && breakIt && fault == Kill:
+		return unix.Kill(int(n.pid), unix.SIGKILL) == nil // a descendant of ours, held in its call
+	case isStep && breakIt:
+		reply = response{id: n.id, errno: -int32(fault)}
+	}
+	return ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_SEND, &reply) && isStep // unless a signal restarted the call
+}
+
+func ioctl[T any](fd int, request uintptr, arg *T) bool {
+	_, _, errno := unix.Syscall(unix.SYS_IOCTL, uintptr(fd), request, uintptr(unsafe.Pointer(arg)))
+	return errno == 0
+}
+
+// installFilter diverts the calls of this thread and its future children to the returned descriptor.
+func installFilter() (int, error) {
+	calls := slices.Concat(changes, onFiles, []int32{unix.SYS_OPENAT})
+	code := []unix.SockFilter{{Code: unix.BPF_LD | unix.BPF_W | unix.BPF_ABS}} // the call's number
+	for i, call := range calls {
+		code = append(code, unix.SockFilter{Code: unix.BPF_JMP | unix.BPF_JEQ | unix.BPF_K, K: uint32(call), Jt: uint8(len(calls) - i)})
+	}
+	code = append(code,
+		unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_ALLOW},
+		unix.SockFilter{Code: unix.BPF_RET | unix.BPF_K, K: unix.SECCOMP_RET_USER_NOTIF})
+	if err := unix.Prctl(unix.PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0); err != nil {
+		return -1, err
+	}
+	program := unix.SockFprog{Len: uint16(len(code)), Filter: &code[0]}
+	listener, _, errno := unix.Syscall(unix.SYS_SECCOMP, unix.SECCOMP_SET_MODE_FILTER,
+		unix.SECCOMP_FILTER_FLAG_NEW_LISTENER|unix.SECCOMP_FILTER_FLAG_WAIT_KILLABLE_RECV, uintptr(unsafe.Pointer(&program)))
+	if errno != 0 {
+		return -1, errno
+	}
+	return int(listener), nil
+}
