@@ -43,7 +43,6 @@ type surveyed struct {
 	fsTree   bool
 	removed  bool
 	damage   error // why a manifest could not be read
-	removed  bool
 }
 
 type sharedFile struct {
