@@ -24,6 +24,7 @@ type Input struct {
 	Name string
 	Hash object.Hash
 	// Path is the payload under objects/ or, if Name starts with "_", the materialised root.
+	// It is empty for the builders that read their inputs through the store.
 	Path string
 }
 
@@ -42,7 +43,11 @@ type Output interface{ isOutput() }
 
 // Staged is a file or directory inside the job's scratch directory. The realiser
 // moves it into the store after the job slot is released.
-type Staged struct{ Path string }
+type Staged struct {
+	Path string
+	// SharesFiles says that its files are hard links into the store, to be left exactly as they are.
+	SharesFiles bool
+}
 
 // File is an object that is one file, held in memory. The manifest of an
 // fs-tree whose fs-files are in the store can be returned this way.

@@ -29,7 +29,7 @@ func Tree(ctx context.Context, job *Job, config *recipe.Tree) (Output, error) {
 			return nil, err
 		}
 	}
-	return Staged{out}, nil
+	return Staged{Path: out}, nil
 }
 
 // writeEntry follows no link: planning refused every path below a file or symlink.
@@ -64,7 +64,7 @@ func Bundle(job *Job) (Output, error) {
 			return nil, err
 		}
 	}
-	return Staged{out}, nil
+	return Staged{Path: out, SharesFiles: true}, nil
 }
 
 func soleFile(input Input) (string, error) {

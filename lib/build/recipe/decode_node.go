@@ -8,8 +8,6 @@ import (
 	"bobr/lib/canon"
 )
 
-const maxNameLen = 200
-
 // recipe fills in a node, all but its keys, and returns the edges to its inputs.
 func (d *decoder) recipe(node *Node, v canon.Value) []edge {
 	d.current = v
@@ -47,8 +45,8 @@ func (d *decoder) nodeName(node, v canon.Value, id string) string {
 	if present(v) || d.pinner == nil {
 		name, at = d.text(d.defaulted(node, v, "name")), v
 	}
-	if !isPlainName(name) || len(name) > maxNameLen {
-		d.fail(at, "the name %q must be 1 to %d of A-Z a-z 0-9 . _ -, and not . or ..", name, maxNameLen)
+	if !isPlainName(name) || len(name) > MaxName {
+		d.fail(at, "the name %q must be 1 to %d of A-Z a-z 0-9 . _ -, and not . or ..", name, MaxName)
 	}
 	return name
 }

@@ -14,7 +14,7 @@ import (
 // run most of its time. The first error sticks, and from then on results are
 // meaningless but harmless. An absent value reads as the zero value.
 type decoder struct {
-	name    string      // of the document, for errors
+	name    string      // of the document, for errors; "" if the user never saw it
 	root    canon.Value // never modified: decoded strings point into it
 	current canon.Value // the node being decoded, blamed for what is absent
 	nodes   map[string]*entry
@@ -47,7 +47,13 @@ func (d *decoder) wrap(at canon.Value, err error) {
 	if !present(at) {
 		at = d.current
 	}
-	d.err = fmt.Errorf("%s: $%s: %w", d.name, pathTo(d.root, at), err)
+	if path := pathTo(d.root, at); d.name != "" {
+		d.err = fmt.Errorf("%s: $%s: %w", d.name, path, err)
+	} else if _, field, ok := strings.Cut(path, ".config."); ok {
+		d.err = fmt.Errorf("%s: %w", field, err)
+	} else {
+		d.err = err
+	}
 }
 
 // pathTo finds a part of a document by its address, so that decoding need not carry paths.

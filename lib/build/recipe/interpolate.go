@@ -85,11 +85,4 @@ func expand(text string, paths map[string]string) (string, error) {
 }
 
 // LogName is the step's name as it appears in the names of its log files.
-func (s Step) LogName() string {
-	return strings.Map(func(r rune) rune {
-		if r < 0x80 && (isWordByte(byte(r)) || r == '-') {
-			return r
-		}
-		return '_'
-	}, s.Name)
-}
+func (s Step) LogName() string { return strings.ReplaceAll(Sanitize(s.Name), ".", "_") }

@@ -59,18 +59,6 @@ func (n *Node) ReuseKey(inputs []object.Hash) object.ReuseKey {
 	return sha256.Sum256(append(b, `],"schema":"bobr-build-reuse-invocation-v5"}`...))
 }
 
-// StaticReuseKey returns the reuse key of a builder whose inputs are all Sources.
-func (n *Node) StaticReuseKey() (object.ReuseKey, bool) {
-	hashes := make([]object.Hash, len(n.Inputs))
-	for i, input := range n.Inputs {
-		if !input.Node.IsSource() {
-			return object.ReuseKey{}, false
-		}
-		hashes[i] = input.Node.Declared()
-	}
-	return n.ReuseKey(hashes), !n.IsSource()
-}
-
 // Seed is the reproducible random value of a build.
 func Seed(key object.ReuseKey) object.Digest {
 	return sha256.Sum256(append([]byte("bobr-build-seed\x00"), key[:]...))

@@ -5,6 +5,25 @@ import (
 	"strings"
 )
 
+// MaxName is the most bytes in a recipe's name.
+const MaxName = 200
+
+// Sanitize replaces each character outside A-Z a-z 0-9 . _ - by "_".
+func Sanitize(name string) string {
+	return strings.Map(func(r rune) rune {
+		if r < 0x80 && (isWordByte(byte(r)) || r == '.' || r == '-') {
+			return r
+		}
+		return '_'
+	}, name)
+}
+
+// NameOfPath makes a recipe's name of a path, keeping its end if it is too long.
+func NameOfPath(path string) string {
+	name := Sanitize(path)
+	return name[max(0, len(name)-MaxName):]
+}
+
 func isWordByte(c byte) bool {
 	return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '_'
 }

@@ -8,9 +8,10 @@ import (
 	"os"
 	"path/filepath"
 	"strconv"
-	"strings"
 
 	"golang.org/x/sys/unix"
+
+	"bobr/lib/build/recipe"
 )
 
 // Workspace is the log directory and the scratch directory of one builder or
@@ -31,9 +32,9 @@ func (r *Run) Open(subject Subject) (*Workspace, error) {
 	if err != nil {
 		return nil, err
 	}
-	name := strings.TrimSuffix(fmt.Sprintf("%08d-%s-", serial, sanitize(subject.Tag)), "-")
+	name := fmt.Sprintf("%08d-%s", serial, recipe.Sanitize(subject.Tag))
 	if subject.Name != "" {
-		name += "-" + sanitize(subject.Name)
+		name += "-" + recipe.Sanitize(subject.Name)
 	}
 	w := &Workspace{Run: r, subject: subject, logDir: filepath.Join(dirs.Logs, name), scratch: filepath.Join(dirs.Work, name)}
 	w.events.path = filepath.Join(w.logDir, eventsFile)
@@ -97,7 +98,7 @@ func (w *Workspace) Raw(label string) (*os.File, error) {
 	if err := os.MkdirAll(w.rawDir(), 0o755); err != nil {
 		return nil, err
 	}
-	stem := filepath.Join(w.rawDir(), sanitize(label))
+	stem := filepath.Join(w.rawDir(), recipe.Sanitize(label))
 	for n, path := 2, stem; ; n, path = n+1, stem+"-"+strconv.Itoa(n) {
 		file, err := os.OpenFile(path+".log", os.O_RDWR|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o644)
 		if !errors.Is(err, fs.ErrExist) {
@@ -118,13 +119,20 @@ func (w *Workspace) Scratch() (string, error) {
 	return w.scratch, nil
 }
 
+// EmptyScratch removes the scratch directory with remove, so that Scratch gives a fresh one.
+func (w *Workspace) EmptyScratch(remove func(path string) error) error {
+	if !w.used {
+		return nil
+	}
+	w.used = false
+	return remove(w.scratch)
+}
+
 // Close removes the scratch directory with remove and logs the subject's last
 // event. A scratch directory that stays is a warning, not a failure.
 func (w *Workspace) Close(ctx context.Context, last Event, remove func(path string) error) {
-	if w.used {
-		if err := remove(w.scratch); err != nil {
-			w.Log(ctx, Event{Level: Warn, Status: Cleanup, Message: "scratch stays behind: " + err.Error()})
-		}
+	if err := w.EmptyScratch(remove); err != nil {
+		w.Log(ctx, Event{Level: Warn, Status: Cleanup, Message: "scratch stays behind: " + err.Error()})
 	}
 	w.Log(ctx, last)
 	w.Run.mu.Lock()
@@ -133,15 +141,6 @@ func (w *Workspace) Close(ctx context.Context, last Event, remove func(path stri
 	if w.events.write() != nil {
 		w.Run.Count(LoggingErrors)
 	}
-}
-
-func sanitize(name string) string {
-	return strings.Map(func(r rune) rune {
-		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' || r == '.' || r == '-' {
-			return r
-		}
-		return '_'
-	}, name)
 }
 
 // appendFile takes three system calls where package os takes seven.

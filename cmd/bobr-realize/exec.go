@@ -1,0 +1,65 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"bobr/cmd/internal/buildcli"
+	"bobr/lib/build/pin"
+	"bobr/lib/build/realize"
+	"bobr/lib/build/recipe"
+	"bobr/lib/build/store"
+	"bobr/lib/tool"
+)
+
+var execVerb = &tool.Verb{
+	Name:    "exec",
+	Args:    "-- CMD...",
+	Summary: "run one command unless its result is cached, and restore its outputs",
+	Description: "The command runs in a private directory that holds copies of its inputs, with a fixed environment. " +
+		"Its key covers the arguments, the content of inputs and tools, the declared variables and the host's installed packages. " +
+		"Each output is replaced whole. What the command prints goes to stderr.",
+	Examples: []string{
+		"bobr-realize exec --in src --out app -- cc -O2 src/main.c -o app",
+		`bobr-realize exec --in go.mod --in main.go --out app --tool "$(go env GOROOT)" --cache-dir GOCACHE -- go build -o app .`,
+	},
+	Flags: []cli.Flag{
+		&cli.StringSliceFlag{Name: "in", Usage: "a file or directory `PATH` that the command reads"},
+		&cli.StringSliceFlag{Name: "out", Usage: "a file or directory `PATH` that the command writes"},
+		&cli.StringSliceFlag{Name: "tool", Usage: "a further `PROGRAM`, or a whole installation directory, that it uses"},
+		&cli.StringSliceFlag{Name: "env", Usage: "set `NAME=VALUE`; NAME alone passes your value on"},
+		&cli.StringSliceFlag{Name: "cache-dir", Usage: "point the `VARIABLE` at a lasting directory whose content is not keyed"},
+		&cli.StringFlag{Name: "host", Usage: "`any` leaves the host's installed packages out of the key"},
+		&cli.StringFlag{Name: "name", Usage: "`NAME` for refs, logs and `why` (default: from the first output)"},
+		&cli.BoolFlag{Name: "force", Usage: "replace a non-empty output directory even if bobr did not put it there"},
+		buildcli.RehashFlag, dryRunFlag, checkFlag, tool.StoreFlag, tool.ProvidersFlag,
+	},
+	Run: exec,
+}
+
+func exec(c *tool.Call) error {
+	opts, err := options(c, recipe.Settings{Progress: recipe.Progress{Mode: "auto"}})
+	if err != nil {
+		return err
+	}
+	opts.Hashes, opts.Output = buildcli.Hashes(c), c.Stderr()
+	command := pin.Exec{
+		Argv: c.Argv, Inputs: c.StringSlice("in"), Outputs: c.StringSlice("out"), Tools: c.StringSlice("tool"),
+		Env: c.StringSlice("env"), CacheDirs: c.StringSlice("cache-dir"), Host: c.String("host"), Name: c.String("name"),
+	}
+	plan, err := command.Plan(c.Ctx, opts.Hashes)
+	if err != nil {
+		return err
+	}
+	if c.Bool("dry-run") || c.Bool("check") {
+		return realizePlan(c.Ctx, c, plan, opts)
+	}
+	targets := make([]store.Target, len(command.Outputs))
+	for i, path := range command.Outputs {
+		targets[i] = store.Target{Path: path, Force: c.Bool("force"), Inputs: command.Inputs}
+	}
+	result, err := realize.Restore(c.Ctx, plan, opts, targets)
+	if err != nil {
+		return err
+	}
+	return c.Emit(result)
+}
