@@ -11,6 +11,8 @@ func main() {
 			objectVerb,
 			tarVerb,
 			bytesVerb,
+			pinVerb,
+			keysVerb,
 		},
 	})
 }
