@@ -88,7 +88,7 @@ func (f *File) Size() int64 {
 
 func (f *File) open() error {
 	if f.Name == "-" {
-		f.Name, f.rest = "standard input", cmp.Or[io.Reader](f.options.Stdin, os.Stdin)
+		f.Name, f.rest = "stdin", cmp.Or[io.Reader](f.options.Stdin, os.Stdin)
 		return nil
 	}
 	file, err := os.Open(f.Name)

@@ -17,13 +17,12 @@ import (
 	"bobr/lib/cases/convert"
 	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/scratch"
-	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
 
 // Options say what to draw.
 type Options struct {
-	Count   int
+	Count   int // at least 1
 	Seed    uint64
 	Name    string // of the sample; by default made of the dataset's name, Count and Seed
 	Scratch *scratch.Space
@@ -39,9 +38,6 @@ func rank(seed uint64, id uuid.UUID) uint64 {
 // Export passes emit the sample as lines of native JSONL: the cases unchanged and in their order, under a
 // name of its own. Nothing is emitted until the whole dataset has proved valid.
 func Export(ctx context.Context, from dataset.Stream, o Options, emit func(lines []byte) error) error {
-	if o.Count < 1 {
-		return fault.Usage.Errorf("a sample needs at least one case").WithHint("give --count N")
-	}
 	name := cmp.Or(o.Name, fmt.Sprintf("%s-sample-%d-%d", cmp.Or(from.Fields.Name, from.Fields.ID.String()), o.Count, o.Seed))
 	fields, err := convert.NamedFields(from.Fields.Text, name, *cmp.Or(from.Fields.Version, new("")))
 	if err != nil {
