@@ -13,6 +13,8 @@ func main() {
 			bytesVerb,
 			pinVerb,
 			keysVerb,
+			datasetVerb,
+			casesVerb,
 		},
 	})
 }
