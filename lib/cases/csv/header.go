@@ -2,6 +2,7 @@ package csv
 
 import (
 	"bytes"
+	"cmp"
 	"slices"
 	"strings"
 )
@@ -29,10 +30,14 @@ func findHeader(head []byte, last bool, o Options) (best heading) {
 	candidates, start := candidateDelimiters(head, o)
 	for _, delimiter := range []byte(candidates) {
 		d := dialect{delimiter: delimiter, newline: newlineOf(head), noQuotes: o.NoQuotes}
-		for _, h := range d.headings(head, start, last, o) {
-			if h.found > best.found || h.found == best.found && h.filled > best.filled {
-				best = h
-			}
+		// An earlier row wins, since a row of data may hold any number of another delimiter.
+		if h := d.heading(head, start, last, o); cmp.Or(
+			cmp.Compare(h.found, best.found),
+			cmp.Compare(min(h.filled, 2), min(best.filled, 2)),
+			cmp.Compare(best.line, h.line),
+			cmp.Compare(h.filled, best.filled),
+		) > 0 {
+			best = h
 		}
 	}
 	return best
@@ -59,10 +64,10 @@ func newlineOf(head []byte) byte {
 	return '\n'
 }
 
-// headings returns the rows that can be the header: the one on the line that the user
-// named, or else each that is wider than all above it. A row of data is never wider than
+// heading returns the likeliest header: the row on the line that the user named, or
+// else one that is wider than all above it. A row of data is never wider than
 // its header, so none can be taken for a title and dropped.
-func (d dialect) headings(head []byte, offset int, last bool, o Options) (headings []heading) {
+func (d dialect) heading(head []byte, offset int, last bool, o Options) (best heading) {
 	widest := 0
 	for line, titles := 1, 0; titles <= searchRows || line <= o.HeaderLine; {
 		row, length := d.row(head[offset:], last)
@@ -74,8 +79,8 @@ func (d dialect) headings(head []byte, offset int, last bool, o Options) (headin
 		if err == nil && h.filled > 0 && (line == o.HeaderLine || o.HeaderLine == 0 && h.filled > widest) {
 			h.name(cells, o.Wanted)
 			// A wider row that lacks the wanted columns is a ragged one, not a better header.
-			if len(headings) == 0 || h.found > 0 || widest == 1 && len(o.Wanted) == 0 {
-				headings = append(headings, h)
+			if h.found >= best.found && (h.found > 0 || best.filled <= 1) {
+				best = h
 			}
 		}
 		if widest = max(widest, h.filled); h.filled > 0 || err != nil {
@@ -83,7 +88,7 @@ func (d dialect) headings(head []byte, offset int, last bool, o Options) (headin
 		}
 		line, offset = line+bytes.Count(head[offset:h.end], []byte{d.newline}), h.end
 	}
-	return headings
+	return best
 }
 
 // name sets the names of the columns. One that the user named in another letter case, or
