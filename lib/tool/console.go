@@ -59,7 +59,13 @@ func (c *Call) LimitProgress(rows int) {
 }
 
 // Stderr passes another program's output on unchanged, clear of the progress display.
-func (c *Call) Stderr() io.Writer { return c.console }
+// Where there is no display it is the file itself, which a child inherits without a pipe.
+func (c *Call) Stderr() io.Writer {
+	if !c.console.terminal {
+		return os.Stderr
+	}
+	return c.console
+}
 
 func (c *console) Write(p []byte) (int, error) { return c.writeTo(os.Stderr, p) }
 

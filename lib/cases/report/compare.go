@@ -16,6 +16,8 @@ import (
 	"bobr/lib/cases/profile"
 	"bobr/lib/cases/result"
 	"bobr/lib/cases/scratch"
+	"bobr/lib/fault"
+	"bobr/lib/observe"
 )
 
 // Flip is a case whose status differs between two runs.
@@ -33,6 +35,8 @@ type Comparison struct {
 	Change    string    `json:"change"` // always "summary", which tells it from a Flip
 	A         uuid.UUID `json:"a"`
 	B         uuid.UUID `json:"b"`
+	StatusA catalog.RunStatus `json:"status_a"`
+	StatusB catalog.RunStatus `json:"status_b"`
 	Shared    int64     `json:"shared"`
 	OnlyA     int64     `json:"only_a"`
 	OnlyB     int64     `json:"only_b"`
@@ -47,15 +51,19 @@ type Comparison struct {
 	sumA, sumB, sumLost profile.Nanos
 }
 
-// Drop is how far the mean fell over the shared cases that A scored. A score
-// that B lacks counts as 0, so that errors cannot hide a fall.
-func (c *Comparison) Drop() (drop float64, known bool) {
-	return (c.sumA + c.sumLost - c.sumB).Mean(c.Scored + c.Lost), c.Scored+c.Lost > 0
-}
-
-// DropsMoreThan compares Drop with a limit exactly.
-func (c *Comparison) DropsMoreThan(limit float64) bool {
-	return c.sumA+c.sumLost-c.sumB > profile.ToNanos(limit)*profile.Nanos(c.Scored+c.Lost)
+// Check fails if the mean fell by more than maxDrop over the shared cases that A
+// scored, or if that cannot be told. A score that B lacks counts as 0, so that errors cannot hide a fall.
+func (c *Comparison) Check(maxDrop float64) error {
+	fall, cases := c.sumA+c.sumLost-c.sumB, c.Scored+c.Lost
+	switch {
+	case c.StatusA != catalog.RunCompleted || c.StatusB != catalog.RunCompleted:
+		return fault.Failed.Errorf("the runs are %s and %s; only completed runs can pass a comparison", c.StatusA, c.StatusB)
+	case cases == 0:
+		return fault.Failed.Errorf("the runs share no case that the first one scored")
+	case fall > profile.ToNanos(maxDrop)*profile.Nanos(cases):
+		return fault.Failed.Errorf("the mean fell by %.9g over %d cases, %d of which lost their score; the limit is %v", fall.Mean(cases), cases, c.Lost, maxDrop)
+	}
+	return nil
 }
 
 // item is a case of one run, without pointers so that it can be sorted on disk.
@@ -83,6 +91,9 @@ func byContent(a, b item) int { return cmp.Or(byHash(a, b), cmp.Compare(a.ordina
 // Compare pairs the cases of two runs by content, in bounded memory, and calls
 // visit for each flip in the order of b. A flip has the id and ordinal that the case has in b.
 func Compare(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, a, b catalog.Run, visit func(Flip) error) (*Comparison, error) {
+	if a.Policy != b.Policy {
+		observe.Warnf(ctx, "the runs have different aggregation policies, so equal answers may have different scores")
+	}
 	space := new(scratch.Space)
 	var sides [2]*scratch.Sorter[item]
 	for i, run := range []catalog.Run{a, b} {
@@ -102,7 +113,7 @@ func Compare(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, a, 
 	}
 	flips := scratch.NewSorter(space, func(x, y [2]item) int { return cmp.Compare(x[1].ordinal, y[1].ordinal) })
 	defer flips.Close()
-	sum := &Comparison{Change: "summary", A: a.ID, B: b.ID}
+	sum := &Comparison{Change: "summary", A: a.ID, B: b.ID, StatusA: a.Status, StatusB: b.Status}
 	pair(sides[0].Sorted(), sides[1].Sorted(), func(before, after item) {
 		if sum.add(before, after); before.status != after.status {
 			flips.Add([2]item{before, after})

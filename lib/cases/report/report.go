@@ -21,7 +21,6 @@ type Report struct {
 	DatasetVersionID dataset.VersionID  `json:"dataset_version_id"`
 	Policy           profile.PolicyHash `json:"aggregation_policy_hash"`
 
-	run catalog.Run
 }
 
 // Of reports on a run. It completes one whose last worker died just before doing so, and reads no object.
@@ -31,7 +30,7 @@ func Of(ctx context.Context, c *catalog.Catalog, id uuid.UUID) (*Report, error) 
 		return nil, err
 	}
 	figures, err := c.Report(ctx, run)
-	return &Report{run.ID, run.Name, run.Status, figures, run.Meta, run.VersionID, run.Policy, run}, err
+	return &Report{run.ID, run.Name, run.Status, figures, run.Meta, run.VersionID, run.Policy}, err
 }
 
 // Passed reports whether the run has completed and passed.

@@ -15,7 +15,15 @@ import (
 // Line is what is known of one case of a run.
 type Line struct {
 	result.Case
-	Source canon.Value `json:"source,omitempty"`
+	Source canon.Value // nil unless asked for
+}
+
+// AppendJSON appends the line as an object.
+func (l *Line) AppendJSON(dst []byte) []byte {
+	if dst = l.AppendMembers(append(dst, '{'), true); l.Source != nil {
+		dst = append(canon.AppendName(dst, "source"), l.Source...)
+	}
+	return append(dst, '}')
 }
 
 // Query selects cases, and what to fetch of them from storage.

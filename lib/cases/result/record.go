@@ -55,7 +55,7 @@ func (s *Sheet) Seal() (record Record, outputs []byte) {
 	cases := s.Cases(record.Tally)
 	for i := range cases {
 		if len(cases[i].Results) > 0 {
-			record.Cases = append(cases[i].appendJSON(record.Cases), '\n')
+			record.Cases = append(cases[i].AppendMembers(append(record.Cases, '{'), false), "}\n"...)
 		}
 	}
 	record.Digest = digest(cases)
@@ -84,12 +84,16 @@ func digest(cases []Case) string {
 	return hex.EncodeToString(hasher.Sum(nil))
 }
 
-// appendJSON is canon.Marshal without outputs, by hand because every case of every run passes here.
-func (c *Case) appendJSON(dst []byte) []byte {
-	dst = append(canon.AppendName(c.AppendMembers(append(dst, '{')), "results"), '[')
+// AppendMembers appends the case's members, in canonical form, to the object in
+// which dst ends. It is written by hand because every case of every run passes here.
+func (c *Case) AppendMembers(dst []byte, outputs bool) []byte {
+	dst = append(canon.AppendName(c.Key.AppendMembers(dst), "results"), '[')
 	for _, r := range c.Results {
 		dst = appendText(append(canon.AppendComma(dst), '{'), "binding_id", r.BindingID)
 		dst = appendText(appendText(dst, "message", r.Message), "outcome", string(r.Outcome))
+		if outputs {
+			dst = appendValue(dst, "output", r.Output)
+		}
 		if r.Reused {
 			dst = append(dst, `,"reused":true`...)
 		}
@@ -103,7 +107,7 @@ func (c *Case) appendJSON(dst []byte) []byte {
 	} else {
 		dst = canon.AppendFloat(dst, *c.Score)
 	}
-	return append(appendText(dst, "status", string(c.Status)), '}')
+	return appendText(dst, "status", string(c.Status))
 }
 
 // AppendMembers appends the key's members to the object in which dst ends.

@@ -2,7 +2,6 @@ package work
 
 import (
 	"context"
-	"io"
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/catalog"
@@ -42,8 +41,8 @@ func questionsOf(chunk *plan.Chunk) questions {
 	return q
 }
 
-// write prints a line for each case that is asked, from case first to the end and then from the beginning.
-func (q questions) write(ctx context.Context, w io.Writer, first int) error {
+// ask writes a line for each case that is asked, from case first to the end and then from the beginning.
+func (q questions) ask(ctx context.Context, first int, write func(line []byte) error) error {
 	var line []byte
 	emit := func(i int, source canon.Value) error {
 		if q.wanted[i] == nil {
@@ -55,8 +54,7 @@ func (q questions) write(ctx context.Context, w io.Writer, first int) error {
 			line = append(canon.AppendComma(line), b.JSON...)
 		}
 		line = append(line, "]}\n"...)
-		_, err := w.Write(line)
-		return err
+		return write(line)
 	}
 	if err := q.chunk.Sources(ctx, first, len(q.wanted), emit); err != nil || first == 0 {
 		return err

@@ -48,9 +48,12 @@ func (e commandError) temporary() bool {
 	return ok && exit.ExitCode() == tempFail
 }
 
+// feeder writes a command's input, a line at a time.
+type feeder func(write func(line []byte) error) error
+
 // run starts the command in a process group of its own, and leaves none of that
 // group behind. Feed writes its input while consume reads its output.
-func (c *Command) run(ctx context.Context, env []string, feed func(io.Writer) error, consume func(io.Reader)) error {
+func (c *Command) run(ctx context.Context, env []string, feed feeder, consume func(io.Reader)) error {
 	limited := ctx
 	if c.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -86,6 +89,7 @@ func (c *Command) run(ctx context.Context, env []string, feed func(io.Writer) er
 		return ctx.Err()
 	case feedErr != nil:
 		return feedErr
+	case errors.Is(err, exec.ErrWaitDelay): // it ended well, but a child kept its stderr open
 	case err != nil && limited.Err() != nil:
 		return commandError{fmt.Errorf("no end after %v", c.Timeout)}
 	case err != nil:
@@ -117,12 +121,15 @@ func start(cmd *exec.Cmd) (stdin, stdout *os.File, err error) {
 var writers = sync.Pool{New: func() any { return bufio.NewWriterSize(nil, 64<<10) }}
 
 // feedAndClose does not hold it against a command that it stopped reading.
-func feedAndClose(stdin *os.File, feed func(io.Writer) error) error {
+func feedAndClose(stdin *os.File, feed feeder) error {
 	defer func() { _ = stdin.Close() }()
 	w, _ := writers.Get().(*bufio.Writer)
 	defer writers.Put(w)
 	w.Reset(stdin)
-	err := feed(w)
+	err := feed(func(line []byte) error {
+		_, err := w.Write(line)
+		return err
+	})
 	if w.Flush() != nil {
 		return nil
 	}

@@ -91,7 +91,7 @@ func (w *worker) ask(j *job, first int) error {
 	q := questionsOf(j.cases)
 	env := []string{"BOBR_RUN_ID=" + j.Run.String(), "BOBR_CHUNK_INDEX=" + strconv.Itoa(j.Index)}
 	err := w.Command.run(j.ctx, env,
-		func(stdin io.Writer) error { return q.write(j.ctx, stdin, first) },
+		func(write func([]byte) error) error { return q.ask(j.ctx, first, write) },
 		func(stdout io.Reader) { _ = j.cases.Sheet.Read(stdout, refused.add) })
 	switch {
 	case refused.count == 0:

@@ -83,7 +83,7 @@ func (h *Held) read(ctx context.Context, storage *blob.Storage) (*plan.Plan, *pl
 }
 
 // Cases writes a line for each case that needs a result, once all of them are verified.
-func (h *Held) Cases(ctx context.Context, storage *blob.Storage, w io.Writer) error {
+func (h *Held) Cases(ctx context.Context, storage *blob.Storage, write func(line []byte) error) error {
 	if h.chunk.Status != catalog.ChunkLeased {
 		return fault.Conflict.Errorf("chunk %d of run %s is %s already", h.chunk.Index, h.run.ID, h.chunk.Status)
 	}
@@ -91,7 +91,7 @@ func (h *Held) Cases(ctx context.Context, storage *blob.Storage, w io.Writer) er
 	if err != nil {
 		return err
 	}
-	return questionsOf(chunk).write(ctx, w, 0)
+	return questionsOf(chunk).ask(ctx, 0, write)
 }
 
 // Heartbeat extends the lease.
