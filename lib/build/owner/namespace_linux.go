@@ -69,12 +69,10 @@ func runInNamespace(ctx context.Context, input []byte, work func(context.Context
 	_, _ = pipe.Write(input)
 	defer context.AfterFunc(ctx, func() { _, _ = pipe.Write([]byte{0}) })()
 
-	err = cmd.Wait()
-	exit, ok := errors.AsType[*exec.ExitError](err)
-	if !ok {
+	if err = cmd.Wait(); cmd.ProcessState == nil {
 		return err
 	}
-	status, _ := exit.Sys().(syscall.WaitStatus)
+	status, _ := cmd.ProcessState.Sys().(syscall.WaitStatus)
 	switch {
 	case !status.Signaled():
 		return ExitStatus(status.ExitStatus())

@@ -12,7 +12,8 @@ import (
 // whole command is started again, with the same arguments and streams, as root of a user
 // namespace, where its own call of Run does the work. So a command calls Run before it prints or
 // changes anything, and passes as input what it has read and could not read again (see Carried).
-// Cancelling ctx cancels the work. The result is then nil or an ExitStatus.
+// Cancelling ctx cancels the work. The result is then an ExitStatus, even after success, which
+// the command returns as it is.
 func Run(ctx context.Context, input []byte, work func(context.Context) error) error {
 	switch {
 	case outer != nil:
