@@ -199,7 +199,7 @@ func (op *operation) get(consume func(io.Reader) error) *fault.Error {
 			return corrupt("the server sent another revision")
 		}
 		// A driver reports a broken connection itself, so a plain end of file is the object's end.
-		if err := consume(object.Body); err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint
+		if err := consume(object.Body); err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // see above
 			return corrupt("it is shorter than %d bytes", op.ref.Size)
 		} else if err != nil {
 			return err

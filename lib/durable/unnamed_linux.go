@@ -19,7 +19,11 @@ func openUnnamed(dir string, mode fs.FileMode) (*os.File, error) {
 	if !haveProc() {
 		return nil, errors.ErrUnsupported
 	}
-	return os.OpenFile(dir, unix.O_TMPFILE|os.O_WRONLY, mode)
+	f, err := os.OpenFile(dir, unix.O_TMPFILE|os.O_WRONLY, mode)
+	if errors.Is(err, unix.EPERM) { // also how ext4 says that dir has just been removed
+		return nil, errors.ErrUnsupported
+	}
+	return f, err
 }
 
 func linkUnnamed(f *os.File, path string) error {

@@ -169,7 +169,7 @@ func (b responseBody) Read(p []byte) (int, error) {
 	b.timer.Reset(b.stall)
 	n, err := b.body.Read(p)
 	b.timer.Stop()
-	if err != nil && err != io.EOF {
+	if err != nil && err != io.EOF { //nolint:errorlint // a broken connection may wrap it
 		err = b.explain(err)
 	}
 	return n, err

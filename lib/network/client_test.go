@@ -62,7 +62,7 @@ func TestSilenceIsATransientTimeout(t *testing.T) {
 		start := time.Now()
 		resp, err := piped(func(conn net.Conn) { _, _ = io.Copy(io.Discard, conn) }).Get("http://127.0.0.1/?secret")
 		if err == nil {
-			resp.Body.Close()
+			_ = resp.Body.Close()
 		}
 		e := Explain(err)
 		if !errors.Is(e, fault.Transient) || e.Reason != ReasonTimeout || strings.Contains(e.Error(), "secret") || time.Since(start) != time.Minute {

@@ -47,7 +47,7 @@ func (u unpacker) tar(stream io.Reader) error {
 	members := tar.NewReader(endless{stream})
 	for {
 		header, err := members.Next()
-		if err == io.EOF { //nolint:errorlint // only the end marker gives exactly this
+		if err == io.EOF { // only the end marker gives exactly this
 			// A compressed stream's checksum comes last.
 			_, err := io.Copy(io.Discard, Content(u.ctx, stream))
 			return err
@@ -156,7 +156,7 @@ type endless struct{ io.Reader }
 
 func (e endless) Read(p []byte) (int, error) {
 	n, err := e.Reader.Read(p)
-	if n > 0 && err == io.EOF { //nolint:errorlint // the contract of io.Reader
+	if n > 0 && err == io.EOF {
 		return n, nil
 	}
 	return n, cutOff(err)

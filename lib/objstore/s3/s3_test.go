@@ -227,7 +227,7 @@ func TestBucketIsPrivateUntilNamedKeysAreOpened(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if resp.Body.Close(); resp.StatusCode != want {
+		if _ = resp.Body.Close(); resp.StatusCode != want {
 			t.Errorf("anonymous GET of %s: %d, want %d", key, resp.StatusCode, want)
 		}
 	}

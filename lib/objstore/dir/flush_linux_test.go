@@ -1,0 +1,104 @@
+package dir
+
+import (
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"strings"
+	"sync"
+	"testing"
+
+	"bobr/lib/objstore"
+	"bobr/lib/testkit"
+)
+
+const tracedPuts = 40
+
+// putAndAcknowledge is the traced program. It marks each return from Put with a system call.
+func putAndAcknowledge(t *testing.T, root string) {
+	s := New(root)
+	put := func(i int) {
+		if _, err := s.Put(t.Context(), fmt.Sprintf("top/d%d/k", i), objstore.Bytes(fmt.Sprint("body", i, ".")), createOnly); err != nil {
+			t.Error(err)
+		}
+		_, _ = os.Stat(fmt.Sprint(root, "/acknowledged", i, "."))
+	}
+	put(0) // alone, and so flushed singly
+	var writers sync.WaitGroup
+	for i := 1; i < tracedPuts; i++ {
+		writers.Go(func() { put(i) })
+	}
+	writers.Wait()
+}
+
+// call is a system call, with the numbers of the trace's lines at which it began and ended.
+type call struct {
+	text       string
+	begin, end int
+}
+
+func parseTrace(trace string) (calls []call) {
+	unfinished := map[string]int{}
+	for n, line := range strings.Split(trace, "\n") {
+		thread, text, _ := strings.Cut(line, " ")
+		if text = strings.TrimSpace(text); strings.HasPrefix(text, "<... ") {
+			resumed := &calls[unfinished[thread]]
+			resumed.text, resumed.end = resumed.text+text, n
+			continue
+		}
+		unfinished[thread] = len(calls)
+		calls = append(calls, call{text, n, n})
+	}
+	return calls
+}
+
+// (S1)
+func TestContentIsFlushedBeforeItsNameAndTheNameBeforeTheReturn(t *testing.T) {
+	if root := os.Getenv("BOBR_TEST_TRACED_ROOT"); root != "" {
+		putAndAcknowledge(t, root)
+		return
+	}
+	root, traceFile := t.TempDir(), filepath.Join(t.TempDir(), "trace")
+	cmd := exec.Command(testkit.Program(t, "strace"), "-f", "-y", "-o", traceFile,
+		"-e", "trace=write,fsync,syncfs,linkat,mkdirat,newfstatat", os.Args[0], "-test.run", "^"+t.Name()+"$")
+	cmd.Env = append(os.Environ(), "BOBR_TEST_TRACED_ROOT="+root)
+	if output, err := cmd.CombinedOutput(); err != nil {
+		t.Fatalf("%v\n%s", err, output)
+	}
+	trace, err := os.ReadFile(traceFile)
+	if err != nil {
+		t.Fatal(err)
+	}
+	calls := parseTrace(strings.ReplaceAll(string(trace), root, "ROOT"))
+	find := func(pattern string, i int) call {
+		matches := regexp.MustCompile(fmt.Sprintf(pattern, i)).MatchString
+		for _, c := range calls {
+			if matches(c.text) {
+				return c
+			}
+		}
+		t.Fatalf("no call matches "+pattern, i)
+		return call{}
+	}
+	wantFlush := func(descriptor string, after, before call) {
+		for _, c := range calls {
+			if c.begin > after.end && c.end < before.begin &&
+				(strings.HasPrefix(c.text, "syncfs(") || strings.HasPrefix(c.text, "fsync(") && strings.Contains(c.text, descriptor)) {
+				return
+			}
+		}
+		t.Errorf("%s is not flushed between %s and %s", descriptor, after.text, before.text)
+	}
+	for i := range tracedPuts {
+		mkdir, write := find(`^mkdirat.*/d%d".* = 0$`, i), find(`^write.*"body%d\."`, i)
+		link, acknowledge := find(`^linkat.*/d%d/k"`, i), find(`acknowledged%d\.`, i)
+		dir := fmt.Sprint("<ROOT/top/d", i)
+		wantFlush(dir+"/", write, link)
+		wantFlush(dir+"/", link, acknowledge)
+		wantFlush(dir+">", link, acknowledge)
+		wantFlush("<ROOT/top>", mkdir, acknowledge)
+		wantFlush("<ROOT>", calls[0], acknowledge)
+	}
+}
