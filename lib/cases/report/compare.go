@@ -32,21 +32,21 @@ type Flip struct {
 
 // Comparison sums the cases that two runs share: those of equal content.
 type Comparison struct {
-	Change    string    `json:"change"` // always "summary", which tells it from a Flip
-	A         uuid.UUID `json:"a"`
-	B         uuid.UUID `json:"b"`
-	StatusA catalog.RunStatus `json:"status_a"`
-	StatusB catalog.RunStatus `json:"status_b"`
-	Shared    int64     `json:"shared"`
-	OnlyA     int64     `json:"only_a"`
-	OnlyB     int64     `json:"only_b"`
-	Fixed     int64     `json:"fixed"`
-	Regressed int64     `json:"regressed"`
-	Scored    int64     `json:"scored"`      // in both runs; the means are over these
-	Lost      int64     `json:"lost_scores"` // scored in A but not in B
-	MeanA     *float64  `json:"mean_a"`
-	MeanB     *float64  `json:"mean_b"`
-	Delta     *float64  `json:"mean_change"`
+	Change    string            `json:"change"` // always "summary", which tells it from a Flip
+	A         uuid.UUID         `json:"a"`
+	B         uuid.UUID         `json:"b"`
+	StatusA   catalog.RunStatus `json:"status_a"`
+	StatusB   catalog.RunStatus `json:"status_b"`
+	Shared    int64             `json:"shared"`
+	OnlyA     int64             `json:"only_a"`
+	OnlyB     int64             `json:"only_b"`
+	Fixed     int64             `json:"fixed"`
+	Regressed int64             `json:"regressed"`
+	Scored    int64             `json:"scored"`      // in both runs; the means are over these
+	Lost      int64             `json:"lost_scores"` // scored in A but not in B
+	MeanA     *float64          `json:"mean_a"`
+	MeanB     *float64          `json:"mean_b"`
+	Delta     *float64          `json:"mean_change"`
 
 	sumA, sumB, sumLost profile.Nanos
 }

@@ -62,7 +62,9 @@ func (r *Report) WriteJUnit(w io.Writer, cases Cases) error {
 }
 
 func counted(element, name string, tests, failures, errs int64) xml.StartElement {
-	attribute := func(name string, value any) xml.Attr { return xml.Attr{Name: xml.Name{Local: name}, Value: fmt.Sprint(value)} }
+	attribute := func(name string, value any) xml.Attr {
+		return xml.Attr{Name: xml.Name{Local: name}, Value: fmt.Sprint(value)}
+	}
 	return xml.StartElement{Name: xml.Name{Local: element}, Attr: []xml.Attr{
 		attribute("name", name), attribute("tests", tests), attribute("failures", failures), attribute("errors", errs),
 	}}

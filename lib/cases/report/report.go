@@ -20,7 +20,6 @@ type Report struct {
 	Meta             map[string]string  `json:"meta"`
 	DatasetVersionID dataset.VersionID  `json:"dataset_version_id"`
 	Policy           profile.PolicyHash `json:"aggregation_policy_hash"`
-
 }
 
 // Of reports on a run. It completes one whose last worker died just before doing so, and reads no object.

@@ -39,7 +39,7 @@ const (
 // Site is an open catalog with the owners of its objects.
 type Site struct {
 	Catalog *catalog.Catalog
-	Storage *blob.Storage
+	Storage *blob.Storage // nil for a verb that touches no object
 }
 
 // Open opens both for a verb that has Flags. An embedded catalog that does not exist stays absent, and is empty.
@@ -59,7 +59,9 @@ func Open(call *tool.Call, access Access) (*Site, error) {
 // Close ends the connections. Everything is committed by then, so it has no error to report.
 func (s *Site) Close() {
 	_ = s.Catalog.Close()
-	s.Storage.Close()
+	if s.Storage != nil {
+		s.Storage.Close()
+	}
 }
 
 // OpenCatalog opens the catalog alone.

@@ -1,0 +1,23 @@
+package main
+
+import (
+	"bobr/lib/cases/catalog"
+	"bobr/lib/cases/site"
+	"bobr/lib/tool"
+)
+
+var cancelVerb = &tool.Verb{
+	Name:    "cancel",
+	Args:    "[RUN...]",
+	Summary: "end a run for good, keeping the results that it has",
+	Description: `Its workers stop at their next heartbeat. A cancelled run never passes, ` +
+		`but a new one can take over its results with --reuse.`,
+	Examples: []string{"bobr-runplan cancel nightly"},
+	Flags:    site.CatalogFlags(),
+	Chains:   true,
+	Run: func(call *tool.Call) error {
+		return eachRun(call, catalogOnly, func(s *site.Site, run catalog.Run) error {
+			return printer(call)(s.Catalog.CancelRun(call.Ctx, run.ID))
+		})
+	},
+}

@@ -1,0 +1,94 @@
+package main
+
+import (
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/urfave/cli/v2"
+
+	"bobr/lib/cases/plan"
+	"bobr/lib/cases/planformat"
+	"bobr/lib/cases/profile"
+	"bobr/lib/cases/site"
+	"bobr/lib/fault"
+	"bobr/lib/tool"
+)
+
+var createVerb = &tool.Verb{
+	Name:    "create",
+	Args:    "[DATASET...]",
+	Summary: "publish a run's plan and open it to workers",
+	Description: `DATASET is an id, a dataset_version_id, NAME or NAME@LABEL. Without --profile each case has one ` +
+		`result, a boolean or a number from 0 to 1, and the run passes by --min-score and --min-coverage.
+
+After an interruption the same command finishes the same run. A profile is at most 8 MiB and 125 levels deep, ` +
+		`with at most 64 gates. It is stored for good, so it must hold no secret.`,
+	Examples: []string{
+		"bobr-ingest qa.jsonl --input question --expected answer | bobr-runplan --min-score 0.8",
+		"bobr-runplan create qa --profile profile.yaml --name nightly --meta model=small",
+		"bobr-runplan create qa --profile profile.yaml --name nightly --meta model=small --reuse nightly",
+	},
+	Flags: site.Flags(
+		&cli.StringFlag{Name: "profile", Usage: "the JSON or YAML `FILE` of bindings and gates"},
+		&cli.Float64Flag{Name: "min-score", Usage: "without a profile, the least mean `SCORE` that passes"},
+		&cli.Float64Flag{Name: "min-coverage", Value: 1, Usage: "without a profile, the least `SHARE` of cases that must have a score"},
+		&cli.StringFlag{Name: "name", Usage: "a `NAME` by which other commands find the latest such run"},
+		&cli.StringSliceFlag{Name: "meta", Usage: "record `KEY=VALUE`, such as the model under test"},
+		&cli.IntFlag{Name: "chunk-size", Value: planformat.MaxChunkSize, Usage: "give a worker `N` cases at a time, 1 to 100"},
+		&cli.StringFlag{Name: "reuse", Usage: "carry over the scored results of `RUN` for cases that have not changed"},
+		&cli.StringFlag{Name: "run-id", Usage: "create or finish the run with this `UUID`"},
+		&cli.BoolFlag{Name: "prepare-only", Usage: "publish the plan, but leave opening it to activate"},
+		&cli.BoolFlag{Name: "continue", Usage: "print the run that the same command created, if it has not ended, instead of a new one"},
+		waitFlag,
+	),
+	Chains: true,
+	Run: func(call *tool.Call) error {
+		request, err := requestOf(call)
+		if err != nil {
+			return err
+		}
+		return each(call, writing, []string{"id", "dataset", "dataset_version_id"}, func(s *site.Site, name string) error {
+			if request.Dataset, err = s.Catalog.Resolve(call.Ctx, name); err != nil {
+				return err
+			}
+			return printer(call)(plan.Create(call.Ctx, s.Catalog, s.Storage, request))
+		})
+	},
+}
+
+func requestOf(call *tool.Call) (r plan.Request, err error) {
+	r = plan.Request{
+		ChunkSize: call.Int("chunk-size"), Name: call.String("name"), Reuse: call.String("reuse"), Meta: map[string]string{},
+		PrepareOnly: call.Bool("prepare-only"), Continue: call.Bool("continue"), Wait: call.Bool("wait"),
+	}
+	for _, pair := range call.StringSlice("meta") {
+		key, value, paired := strings.Cut(pair, "=")
+		if _, repeated := r.Meta[key]; repeated || !paired || key == "" {
+			return r, fault.Usage.Errorf("--meta takes KEY=VALUE, each key once")
+		}
+		r.Meta[key] = value
+	}
+	if r.RunID.Valid = call.IsSet("run-id"); r.RunID.Valid {
+		if r.RunID.UUID, err = uuid.Parse(call.String("run-id")); err != nil {
+			return r, fault.Usage.Errorf("--run-id must be a UUID").WithHint("to give a run a name, use --name")
+		}
+	}
+	r.Profile, err = profileOf(call)
+	return r, err
+}
+
+func profileOf(call *tool.Call) (*profile.Profile, error) {
+	if !call.IsSet("profile") {
+		return profile.Generate(call.Float64("min-score"), call.Float64("min-coverage"))
+	}
+	if call.IsSet("min-score") || call.IsSet("min-coverage") {
+		return nil, fault.Usage.Errorf("--min-score and --min-coverage have no effect with --profile").
+			WithHint("set min_mean_score and min_coverage in a gate of the profile")
+	}
+	file, err := call.Open(call.String("profile"))
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return profile.Read(file, file.Name)
+}

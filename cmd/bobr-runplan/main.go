@@ -1,0 +1,16 @@
+// Command bobr-runplan plans evaluation runs, works them on any number of machines, and reports on them.
+package main
+
+import "bobr/lib/tool"
+
+func main() {
+	tool.Main(&tool.Program{
+		Name:    "bobr-runplan",
+		Summary: "plan an evaluation run, work it on any number of machines, and report on it",
+		Verbs: []*tool.Verb{
+			createVerb, workVerb, reportVerb, resultsVerb, compareVerb,
+			listVerb, statusVerb, chunksVerb, activateVerb, cancelVerb, cleanupVerb,
+			claimVerb, casesVerb, heartbeatVerb, settleVerb, releaseVerb,
+		},
+	})
+}
