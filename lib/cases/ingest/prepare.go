@@ -40,12 +40,12 @@ type spooledBatch struct {
 	Digest    blob.Digest
 }
 
-// Limits returns the default limits with these batches, keeping fewer of them in memory if they are large.
-func Limits(batch blob.BatchLimits) blob.Limits {
-	limits := blob.DefaultLimits()
-	limits.Batch = batch
-	limits.ResidentBatchBytes = max(limits.ResidentBatchBytes, batch.MaxBytes)
-	limits.ResidentBatches = int(min(int64(limits.ResidentBatches), limits.ResidentBatchBytes/max(1, batch.MaxBytes)))
+// WithBatchBytes returns limits for batches of that size, keeping fewer of them in memory if they are large.
+func WithBatchBytes(limits blob.Limits, size int64) blob.Limits {
+	defaults := blob.DefaultLimits()
+	limits.Batch.MaxBytes = size
+	limits.ResidentBatchBytes = max(defaults.ResidentBatchBytes, size)
+	limits.ResidentBatches = int(min(int64(defaults.ResidentBatches), limits.ResidentBatchBytes/max(1, size)))
 	return limits
 }
 

@@ -5,6 +5,7 @@ package publish
 
 import (
 	"context"
+	"slices"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -109,8 +110,27 @@ func (p *Publisher) dispatch() error {
 	if err := p.checkpoint(p.ctx, group); err != nil {
 		return p.fail(err)
 	}
-	p.send(group)
+	for _, f := range group {
+		if err := p.await(p.childrenOf(f)); err != nil {
+			return err
+		}
+		p.send(f)
+	}
 	return nil
+}
+
+// childrenOf returns the unacknowledged files that parent may refer to. They are
+// stored first, so that no index or manifest ever exists without its content.
+func (p *Publisher) childrenOf(parent *file) (children []*file) {
+	if parent.height() == 0 {
+		return nil
+	}
+	for _, f := range p.registered[:slices.Index(p.registered, parent)] {
+		if f.height() < parent.height() {
+			children = append(children, f)
+		}
+	}
+	return children
 }
 
 // await waits until files are stored. A file that its window no longer admitted gets a new one.

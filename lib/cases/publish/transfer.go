@@ -3,6 +3,7 @@ package publish
 import (
 	"context"
 	"errors"
+	"math"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -11,6 +12,7 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/cases/catalog"
+	"bobr/lib/cases/format"
 	"bobr/lib/fault"
 )
 
@@ -27,6 +29,17 @@ type file struct {
 	opened   time.Time     // the start of its window
 	returned chan struct{} // closed when a worker has stored it or found it too late
 	stored   atomic.Bool
+}
+
+// height is above that of anything the file can refer to.
+func (f *file) height() int {
+	switch f.Kind {
+	case format.KindIndex:
+		return 1 + f.Level
+	case format.KindManifest:
+		return math.MaxInt
+	}
+	return 0
 }
 
 // transfers are the workers, which start as they are needed.
@@ -47,7 +60,7 @@ func (t *transfers) stop() {
 }
 
 // send queues files under the window of the latest fence.
-func (p *Publisher) send(files []*file) {
+func (p *Publisher) send(files ...*file) {
 	t := &p.transfers
 	for _, f := range files {
 		f.opened, f.returned = p.fenced, make(chan struct{})
@@ -75,7 +88,7 @@ func (p *Publisher) readmit() error {
 	if err := p.checkpoint(p.ctx, nil); err != nil {
 		return p.fail(err)
 	}
-	p.send(late)
+	p.send(late...)
 	return nil
 }
 

@@ -1,0 +1,20 @@
+package main
+
+import (
+	"bobr/lib/cases/catalog"
+	"bobr/lib/cases/ingest"
+	"bobr/lib/cases/site"
+	"bobr/lib/tool"
+)
+
+var expireVerb = &tool.Verb{
+	Name:     "expire",
+	Summary:  "give up the unfinished uploads that nobody has touched for seven days",
+	Examples: []string{"bobr-ingest expire --field id"},
+	Flags:    site.CatalogFlags(),
+	Run: func(call *tool.Call) error {
+		return withCatalog(call, func(c *catalog.Catalog) error {
+			return ingest.Expire(call.Ctx, c, func(upload catalog.Upload) error { return call.Emit(upload) })
+		})
+	},
+}

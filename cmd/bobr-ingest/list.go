@@ -1,0 +1,30 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"bobr/lib/cases/catalog"
+	"bobr/lib/cases/site"
+	"bobr/lib/tool"
+)
+
+var listVerb = &tool.Verb{
+	Name:     "list",
+	Summary:  "list the published datasets, oldest first",
+	Examples: []string{"bobr-ingest list --table", "bobr-ingest list --unfinished | bobr-ingest abort"},
+	Flags: site.CatalogFlags(
+		&cli.BoolFlag{Name: "all", Usage: "list every upload, whatever its status"},
+		&cli.BoolFlag{Name: "unfinished", Usage: "list the uploads that can be resumed or aborted instead"},
+	),
+	Run: func(call *tool.Call) error {
+		all, unfinished := call.Bool("all"), call.Bool("unfinished")
+		return withCatalog(call, func(c *catalog.Catalog) error {
+			return c.Uploads(call.Ctx, func(upload catalog.Upload) error {
+				if all || unfinished && upload.Status.Unfinished() || !unfinished && upload.Status == catalog.Finalized {
+					return call.Emit(upload)
+				}
+				return nil
+			})
+		})
+	},
+}

@@ -1,0 +1,15 @@
+// Command bobr-ingest publishes evaluation datasets and reads them back, verified.
+package main
+
+import "bobr/lib/tool"
+
+func main() {
+	tool.Main(&tool.Program{
+		Name:    "bobr-ingest",
+		Summary: "publish evaluation datasets, and read them back verified",
+		Verbs: []*tool.Verb{
+			uploadVerb, convertVerb, checkVerb, catVerb, sampleVerb, diffVerb,
+			listVerb, statusVerb, verifyVerb, resumeVerb, abortVerb, expireVerb, cleanupVerb,
+		},
+	})
+}

@@ -1,0 +1,133 @@
+package main
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/google/uuid"
+	"github.com/urfave/cli/v2"
+
+	"bobr/lib/blob"
+	"bobr/lib/cases/catalog"
+	"bobr/lib/cases/ingest"
+	"bobr/lib/cases/input"
+	"bobr/lib/cases/site"
+	"bobr/lib/fault"
+	"bobr/lib/observe"
+	"bobr/lib/tool"
+)
+
+var uploadVerb = &tool.Verb{
+	Name:    "upload",
+	Args:    "[FILE...]",
+	Summary: "validate a dataset, store it and publish it",
+	Description: `All of the input is validated before anything is written, and readers see the whole dataset or none of it. ` +
+		`The same command again returns the published dataset, or continues an upload that was interrupted.
+
+` + inputHelp,
+	Examples: []string{
+		"bobr-ingest gsm8k.jsonl --input question --expected answer",
+		"bobr-ingest native.jsonl --storage team.toml --catalog postgres://db.example/bobr --wait",
+	},
+	Flags: uploadFlags(&cli.StringFlag{Name: "upload-id", Usage: "begin or continue the upload with this `UUID`, even if an equal one exists"}),
+	Run:   runUpload,
+}
+
+var waitFlag = &cli.BoolFlag{Name: "wait", Usage: "wait for another process's lease or a quarantine to end, instead of exiting with 75"}
+
+func uploadFlags(own ...cli.Flag) []cli.Flag {
+	limits := blob.DefaultLimits()
+	return site.Flags(append(sizeFlags(own...),
+		&cli.IntFlag{Name: "batch-cases", Value: limits.Batch.MaxCases, Usage: "store at most `N` cases in one object, up to 65536"},
+		&cli.IntFlag{Name: "page-entries", Value: limits.PageEntries, Usage: "list at most `N` objects in one index page, up to 4096"},
+		&cli.Int64Flag{Name: "page-bytes", Value: limits.PageBytes, Usage: "keep an index page within `N` bytes, up to 8 MiB"},
+		waitFlag,
+	)...)
+}
+
+func runUpload(call *tool.Call) (err error) {
+	var target ingest.Target
+	if target.ID.Valid = call.IsSet("upload-id"); target.ID.Valid {
+		if target.ID.UUID, err = parseUploadID(call.String("upload-id")); err != nil {
+			return err
+		}
+	}
+	if target.Storage, err = site.OpenStorage(call, site.Writer); err != nil {
+		return err
+	}
+	defer target.Storage.Close()
+	owner, err := target.Storage.Default()
+	if err != nil {
+		return err
+	}
+	target.Alias = owner.Alias()
+	prepared, err := prepare(call, call.Args, target.Alias, blob.DefaultLimits())
+	if err != nil {
+		return err
+	}
+	defer prepared.Close()
+	// Only now, so that bad input does not even create a catalog.
+	if target.Catalog, err = site.OpenCatalog(call, catalog.Create); err != nil {
+		return err
+	}
+	defer func() { _ = target.Catalog.Close() }()
+	return upload(call, call.Args, prepared, target)
+}
+
+func parseUploadID(text string) (uuid.UUID, error) {
+	id, err := uuid.Parse(text)
+	if err != nil || id == uuid.Nil {
+		return id, fault.Usage.Errorf("%.60q is not an upload's id, which is a UUID other than all zeros", text).
+			WithHint("bobr-ingest list --unfinished shows the uploads that can be continued")
+	}
+	return id, nil
+}
+
+// prepare validates the files under limits, as changed by the flags.
+func prepare(call *tool.Call, paths []string, alias string, limits blob.Limits) (*ingest.Prepared, error) {
+	if call.IsSet("batch-cases") {
+		limits.Batch.MaxCases = call.Int("batch-cases")
+	}
+	if call.IsSet("batch-bytes") {
+		limits = ingest.WithBatchBytes(limits, int64(call.Int("batch-bytes")))
+	}
+	if call.IsSet("page-entries") {
+		limits.PageEntries = call.Int("page-entries")
+	}
+	if call.IsSet("page-bytes") {
+		limits.PageBytes = call.Int64("page-bytes")
+	}
+	if err := limits.Check(); err != nil {
+		return nil, fault.Usage.Errorf("%w", err).WithHint("see --batch-cases, --batch-bytes, --page-entries and --page-bytes in bobr-ingest upload --help")
+	}
+	options := sizes(call)
+	options.RecordBytes, options.FieldsBytes = int(limits.Batch.MaxBytes), int(limits.SourceBytes)
+	source, err := openInput(call, paths, options)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = source.Close() }()
+	return ingest.Prepare(call.Ctx, source, alias, limits)
+}
+
+func upload(call *tool.Call, paths []string, prepared *ingest.Prepared, target ingest.Target) error {
+	target.Wait, target.Name = call.Bool("wait"), cmp.Or(prepared.Fields.Name, fileName(paths))
+	if err := catalog.CheckName(target.Name); err != nil && target.Name != "" {
+		observe.Warnf(call.Ctx, "the dataset can be found only by its ids: %v", err)
+		target.Name = ""
+	}
+	published, err := prepared.Upload(call.Ctx, target)
+	if err != nil {
+		return err
+	}
+	return call.Emit(published)
+}
+
+// fileName names a native dataset that has no name of its own. A pipe gives none.
+func fileName(paths []string) string {
+	if len(paths) == 0 || paths[0] == "-" || strings.HasPrefix(paths[0], "/dev/") {
+		return ""
+	}
+	stem, _ := input.SplitName(paths[0])
+	return stem
+}
