@@ -38,14 +38,14 @@ var gcVerb = &tool.Verb{
 
 func policyOf(c *tool.Call) (policy upkeep.Policy, err error) {
 	policy.DryRun = c.Bool("dry-run")
-	policy.MinAge, err = parseAge("min-age", c.String("min-age"))
+	policy.MinAge, err = tool.ParseAge("min-age", c.String("min-age"))
 	if err == nil && c.IsSet("older-than") {
 		policy.OlderThan = new(time.Duration)
-		*policy.OlderThan, err = parseAge("older-than", c.String("older-than"))
+		*policy.OlderThan, err = tool.ParseAge("older-than", c.String("older-than"))
 	}
 	if err == nil && c.IsSet("max-size") {
 		policy.MaxSize = new(int64)
-		*policy.MaxSize, err = parseSize("max-size", c.String("max-size"))
+		*policy.MaxSize, err = tool.ParseSize("max-size", c.String("max-size"))
 	}
 	return policy, err
 }

@@ -40,7 +40,7 @@ type Imported struct {
 }
 
 // Into runs the import. An object that cannot be had does not stop the others:
-// the results, which are durable, come with the error.
+// the results come with the error. They are durable once working is synced.
 func (i Import) Into(ctx context.Context, working *store.Store) ([]Imported, error) {
 	config := secondary.Config{RepositoryCache: i.Cache, Providers: []secondary.Entry{{Name: "from", Capability: secondary.Content, Backend: i.From}}}
 	s, err := Open(ctx, working, config, limit.New(limit.Settings{}), new(runlog.Run))
@@ -56,9 +56,6 @@ func (i Import) Into(ctx context.Context, working *store.Store) ([]Imported, err
 	results, failure := i.objects(ctx, s, hashes)
 	if i.Mappings && len(results) > 0 && ctx.Err() == nil {
 		failure = errors.Join(failure, s.takeMappings(ctx, results))
-	}
-	if err := working.Sync(); err != nil {
-		return nil, err
 	}
 	return results, failure
 }

@@ -69,10 +69,12 @@ func OfPath(path string) (*url.URL, error) {
 	return &url.URL{Scheme: "file", Path: absolute}, err
 }
 
-// Master parses the URL of a master, with any scheme that a reader speaks. A URL
-// that ends in a slash stands for the master in that directory.
+// MasterSchemes are those that a reader speaks.
+func MasterSchemes() []string { return []string{"https", "s3", "file", "http"} }
+
+// Master parses the URL of a master. One that ends in a slash stands for the master in that directory.
 func Master(text string) (*url.URL, error) {
-	u, err := Parse(text, "https", "s3", "file", "http")
+	u, err := Parse(text, MasterSchemes()...)
 	if err == nil && strings.HasSuffix(u.Path, "/") {
 		u = u.JoinPath("master")
 	}

@@ -1,4 +1,4 @@
-package main
+package tool
 
 import (
 	"math"
@@ -16,8 +16,8 @@ func splitUnit(text string) (number float64, unit string, ok bool) {
 	return number, strings.TrimSpace(unit), err == nil
 }
 
-// parseSize reads sizes as GNU tools do: K and KiB are 1024 bytes, KB is 1000.
-func parseSize(flag, text string) (int64, error) {
+// ParseSize reads sizes as GNU tools do: K and KiB are 1024 bytes, KB is 1000.
+func ParseSize(flag, text string) (int64, error) {
 	size, unit, ok := splitUnit(text)
 	if unit = strings.ToUpper(unit); unit != "" && unit != "B" {
 		base := map[string]float64{"": 1024, "IB": 1024, "B": 1000}[unit[1:]]
@@ -30,8 +30,8 @@ func parseSize(flag, text string) (int64, error) {
 	return int64(size), nil
 }
 
-// parseAge reads Go's durations, and days and weeks.
-func parseAge(flag, text string) (time.Duration, error) {
+// ParseAge reads Go's durations, and days and weeks.
+func ParseAge(flag, text string) (time.Duration, error) {
 	spelt := text
 	if count, unit, ok := splitUnit(text); ok && (unit == "d" || unit == "w") {
 		spelt = strconv.FormatFloat(count*map[string]float64{"d": 24, "w": 7 * 24}[unit], 'f', -1, 64) + "h"

@@ -1,0 +1,61 @@
+package main
+
+import (
+	"strings"
+	"time"
+
+	"github.com/urfave/cli/v2"
+
+	"bobr/lib/build/repo/publisher"
+	"bobr/lib/build/repo/reader"
+	"bobr/lib/fault"
+	"bobr/lib/tool"
+)
+
+var (
+	repositoryFlag = &cli.StringFlag{Name: "repository", Usage: "`WHERE` it is kept: s3://bucket[/prefix], reached through the standard AWS configuration, or a directory"}
+	masterURLFlag  = &cli.StringFlag{Name: "master-url", Usage: "the `URL` at which readers find the master; beside --repository it only selects the directory in --cache"}
+	trustedKeyFlag = &cli.StringSliceFlag{Name: "trusted-key", Usage: "public key `FILE` that may have signed the current master; repeatable"}
+	caBundleFlag   = &cli.StringFlag{Name: "ca-bundle", Usage: "PEM `FILE` of certificates to trust beside the system's"}
+	cacheFlag      = &cli.StringFlag{Name: "cache", Usage: "`DIR` that keeps metadata between runs, and lets a rollback be noticed"}
+	soleWriterFlag = &cli.BoolFlag{Name: "assume-single-writer", Usage: "go on, without a lock, on a server that does not honour conditional writes"}
+)
+
+func require(c *tool.Call, flags ...string) error {
+	for _, flag := range flags {
+		if !c.IsSet(flag) || c.Value(flag) == "" {
+			return fault.Usage.Errorf("--%s is required", flag)
+		}
+	}
+	return nil
+}
+
+// withRepository prints what use returns for the repository that the flags describe.
+func withRepository[Result any](c *tool.Call, use func(*publisher.Repository) (Result, error)) error {
+	keys, err := reader.LoadKeys(c.StringSlice(trustedKeyFlag.Name))
+	if err != nil {
+		return err
+	}
+	repository, err := publisher.Open(publisher.Options{
+		Repository: c.String(repositoryFlag.Name), MasterURL: c.String(masterURLFlag.Name), Keys: keys,
+		CABundle: c.String(caBundleFlag.Name), Cache: c.String(cacheFlag.Name), AssumeSingleWriter: c.Bool(soleWriterFlag.Name),
+	})
+	if err != nil {
+		return err
+	}
+	defer repository.Close()
+	result, err := use(repository)
+	if err != nil {
+		return err
+	}
+	return c.Emit(result)
+}
+
+// duration reads a flag in which a bare number means seconds.
+func duration(c *tool.Call, flag string) (time.Duration, error) {
+	text := c.String(flag)
+	if text != "" && strings.Trim(text, "0123456789") == "" {
+		text += "s"
+	}
+	return tool.ParseAge(flag, text)
+}

@@ -1,0 +1,119 @@
+#!/bin/sh
+# Prepares and publishes in one step, and starts again after losing a race
+# to another publisher or to gc.
+set -eu
+
+usage() {
+	cat <<'END'
+usage: bobr-push.sh --repository WHERE --signing-key FILE [OPTION...] [NAME...]
+
+Publishes the named results of the store (given none: those on stdin), and
+prints one JSON line whose result is "published" or "unchanged".
+
+  --repository WHERE   s3://bucket[/prefix] or a directory
+  --signing-key FILE   the private key
+  --trusted-key FILE   a key that may have signed the current master; repeatable
+                       (default: the signing key's FILE.pub)
+  --attempts N         give up, with exit code 75, after N lost races (default: 8)
+
+These go to bobr-repo prepare, whose --help explains them: --store, --built,
+--all, --add-slot, --rotate, --retention, --data-base-url, --no-packs,
+--master-url, --cache, --ca-bundle, --assume-single-writer, --allow-empty, --quiet.
+
+example: bobr-build.sh | bobr-push.sh --repository s3://team-cache --signing-key ci.key
+END
+}
+
+refuse() {
+	printf 'bobr-push.sh: error[usage]: %s\nhint: see bobr-push.sh --help\n' "$1" >&2
+	exit 2
+}
+
+# quoted prints its arguments as words for eval, each after a space.
+quoted() {
+	for word do
+		printf " '%s'" "$(printf '%s' "$word" | sed "s/'/'\\\\''/g")"
+	done
+}
+
+both='' prepare='' names='' key='' trusted='' attempts=8 selected='' from_stdin=''
+while [ $# -gt 0 ]; do
+	option=$1
+	shift
+	case $option in
+	--*=*)
+		set -- "${option#*=}" "$@"
+		option=${option%%=*}
+		;;
+	esac
+	case $option in
+	-h | --help) usage && exit ;;
+	--all | --built) prepare="$prepare $option" selected=yes ;;
+	--append | --add-slot | --rotate | --no-packs | --allow-empty) prepare="$prepare $option" ;;
+	--assume-single-writer | --quiet | -q | --verbose | --stats) both="$both $option" ;;
+	--signing-key | --attempts | --trusted-key | --repository | --master-url | --cache | --ca-bundle | \
+		--store | --retention | --data-base-url)
+		[ $# -gt 0 ] || refuse "$option needs a value"
+		case $option in
+		--signing-key) key=$1 ;;
+		--attempts) attempts=$1 ;;
+		--trusted-key) trusted=$trusted$(quoted "$option" "$1") ;;
+		--store | --retention | --data-base-url) prepare=$prepare$(quoted "$option" "$1") ;;
+		*) both=$both$(quoted "$option" "$1") ;;
+		esac
+		shift
+		;;
+	--) names=$names$(quoted "$@") && break ;;
+	-) names="$names -" from_stdin=yes ;;
+	-*) refuse "unknown option $option" ;;
+	*) names=$names$(quoted "$option") ;;
+	esac
+done
+[ -n "$key" ] || refuse "--signing-key is required"
+[ -f "$key" ] || refuse "there is no signing key at $key"
+case $attempts in '' | *[!0-9]* | 0*) refuse "--attempts takes a number from 1" ;; esac
+if [ -z "$trusted" ]; then
+	[ -f "$key.pub" ] || refuse "there is no $key.pub, so --trusted-key is required"
+	trusted=$(quoted --trusted-key "$key.pub")
+fi
+both=$both$trusted
+
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+trap 'exit 130' INT TERM HUP
+
+# Every attempt needs the names again.
+if [ -n "$from_stdin" ] || [ -z "$names$selected" ]; then
+	[ ! -t 0 ] || refuse "name what to publish, or pass --built or --all"
+	cat >"$scratch/names"
+else
+	: >"$scratch/names"
+fi
+
+# attempt leaves the errors of publish in a file, where their category tells a lost race.
+attempt() {
+	rm -f "$scratch/candidate"
+	: >"$scratch/errors"
+	eval "bobr-repo prepare $both $prepare --output \"\$scratch/candidate\" -- $names" <"$scratch/names" >"$scratch/result" || return
+	if [ -f "$scratch/candidate" ]; then
+		eval "bobr-repo publish $both --yes --signing-key \"\$key\" --candidate \"\$scratch/candidate\"" \
+			</dev/null >"$scratch/result" 2>"$scratch/errors"
+	fi
+}
+
+tries=0
+while :; do
+	tries=$((tries + 1)) status=0
+	attempt || status=$?
+	if [ $status -eq 0 ] || ! grep -Eq 'error\[(conflict|busy)\]|"category":"(conflict|busy)"' "$scratch/errors"; then
+		cat "$scratch/errors" >&2
+		[ $status -ne 0 ] || cat "$scratch/result"
+		exit $status
+	fi
+	if [ $tries -ge "$attempts" ]; then
+		cat "$scratch/errors" >&2
+		exit 75
+	fi
+	# The process id spreads publishers that keep meeting.
+	sleep $((tries - 1 + ($$ + tries) % 2))
+done
