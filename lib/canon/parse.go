@@ -11,7 +11,6 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
-	"slices"
 )
 
 // MaxDepth is how deep arrays and objects may nest.
@@ -33,13 +32,8 @@ type Parser struct {
 	spans   []span // the members of each object that is open, and in the end of the outermost
 	members []Member
 	scratch []byte
+	undealt []span
 	err     *Error
-}
-
-// span locates one member, `"name":value`, in the output.
-type span struct {
-	start, colon, end int
-	offset            int // of the name in the input
 }
 
 // failed is what the parsing methods return in place of the next offset.
@@ -198,7 +192,7 @@ func (p *Parser) object(i, depth int) int {
 			return failed
 		}
 		if n := len(p.spans); sorted && n-base > 1 {
-			sorted = p.compare(p.spans[n-2], p.spans[n-1]) < 0
+			sorted = p.less(&p.spans[n-2], &p.spans[n-1])
 		}
 		if i = skipSpace(src, i); at(src, i) != ',' {
 			break
@@ -230,38 +224,10 @@ func (p *Parser) member(i, depth int) int {
 	if i = skipSpace(p.src, i); at(p.src, i) != ':' {
 		return p.expected(i, "':'")
 	}
-	s.colon = len(p.out)
+	s.colon, s.prefix = len(p.out), namePrefix(p.out[s.start:])
 	p.out = append(p.out, ':')
 	i = p.value(skipSpace(p.src, i+1), depth)
 	s.end = len(p.out)
 	p.spans = append(p.spans, s)
 	return i
-}
-
-func (p *Parser) compare(a, b span) int {
-	return CompareStrings(p.out[a.start:a.colon], p.out[b.start:b.colon])
-}
-
-// reorder sorts the members that end the output, and reports whether their names differ.
-func (p *Parser) reorder(spans []span) bool {
-	start := spans[0].start
-	slices.SortFunc(spans, p.compare)
-	for n := 1; n < len(spans); n++ {
-		if a, b := spans[n-1], spans[n]; bytes.Equal(p.out[a.start:a.colon], p.out[b.start:b.colon]) {
-			p.fail(max(a.offset, b.offset), "this member name is repeated in its object")
-			return false
-		}
-	}
-	p.scratch = append(p.scratch[:0], p.out[start:]...)
-	out := p.out[:start]
-	for n := range spans {
-		if n > 0 {
-			out = append(out, ',')
-		}
-		s := &spans[n]
-		shift := len(out) - s.start
-		out = append(out, p.scratch[s.start-start:s.end-start]...)
-		s.start, s.colon, s.end = s.start+shift, s.colon+shift, s.end+shift
-	}
-	return true
 }

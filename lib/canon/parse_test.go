@@ -228,3 +228,21 @@ func TestParserListsMembersAndReusesItsMemory(t *testing.T) {
 		t.Errorf("an array gave %s, %v and members %s", out, err, p.Members())
 	}
 }
+
+func TestMembersOfLargeObjectsAreSorted(t *testing.T) {
+	name := rapid.StringMatching(`(shared-prefix-of-some-length|shared-p)?[ab"\\\n\x00é#]{0,10}`)
+	rapid.Check(t, func(r *rapid.T) {
+		text := []byte{'{'}
+		names := rapid.SliceOfNDistinct(name, 40, 300, rapid.ID).Draw(r, "names")
+		for _, name := range names {
+			text = append(canon.AppendName(text, name), '0')
+		}
+		if _, err := canon.Parse(append(text, '}')); err != nil {
+			r.Fatal(err)
+		}
+		checkAgainstLibrary(t, append(text, '}'))
+		if _, err := canon.Parse(append(canon.AppendName(text, names[7]), "0}"...)); err == nil {
+			r.Fatal("a repeated name was accepted")
+		}
+	})
+}

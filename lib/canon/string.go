@@ -186,7 +186,13 @@ func appendUnescaped(dst, s []byte) []byte {
 
 // CompareStrings orders two strings by the bytes of their text, as member names are.
 func CompareStrings(a, b Value) int {
-	for i := 1; i < len(a)-1 && i < len(b)-1; i++ {
+	i := 1
+	for ; i+8 < min(len(a), len(b)); i += 8 {
+		if w := binary.LittleEndian.Uint64(a[i:]); w != binary.LittleEndian.Uint64(b[i:]) || specials(w) != 0 {
+			break
+		}
+	}
+	for ; i < len(a)-1 && i < len(b)-1; i++ {
 		if a[i] == '\\' || b[i] == '\\' {
 			return bytes.Compare(a.Bytes(), b.Bytes())
 		}

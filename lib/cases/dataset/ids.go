@@ -23,14 +23,9 @@ type idUse struct {
 }
 
 func newIDCheck(space *scratch.Space) *idCheck {
-	return &idCheck{sorter: scratch.NewSorter(space, func(a, b idUse) int {
-		if a.high != b.high {
-			return cmp.Compare(a.high, b.high)
-		}
-		if a.low != b.low {
-			return cmp.Compare(a.low, b.low)
-		}
-		return cmp.Compare(a.ordinal, b.ordinal)
+	key := func(use *idUse) uint64 { return use.high*31 + use.low } // any order will do that brings equal ids together
+	return &idCheck{sorter: scratch.NewSorter(space, key, func(a, b *idUse) int {
+		return cmp.Or(cmp.Compare(a.high, b.high), cmp.Compare(a.ordinal, b.ordinal))
 	})}
 }
 

@@ -2,7 +2,7 @@ package scratch
 
 import (
 	"iter"
-	"slices"
+	"sort"
 	"unsafe"
 )
 
@@ -15,16 +15,24 @@ const (
 // A Sorter sorts more items than fit in memory. T must hold no pointers: its bytes go
 // to disk as they are. The first error sticks, and Err returns it.
 type Sorter[T any] struct {
-	space   *Space
-	compare func(a, b T) int
-	items   []T
-	file    *File // whole sorted runs, end to end
-	err     error
+	space *Space
+	key   func(*T) uint64
+	tie   func(a, b *T) int
+	items []T
+	file  *File // whole sorted runs, end to end
+	err   error
+
+	ranks, spareRanks []rank
+	spareItems        []T
 }
 
-// NewSorter returns an empty Sorter, which the caller must Close.
-func NewSorter[T any](space *Space, compare func(a, b T) int) *Sorter[T] {
-	return &Sorter[T]{space: space, compare: compare}
+// NewSorter returns an empty Sorter, which the caller must Close. It orders items by key,
+// and those with equal keys by tie, unless that is nil.
+func NewSorter[T any](space *Space, key func(*T) uint64, tie func(a, b *T) int) *Sorter[T] {
+	if tie == nil {
+		tie = func(_, _ *T) int { return 0 }
+	}
+	return &Sorter[T]{space: space, key: key, tie: tie}
 }
 
 func sizeOf[T any]() int {
@@ -45,7 +53,7 @@ func (s *Sorter[T]) Add(item T) {
 		s.file, s.err = s.space.Create()
 	}
 	if s.err == nil {
-		slices.SortFunc(s.items, s.compare)
+		s.sortRun()
 		_, s.err = s.file.Write(bytesOf(s.items))
 	}
 	s.items = s.items[:0]
@@ -59,12 +67,13 @@ func (s *Sorter[T]) Close() {
 	if s.file != nil {
 		_ = s.file.Close()
 	}
-	s.items, s.file = nil, nil
+	*s = Sorter[T]{err: s.err}
 }
 
 // run is the unread part of a sorted run.
 type run[T any] struct {
 	items, buffer []T
+	key           uint64 // of items[0]
 	offset, end   int64
 }
 
@@ -76,7 +85,9 @@ func (s *Sorter[T]) Sorted() iter.Seq[T] {
 			if !yield(least.items[0]) {
 				return
 			}
-			if least.items = least.items[1:]; len(least.items) == 0 && !s.refill(least) {
+			if least.items = least.items[1:]; len(least.items) > 0 || s.refill(least) {
+				least.key = s.key(&least.items[0])
+			} else {
 				heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]
 			}
 		}
@@ -86,7 +97,7 @@ func (s *Sorter[T]) Sorted() iter.Seq[T] {
 // runs returns the runs that have items, as a heap by their first.
 func (s *Sorter[T]) runs() (heap []*run[T]) {
 	if len(s.items) > 0 {
-		slices.SortFunc(s.items, s.compare)
+		s.sortRun()
 		heap = append(heap, &run[T]{items: s.items})
 	}
 	if s.file != nil {
@@ -98,8 +109,15 @@ func (s *Sorter[T]) runs() (heap []*run[T]) {
 			}
 		}
 	}
-	slices.SortFunc(heap, func(a, b *run[T]) int { return s.compare(a.items[0], b.items[0]) })
+	for _, r := range heap {
+		r.key = s.key(&r.items[0])
+	}
+	sort.Slice(heap, func(i, j int) bool { return s.before(heap[i], heap[j]) })
 	return heap
+}
+
+func (s *Sorter[T]) before(a, b *run[T]) bool {
+	return a.key < b.key || a.key == b.key && s.tie(&a.items[0], &b.items[0]) < 0
 }
 
 func (s *Sorter[T]) refill(r *run[T]) bool {
@@ -116,10 +134,10 @@ func (s *Sorter[T]) refill(r *run[T]) bool {
 // siftDown restores the heap after its root changed.
 func (s *Sorter[T]) siftDown(heap []*run[T]) {
 	for parent, child := 0, 1; child < len(heap); parent, child = child, 2*child+1 {
-		if child+1 < len(heap) && s.compare(heap[child+1].items[0], heap[child].items[0]) < 0 {
+		if child+1 < len(heap) && s.before(heap[child+1], heap[child]) {
 			child++
 		}
-		if s.compare(heap[parent].items[0], heap[child].items[0]) <= 0 {
+		if !s.before(heap[child], heap[parent]) {
 			return
 		}
 		heap[parent], heap[child] = heap[child], heap[parent]
