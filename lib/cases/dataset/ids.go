@@ -24,7 +24,7 @@ type idUse struct {
 
 func newIDCheck(space *scratch.Space) *idCheck {
 	key := func(use *idUse) uint64 { return use.high*31 + use.low } // any order will do that brings equal ids together
-	return &idCheck{sorter: scratch.NewSorter(space, key, func(a, b *idUse) int {
+	return &idCheck{sorter: scratch.NewKeyedSorter(space, key, func(a, b *idUse) int {
 		return cmp.Or(cmp.Compare(a.high, b.high), cmp.Compare(a.ordinal, b.ordinal))
 	})}
 }

@@ -79,9 +79,9 @@ const none = -1
 func Compare(ctx context.Context, older, newer dataset.Stream, o Options, report func(Change) error) (Summary, error) {
 	o.Scratch = cmp.Or(o.Scratch, new(scratch.Space))
 	c := &comparison{Options: o, seed: maphash.MakeSeed(), sameIDs: older.Fields.ID == newer.Fields.ID}
-	c.pairs = scratch.NewSorter(o.Scratch, func(p *pair) uint64 { return uint64(p.old) }, nil)
+	c.pairs = scratch.NewKeyedSorter(o.Scratch, func(p *pair) uint64 { return uint64(p.old) }, nil)
 	defer c.pairs.Close()
-	c.changes = scratch.NewSorter(o.Scratch, func(p *pair) uint64 { return uint64(p.new-none)<<32 | uint64(p.old-none) }, nil)
+	c.changes = scratch.NewKeyedSorter(o.Scratch, func(p *pair) uint64 { return uint64(p.new-none)<<32 | uint64(p.old-none) }, nil)
 	defer c.changes.Close()
 
 	if err := c.pairCases(ctx, older, newer); err != nil {

@@ -17,7 +17,7 @@ type unpaired [2]*scratch.Sorter[entry]
 func (c *comparison) newUnpaired(pass int) unpaired {
 	key := func(e *entry) uint64 { return e.keys[min(pass, passes-1)] }
 	tie := func(a, b *entry) int { return cmp.Compare(a.ordinal, b.ordinal) }
-	return unpaired{scratch.NewSorter(c.Scratch, key, tie), scratch.NewSorter(c.Scratch, key, tie)}
+	return unpaired{scratch.NewKeyedSorter(c.Scratch, key, tie), scratch.NewKeyedSorter(c.Scratch, key, tie)}
 }
 
 func (u unpaired) err() error { return cmp.Or(u[0].Err(), u[1].Err()) }
@@ -99,7 +99,7 @@ func (c *comparison) join(pass int, left, next unpaired) {
 // findMoves adds to c.changes the pairs that changed, and the fewest whose moving explains
 // the new order: those outside a longest increasing subsequence.
 func (c *comparison) findMoves() error {
-	backwards := scratch.NewSorter(c.Scratch, func(p *pair) uint64 { return ^uint64(p.old) }, nil)
+	backwards := scratch.NewKeyedSorter(c.Scratch, func(p *pair) uint64 { return ^uint64(p.old) }, nil)
 	defer backwards.Close()
 	var tails []int32 // for each length, the least new ordinal that ends a subsequence of it
 	for p := range c.pairs.Sorted() {

@@ -18,7 +18,7 @@ type item struct {
 }
 
 func newSorter(space *scratch.Space) *scratch.Sorter[item] {
-	return scratch.NewSorter(space, func(i *item) uint64 { return i.key }, func(a, b *item) int { return cmp.Compare(a.tie, b.tie) })
+	return scratch.NewKeyedSorter(space, func(i *item) uint64 { return i.key }, func(a, b *item) int { return cmp.Compare(a.tie, b.tie) })
 }
 
 func TestSorterAgreesWithSortingInMemory(t *testing.T) {
