@@ -1,0 +1,101 @@
+package main
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"strings"
+)
+
+// scenario is a sequence of commands, run from an empty home at each of its sizes.
+type scenario struct {
+	name, title string
+	sizes       []int // the last is ten times the one before
+	runs        int   // default 3
+	setup       func(l *lab, size int)
+	steps       []step
+}
+
+// step is a timed line, with an untimed one before it. $N is a new directory for each pass, and holds the home.
+type step struct {
+	label, before, run string
+	unsettled          bool // leave what before wrote unflushed
+}
+
+type stepResult struct {
+	Seconds float64
+	usage
+}
+
+// scenarioResult is indexed by size, then by step.
+type scenarioResult [][]stepResult
+
+func (s scenario) measure(ctx context.Context) (result scenarioResult, err error) {
+	l := newLab(ctx)
+	for _, size := range s.sizes {
+		l.vars["SIZE"] = fmt.Sprint(size)
+		s.setup(l, size)
+		steps := make([]stepResult, len(s.steps))
+		s.pass(l, func(i int, line string) { steps[i].usage = l.inspect(line) })
+		times := make([][]float64, len(s.steps))
+		for range runs(cmp.Or(s.runs, 3)) {
+			s.pass(l, func(i int, line string) { times[i] = append(times[i], l.time(line)) })
+		}
+		for i := range steps {
+			steps[i].Seconds = median(times[i])
+		}
+		result = append(result, steps)
+	}
+	return result, l.close()
+}
+
+func (s scenario) pass(l *lab, do func(step int, line string)) {
+	l.fresh()
+	l.vars["BOBR_HOME"] = l.vars["N"] + "/home"
+	for i, step := range s.steps {
+		l.sh(step.before)
+		if !step.unsettled {
+			settle()
+		}
+		do(i, step.run)
+	}
+}
+
+func (s scenario) table(result scenarioResult) string {
+	header := []string{"Command"}
+	for _, size := range s.sizes {
+		header = append(header, thousands(size))
+	}
+	rows := [][]string{append(header, "Time at 10×", "Counts at the largest size")}
+	for i, step := range s.steps {
+		row := []string{step.label}
+		for _, steps := range result {
+			row = append(row, fmt.Sprintf("%s, %.0f MiB", duration(steps[i].Seconds), steps[i].PeakMiB))
+		}
+		largest, before := result[len(result)-1][i], result[len(result)-2][i]
+		growth := fmt.Sprintf("%.1f×", largest.Seconds/before.Seconds)
+		if largest.Seconds > 11*before.Seconds {
+			growth = "**" + growth + "**"
+		}
+		rows = append(rows, append(row, growth, counts(largest.Stats)))
+	}
+	return fmt.Sprintf("### %s\n\n%s", s.title, markdownTable(rows))
+}
+
+func counts(stats map[string]int64) string {
+	var parts []string
+	if n := stats["object_requests"] + stats["repository_requests"]; n > 0 {
+		parts = append(parts, thousands(int(n))+" requests")
+	}
+	if n := stats["sql_statements"]; n > 0 {
+		parts = append(parts, thousands(int(n))+" statements")
+	}
+	return strings.Join(parts, ", ")
+}
+
+func thousands(n int) string {
+	if n < 1000 {
+		return fmt.Sprint(n)
+	}
+	return fmt.Sprintf("%s,%03d", thousands(n/1000), n%1000)
+}
