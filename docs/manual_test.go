@@ -5,7 +5,7 @@
 //	<!-- needs: s3 postgres cc -->
 //
 // "s3" sets the standard AWS variables and $BUCKET, "postgres" sets $DATABASE_URL,
-// and any other word is a program.
+// "sandbox" is a static busybox and a kernel that allows one, and any other word is a program.
 package docs_test
 
 import (
@@ -74,6 +74,8 @@ func provide(t *testing.T, page string) (env []string) {
 				env = append(append(env, bucket.Env()...), "BUCKET="+bucket.Name)
 			case "postgres":
 				env = append(env, "DATABASE_URL="+testkit.Postgres(t))
+			case "sandbox":
+				testkit.Sandbox(t)
 			default:
 				testkit.Program(t, need)
 			}

@@ -8,14 +8,10 @@ import (
 	"errors"
 	"io"
 	"os"
-	"strings"
-	"syscall"
 
 	"bobr/lib/build/builder"
-	"bobr/lib/build/helper"
 	"bobr/lib/build/host"
 	"bobr/lib/build/recipe"
-	"bobr/lib/build/runlog"
 	"bobr/lib/build/statcache"
 	"bobr/lib/build/store"
 	"bobr/lib/fault"
@@ -48,8 +44,8 @@ func Build(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.C
 	if err != nil {
 		return nil, err
 	}
-	if log.failure != "" {
-		return nil, log.explain(cfg.Argv[0]+" "+log.failure, opts.Output == nil)
+	if log.Failure != "" {
+		return nil, log.explain(cfg.Argv[0] + " " + log.Failure)
 	}
 	// A tool that changed during the run would put a result under a key that does not describe it.
 	if err := checkPins(ctx, opts.Cache, cfg); err != nil {
@@ -57,7 +53,7 @@ func Build(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.C
 	}
 	for _, output := range cfg.Outputs {
 		if err := s.collect(output); errors.Is(err, os.ErrNotExist) {
-			return nil, log.explain(cfg.Argv[0]+" exited with status 0 but did not write its output "+output, opts.Output == nil)
+			return nil, log.explain(cfg.Argv[0] + " exited with status 0 but did not write its output " + output)
 		} else if err != nil {
 			return nil, fault.Build.Errorf("output %s: %w", output, err)
 		}
@@ -88,63 +84,4 @@ func checkPins(ctx context.Context, cache *statcache.Cache, cfg *recipe.Command)
 		}
 	}
 	return nil
-}
-
-// transcript is how a program ended, and where its output is.
-type transcript struct {
-	path     string
-	failure  string
-	confined bool
-}
-
-// run has a supervisor run the program, and returns when no process of it is left.
-func run(ctx context.Context, job *builder.Job, req *request, output io.Writer) (transcript, error) {
-	file, err := job.Raw("command")
-	if err != nil {
-		return transcript{}, err
-	}
-	job.Log(ctx, runlog.Event{Status: runlog.Running, Op: "command", Message: "running " + req.Argv[0], RawLog: file.Name()})
-	attr := new(syscall.SysProcAttr)
-	asUser(attr)
-	supervisor, err := helper.Start(supervisorRole, logWriter{file, output}, attr)
-	if err != nil {
-		return transcript{}, errors.Join(err, file.Close())
-	}
-	var rep reply
-	if err = supervisor.Call(ctx, req, &rep); err == nil {
-		err = supervisor.Close()
-	}
-	if err == nil && !rep.Confined {
-		job.Log(ctx, runlog.Event{Status: runlog.Running, Op: "command", Message: "this system has no Landlock, so undeclared inputs go unnoticed"})
-	}
-	return transcript{file.Name(), rep.Failure, rep.Confined}, errors.Join(err, file.Close())
-}
-
-// logWriter also shows what it logs. A viewer that has gone away does not fail the build.
-type logWriter struct{ log, viewer io.Writer }
-
-func (w logWriter) Write(data []byte) (int, error) {
-	if w.viewer != nil {
-		_, _ = w.viewer.Write(data)
-	}
-	return w.log.Write(data)
-}
-
-func (t transcript) explain(what string, quote bool) error {
-	tail := builder.Tail(t.path)
-	err := fault.Build.Errorf("%s\nlog: %s", what, t.path)
-	if quote {
-		err = fault.Build.Errorf("%w%s", err.Err, tail)
-	}
-	switch said := strings.ToLower(what + tail); {
-	case t.confined && strings.Contains(said, "permission denied"):
-		return err.WithHint("a command reads only its inputs, its tools and the system's packages, and writes only in its own " +
-			"directory; declare what it lacks with --in, --tool or --cache-dir (in a recipe: inputs, tools, cache_dirs)")
-	case strings.Contains(said, "no such file") || strings.Contains(said, "not found"):
-		return err.WithHint("a command runs on copies of its inputs, with only its tools, /usr/bin and /bin on PATH; " +
-			"declare what it lacks with --in or --tool (in a recipe: inputs, tools)")
-	case t.failure == "":
-		return err.WithHint("an output is a path relative to the command's working directory")
-	}
-	return err
 }

@@ -153,6 +153,10 @@ func TestUndeclaredFilesAreOutOfReach(t *testing.T) {
 		expectFailure(t, try(sh, "", "touch out "+sh.Dir+"/new"), "Permission denied")
 		expectFailure(t, try(sh, "", "ls /usr/local >out"), "Permission denied")
 		expectFailure(t, try(sh, "--tool ./src", "touch out; echo >>"+sh.Dir+"/src/a"), "Permission denied")
+
+		sh.Run(`mkdir -p sdk/bin; cp secret sdk; printf '#!/bin/sh\ncat %s/sdk/secret >out 2>&-\n' "$PWD" >sdk/bin/gen; chmod +x sdk/bin/gen`)
+		expectFailure(t, sh.Try("bobr-realize exec --host any --out out -- sdk/bin/gen"), "add the tool "+sh.Dir+"/sdk\n")
+		expect(t, sh.Run("bobr-realize exec --host any --out out --tool ./sdk -- gen >/dev/null; cat out"), "private")
 		expectOutcome(t, try(sh, "--tool ./secret", "cat "+sh.Dir+"/secret >$TMPDIR/x; mv $TMPDIR/x out; echo log >/dev/stderr"), "built")
 	})
 }

@@ -2,8 +2,11 @@ package command
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"bobr/lib/build/helper"
@@ -23,6 +26,8 @@ type request struct {
 type reply struct {
 	Failure  string // completes "PROGRAM …"; empty after exit 0
 	Confined bool
+	// ClosedInstallation is X if the program is X/bin/NAME and it could not read X.
+	ClosedInstallation string
 }
 
 func init() { helper.Serve(supervisorRole, supervise) }
@@ -32,9 +37,22 @@ func supervise(ctx context.Context, req *request) (rep reply) {
 	if rep.Confined, err = confine(req); err != nil {
 		rep.Failure = "could not be confined: " + err.Error()
 	} else if err := runProgram(ctx, req); err != nil {
-		rep.Failure = err.Error()
+		rep.Failure, rep.ClosedInstallation = err.Error(), closedInstallation(req.Program)
 	}
 	return rep
+}
+
+// closedInstallation relies on the supervisor being confined just as the program was.
+func closedInstallation(program string) string {
+	program, err := filepath.EvalSymlinks(program)
+	bin := filepath.Dir(program)
+	if err != nil || !filepath.IsAbs(bin) || filepath.Base(bin) != "bin" {
+		return ""
+	}
+	if _, err := os.ReadDir(bin); !errors.Is(err, fs.ErrPermission) {
+		return ""
+	}
+	return filepath.Dir(bin)
 }
 
 func runProgram(ctx context.Context, req *request) error {

@@ -4,10 +4,7 @@
 // Matching never backtracks: it costs at most the pattern's length times the path's.
 package glob
 
-import (
-	"slices"
-	"strings"
-)
+import "strings"
 
 // Special lists the characters that make a text a pattern rather than a literal path.
 const Special = "*?[]{}"
@@ -55,9 +52,20 @@ func (p *Pattern) Match(path string) bool {
 	if n := len(p.terms); n > 0 && p.terms[n-1].kind == literal && !strings.HasSuffix(path, p.terms[n-1].text) {
 		return false
 	}
+	// offsets are the ascending places in path at which the next term may start.
 	var room [128]int
-	ends := advance(p.terms, path, append(room[:0], 0))
-	return len(ends) > 0 && ends[len(ends)-1] == len(path)
+	offsets := append(room[:0], 0)
+	for i := range p.terms {
+		if t := &p.terms[i]; t.kind == alternatives {
+			offsets = t.stepAny(path, offsets)
+		} else {
+			offsets = t.step(path, offsets)
+		}
+		if len(offsets) == 0 {
+			return false
+		}
+	}
+	return offsets[len(offsets)-1] == len(path)
 }
 
 // MatchOrPrefix is Match, except that a pattern "P/**" also takes the path that is literally P.
@@ -66,35 +74,31 @@ func (p *Pattern) MatchOrPrefix(path string) bool {
 	return ok && prefix == path || p.Match(path)
 }
 
-// advance takes the ascending offsets of path at which terms may start, and returns those at
-// which they may end. It reuses the slice.
-func advance(terms []term, path string, offsets []int) []int {
-	for i := 0; i < len(terms) && len(offsets) > 0; i++ {
-		if t := &terms[i]; t.kind == alternatives {
-			offsets = advanceAny(t.choices, path, offsets)
-		} else {
-			offsets = t.step(path, offsets)
+// stepAny is step for alternatives, which do not nest.
+func (t *term) stepAny(path string, starts []int) []int {
+	var room [128]int
+	var reachedRoom [128]bool
+	reached := append(reachedRoom[:0], make([]bool, len(path)+1)...)
+	for _, choice := range t.choices {
+		offsets := append(room[:0], starts...)
+		for i := 0; i < len(choice) && len(offsets) > 0; i++ {
+			offsets = choice[i].step(path, offsets)
 		}
-	}
-	return offsets
-}
-
-func advanceAny(choices [][]term, path string, offsets []int) []int {
-	reached := make([]bool, len(path)+1)
-	for _, choice := range choices {
-		for _, end := range advance(choice, path, slices.Clone(offsets)) {
+		for _, end := range offsets {
 			reached[end] = true
 		}
 	}
-	offsets = offsets[:0]
+	ends := starts[:0]
 	for end, ok := range reached {
 		if ok {
-			offsets = append(offsets, end)
+			ends = append(ends, end)
 		}
 	}
-	return offsets
+	return ends
 }
 
+// step returns the offsets at which the term may end, given at least one at which it may start.
+// It reuses the slice.
 func (t *term) step(path string, starts []int) []int {
 	ends := starts[:0]
 	switch t.kind {

@@ -14,7 +14,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Serve, called from an init function, does nothing unless this process was started in that
+// Serve is called from an init function, and does nothing unless this process was started in that
 // role. Then it answers requests, always on the main thread, and never returns. The context
 // ends when the caller has gone.
 func Serve[Request, Reply any](role string, handle func(context.Context, *Request) Reply) {

@@ -61,14 +61,16 @@ func mountDev() error {
 	return errors.Join(append(errs, makeReadOnly("/dev", 0))...)
 }
 
-// protectProc closes the parts of /proc through which uid 0 could change the host's kernel.
+// protectProc makes all of /proc read-only that is not about a process. It belongs to uid 0, and
+// both the settings and the modes of these files are the whole machine's.
 func protectProc() error {
-	for _, name := range []string{"sys", "sysrq-trigger", "irq", "bus", "fs", "acpi", "scsi", "asound", "driver", "dynamic_debug"} {
-		if err := bindReadOnly("/proc/"+name, "/proc/"+name); err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return err
+	entries, err := os.ReadDir("/proc")
+	for _, entry := range entries {
+		if name := entry.Name(); err == nil && name != "1" && entry.Type() != fs.ModeSymlink {
+			err = bindReadOnly("/proc/"+name, "/proc/"+name)
 		}
 	}
-	return nil
+	return err
 }
 
 func mount(source, target, kind string, flags uintptr, options string) error {

@@ -3,7 +3,6 @@
 package sandbox_test
 
 import (
-	"debug/elf"
 	"encoding/json"
 	"maps"
 	"os"
@@ -23,34 +22,23 @@ type bench struct {
 	account testkit.Account
 }
 
-func staticBusybox(t *testing.T) string {
-	t.Helper()
-	const path = "/bin/busybox"
-	program, err := elf.Open(path)
-	if err != nil {
-		t.Skipf("busybox is not installed: %v", err)
-	}
-	defer program.Close()
-	if libraries, _ := program.ImportedLibraries(); len(libraries) > 0 {
-		t.Skip("the installed busybox is not static")
-	}
-	return path
-}
+// empty clears the store, which rm cannot where it has directories of subordinate ids.
+const empty = "bobr-store gc --min-age 0s --max-size 0"
 
 func newBench(t *testing.T, account testkit.Account) bench {
 	t.Helper()
-	busybox := staticBusybox(t)
+	busybox := testkit.Sandbox(t)
 	b := bench{account.NewShell(t, "bobr-hash", "bobr-realize", "bobr-store"), account}
-	// A user cannot remove the files of subordinate ids, but bobr can.
-	t.Cleanup(func() { b.Try(`for s in "$BOBR_HOME/store" ./*.store; do bobr-store gc --store "$s" --min-age 0s --max-size 0 || :; done`) })
+	t.Cleanup(func() { b.Try(empty) })
 	b.Run(`mkdir -p root/bin root/etc/empty data; cp "$1" root/bin; ln -s busybox root/bin/sh
 		for c in cat chmod chown cp env find grep hostname id ip kill ln ls mkdir mkfifo mount mv nc ps rm rmdir \
 			setsid sleep sort stat touch; do ln -s busybox root/bin/$c; done
 		echo original >root/etc/conf; ln -s conf root/etc/link; ln -s /etc root/tmp; echo given >data/file`, busybox)
 	if account == testkit.Self && os.Geteuid() != 0 {
-		if r := b.realize(sandbox(user("true"))); strings.Contains(r.Stderr, "error[unsupported]") {
-			t.Skipf("this account cannot run a sandbox: %s", r.Stderr)
+		if r := b.realize(sandbox(user("true"))); strings.Contains(r.Stderr, "without a subordinate id range") {
+			b.account = testkit.Rangeless
 		}
+		b.Run(empty + `; rm -rf "$BOBR_HOME"`)
 	}
 	return b
 }

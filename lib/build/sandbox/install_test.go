@@ -60,6 +60,9 @@ func TestExampleGivesOneResultInEveryStore(t *testing.T) {
 	var results []string
 	for _, account := range []testkit.Account{testkit.Self, testkit.Self, testkit.Ranged} {
 		b := newBench(t, account)
+		if b.account == testkit.Rangeless {
+			t.Skip("the example needs root or a subordinate id range")
+		}
 		if output, err := testkit.NewShell(t, "bobr-hash").Command(`cp -R "$1"/examples/rootfs/. "$2"; chmod -R a+rX "$2"`, testkit.Root(t), b.Dir).CombinedOutput(); err != nil {
 			t.Fatalf("%v\n%s", err, output)
 		}

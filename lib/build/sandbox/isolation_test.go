@@ -54,7 +54,7 @@ func TestStepHasOnlyItsOwnLoopback(t *testing.T) {
 					return
 				}
 				fmt.Fprintln(conn, "reached the host")
-				conn.Close()
+				_ = conn.Close()
 			}
 		}()
 		_, port, _ := net.SplitHostPort(server.Addr().String())
@@ -72,10 +72,10 @@ func TestStepCannotAlterInputsOrTheHost(t *testing.T) {
 				if (echo changed >>$path) 2>/dev/null || chmod 666 $path 2>/dev/null; then echo altered $path; fi
 			done
 			if mount -o remount,rw,bind @{data} 2>/dev/null; then echo remounted; fi
-			grep -cE ' (/proc/sys|/dev/null) [a-z]+ ro,' /proc/mounts
+			grep -cE ' (/proc/sys|/proc/cpuinfo|/dev/null) [a-z]+ ro,' /proc/mounts
 			echo changed >/etc/conf; rm /etc/link; chmod 700 /bin/busybox; cat /etc/conf`))
 		node["inputs"] = object{"_rootfs": "rootfs", "data": "data", "file": "file", "_tree": "rootfs"}
-		b.equal(b.Run(`cat "$1/said"`, b.build(node)), "given\ngiven\noriginal\n2\nchanged")
+		b.equal(b.Run(`cat "$1/said"`, b.build(node)), "given\ngiven\noriginal\n3\nchanged")
 		b.expect(`cat /etc/link @{data}/file`, "original\ngiven")
 		b.Run("bobr-store verify")
 	})
@@ -102,7 +102,7 @@ func TestNoProcessOutlivesAnInterrupt(t *testing.T) {
 			group  bool // as a terminal sends it
 			code   int
 		}{{syscall.SIGINT, true, 130}, {syscall.SIGTERM, false, 130}, {syscall.SIGKILL, false, -1}} {
-			mark := fmt.Sprintf("%d%07d%d", len(b.account), os.Getpid(), i)
+			mark := fmt.Sprintf("%d%07d%d", len(t.Name()), os.Getpid(), i)
 			b.write(sandbox(root(`trap '' INT TERM HUP; setsid sleep ` + mark + ` & sleep ` + mark + ` & wait`)))
 			cmd := b.Command(`bobr-hash pin bobr.json >request.json; exec bobr-realize --quiet request.json`)
 			if cmd.SysProcAttr == nil {
@@ -134,19 +134,25 @@ func TestNoProcessOutlivesAnInterrupt(t *testing.T) {
 	})
 }
 
-// In a user namespace of its own, the test may take namespaces away without affecting the machine.
+// The limits belong to a user namespace of the test's own, so the machine's stay as they are.
 func TestRefusalNamesTheRemedyAndRunsNothing(t *testing.T) {
 	t.Parallel()
-	b := newBench(t, testkit.Self)
-	b.write(sandbox(root("true")))
-	cmd := b.Command(`echo 0 >/proc/sys/user/max_pid_namespaces; bobr-hash pin bobr.json | bobr-realize --quiet`)
-	cmd.SysProcAttr = &syscall.SysProcAttr{
-		Cloneflags:  syscall.CLONE_NEWUSER,
-		UidMappings: []syscall.SysProcIDMap{{HostID: os.Geteuid(), Size: 1}},
-		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getegid(), Size: 1}},
-	}
-	output, err := cmd.CombinedOutput()
-	if err == nil || !strings.Contains(string(output), "cannot set up the sandbox: creating namespaces") || !strings.Contains(string(output), "sysctl") {
-		t.Errorf("%v\n%s", err, output)
+	testkit.Program(t, "unshare")
+	for name, prefix := range map[string]string{
+		"root": "echo 0 >/proc/sys/user/max_pid_namespaces;",
+		"user": "echo 1 >/proc/sys/user/max_user_namespaces; unshare --map-user 4321 --map-group 4321",
+	} {
+		b := newBench(t, testkit.Self)
+		b.write(sandbox(root("true")))
+		cmd := b.Command(`bobr-hash pin bobr.json >request.json; ` + prefix + ` bobr-realize request.json`)
+		cmd.SysProcAttr = new(syscall.SysProcAttr)
+		testkit.AsNamespaceRoot(cmd.SysProcAttr)
+		output, err := cmd.CombinedOutput()
+		// Logical 0 needs no namespace, so the root file system is still built.
+		for _, want := range []string{"rootfs: built", "cannot set up the sandbox: creating namespaces", "sysctl user.max_user_namespaces"} {
+			if err == nil || !strings.Contains(string(output), want) {
+				t.Errorf("%s: %v, and no %q in:\n%s", name, err, want, output)
+			}
+		}
 	}
 }
