@@ -18,10 +18,6 @@ import (
 	"bobr/lib/fault"
 )
 
-// CacheArea holds a directory for each variable that a recipe lists in cache_dirs.
-// It can be deleted whenever no build runs.
-const CacheArea store.Area = "command-cache"
-
 // scratch is the directory of one run.
 type scratch string
 
@@ -83,7 +79,7 @@ func (s scratch) request(st *store.Store, job *builder.Job, cfg *recipe.Command)
 	env := job.Environment()
 	env["PATH"], env["HOME"], env["TMPDIR"], env["BOBR_BUILD_DIR"] = search, s.home(), s.tmp(), s.work()
 	for _, name := range cfg.CacheDirs {
-		env[name] = st.In(CacheArea, name)
+		env[name] = st.In(store.CommandCache, name)
 		if err := os.MkdirAll(env[name], 0o755); err != nil {
 			return nil, err
 		}

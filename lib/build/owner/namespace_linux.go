@@ -89,7 +89,7 @@ func startMapped(ctx context.Context) (*exec.Cmd, *os.File, error) {
 	if err := unix.Pipe2(fds[:], unix.O_CLOEXEC); err != nil {
 		return nil, nil, err
 	}
-	defer unix.Close(fds[0])
+	defer func() { _ = unix.Close(fds[0]) }()
 	pipe := os.NewFile(uintptr(fds[1]), "inner")
 	cmd := &exec.Cmd{
 		Path: self, Args: os.Args, Env: append(os.Environ(), unmappedVariable+"="+strconv.Itoa(fds[0])),

@@ -28,7 +28,7 @@ func (n *network) bringUp() error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(socket)
+	defer func() { _ = unix.Close(socket) }()
 	loopback, err := unix.NewIfreq("lo")
 	if err != nil {
 		return err

@@ -70,7 +70,7 @@ func mountOverlay(rootfs string) error {
 	if err != nil {
 		return err
 	}
-	defer unix.Close(lower)
+	defer func() { _ = unix.Close(lower) }()
 	return mount("overlay", newRoot, "overlay", unix.MS_NODEV,
 		"lowerdir="+skeleton+":/proc/self/fd/"+strconv.Itoa(lower)+",upperdir="+upperDir+",workdir="+workDir+
 			",userxattr,metacopy=off,index=off,volatile")

@@ -50,7 +50,7 @@ func startStep(s *step, stdout, stderr int) (int, error) {
 	if err != nil {
 		return 0, err
 	}
-	defer unix.Close(stdin)
+	defer func() { _ = unix.Close(stdin) }()
 	attr := &syscall.SysProcAttr{Setsid: true, Credential: &syscall.Credential{NoSetGroups: true}}
 	if !s.AsRoot {
 		attr.Credential.Uid, attr.Credential.Gid = buildUser, buildUser
