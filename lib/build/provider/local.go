@@ -98,23 +98,26 @@ func (l *local) offer(ctx context.Context, hash object.Hash, by transport) (*off
 }
 
 func (l *local) files(ctx context.Context, wanted []object.FsFileHash, by transport, got func(object.FsFileHash, int64)) error {
-	take := l.set.working.CopyFsFile
-	if by == byHardlink {
-		take = l.set.working.LinkFsFile
-	}
 	var damage error
 	var once sync.Once
+	done := func(hash object.FsFileHash, size int64, err error) error {
+		switch {
+		case err == nil:
+			got(hash, size)
+		case l.isOurs(err) || ctx.Err() != nil:
+			return err
+		case !errors.Is(err, fault.Missing): // one bad file does not spoil the others
+			once.Do(func() { damage = err })
+		}
+		return nil
+	}
 	err := l.set.pools.Local(ctx, func() error {
+		if by == byHardlink {
+			return l.set.working.LinkFsFiles(ctx, l.from, wanted, done)
+		}
 		return parallel.Each(ctx, len(wanted), func(i int) error {
-			switch size, err := take(ctx, l.from, wanted[i]); {
-			case err == nil:
-				got(wanted[i], size)
-			case l.isOurs(err):
-				return err
-			case !errors.Is(err, fault.Missing): // one bad file does not spoil the others
-				once.Do(func() { damage = err })
-			}
-			return nil
+			size, err := l.set.working.CopyFsFile(ctx, l.from, wanted[i])
+			return done(wanted[i], size, err)
 		})
 	})
 	return cmp.Or(err, damage)
