@@ -1,8 +1,10 @@
 PROGRAMS ?= ...
 PREFIX ?= /usr/local
+PLATFORMS ?= linux-amd64 linux-arm64 darwin-arm64
+DIST ?= dist
 
 # The tag leaves out urfave/cli's Markdown parser, which costs start-up time.
-GOBUILD = CGO_ENABLED=0 go build -tags urfave_cli_no_docs
+GOBUILD = env CGO_ENABLED=0 go build -tags urfave_cli_no_docs
 
 .PHONY: build test lint demo bench soak govulncheck install dist clean
 
@@ -35,7 +37,7 @@ install: build
 	scripts/dev/install.sh bin '$(DESTDIR)$(PREFIX)'
 
 dist: build
-	GOBUILD='$(GOBUILD)' scripts/dev/dist.sh
+	scripts/dev/dist.sh '$(DIST)' $(PLATFORMS) -- $(GOBUILD) -trimpath -buildvcs=auto -ldflags='-s -w'
 
 clean:
 	rm -rf bin dist

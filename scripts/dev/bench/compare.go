@@ -64,13 +64,15 @@ func (c comparison) measure(ctx context.Context) (rowResult, error) {
 var rowHeader = []string{"#", "Work", "bobr", "Peer", "Its time", "Result", "Target", "Peak memory", "Notes"}
 
 func (c comparison) cells(r rowResult) []string {
-	verdict := "met"
-	if r.speedUp() < c.target {
-		verdict = "**missed**"
+	verdict := targetText(c.target) + ": met"
+	if c.target == 0 {
+		verdict = "counts only"
+	} else if r.speedUp() < c.target {
+		verdict = targetText(c.target) + ": **missed**"
 	}
 	return []string{
 		c.id, c.work, duration(r.Ours), c.peerName, duration(r.Peer), ratio(r.speedUp()),
-		targetText(c.target) + ": " + verdict, fmt.Sprintf("%.0f MiB", r.PeakMiB),
+		verdict, fmt.Sprintf("%.0f MiB", r.PeakMiB),
 		strings.Trim(r.Counts+"; "+c.caveat, "; "),
 	}
 }

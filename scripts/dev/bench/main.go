@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"syscall"
 )
 
 var (
@@ -28,7 +29,7 @@ func main() {
 	if *rowList == "" && *scaleList == "" {
 		*rowList, *scaleList = "all", "all"
 	}
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt)
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	failed := run(ctx)
 	stop()
 	if failed > 0 {

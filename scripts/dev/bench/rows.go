@@ -144,7 +144,7 @@ func treeRows() []comparison {
 		setup: func(l *lab) {
 			committed("archive")(l)
 			l.vars["URL"], l.vars["PEER_URL"] = l.serveFiles("repo", 0), l.serveFiles("ostree", 0)
-			l.sh(keygen + "; " + push + " --store from tree")
+			l.sh(keygen + "; bobr-repo init --repository repo; " + push + " --store from tree")
 		},
 		ours: side{run: importRemote + " --store $N $TREE"},
 		peer: side{before: ostreeInit + "; ostree remote add --repo=$N --no-gpg-verify origin $PEER_URL", run: "ostree pull --repo=$N origin tree"},
