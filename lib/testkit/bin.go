@@ -78,7 +78,7 @@ func Bin(t testing.TB, programs ...string) string {
 }
 
 func build(root, program string) ([]byte, error) {
-	lock, err := os.Open(filepath.Join(root, "go.mod")) // test processes take turns to link
+	lock, err := os.Open(filepath.Join(root, "Makefile")) // test processes take turns to link; go itself locks go.mod
 	if err != nil {
 		return nil, err
 	}
