@@ -1,0 +1,16 @@
+# An ordinary Go build with two programs. The whole Go installation is a tool, so
+# another release is a miss; Go's own cache lasts between builds, and enters no key.
+BOBR_MK ?= ../../scripts/bobr.mk
+include $(BOBR_MK)
+
+BOBR_FLAGS := --tool "$(shell go env GOROOT)" --cache-dir GOCACHE --env CGO_ENABLED=0
+SHARED = go.mod $(wildcard greeting/*.go)
+
+.PHONY: all clean
+all: bin/hello bin/goodbye
+
+bin/%: cmd/%/main.go $(SHARED)
+	$(BOBR) go build -trimpath -o $@ ./cmd/$*
+
+clean:
+	rm -rf bin

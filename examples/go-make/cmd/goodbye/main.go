@@ -1,0 +1,6 @@
+// Command goodbye says so on stderr.
+package main
+
+import "greeter/greeting"
+
+func main() { println(greeting.To("goodbye")) }
