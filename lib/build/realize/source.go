@@ -40,15 +40,7 @@ func (r *run) fetch(node *recipe.Node) error {
 // fetchFrom admits even the wrong content, so that correcting the recipe needs no second download.
 func (r *run) fetchFrom(ws *runlog.Workspace, node *recipe.Node, origin recipe.Origin) error {
 	ws.Log(r.ctx, runlog.Event{Op: "fetch", Message: "fetching"})
-	staged, err := source.Fetch(r.ctx, origin, ws, r.pools)
-	if err != nil {
-		return err
-	}
-	var got object.Summary
-	err = r.pools.Local(r.ctx, func() (err error) {
-		got, err = r.store.Admit(r.ctx, staged, store.Admission{})
-		return err
-	})
+	got, err := source.Fetch(r.ctx, r.store, origin, ws, r.pools)
 	if err != nil {
 		return err
 	}

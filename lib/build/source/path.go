@@ -8,19 +8,20 @@ import (
 
 	"bobr/lib/build/archive"
 	"bobr/lib/build/object"
-	"bobr/lib/build/recipe"
+	"bobr/lib/build/store"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
 
-func (f *fetch) path(ctx context.Context, origin *recipe.PathOrigin) (err error) {
-	if origin.Unpack {
-		err = f.unpackPath(ctx, origin.Path)
-	} else {
-		progress := observe.Start(ctx, "copy "+origin.Path, 0, 0)
-		defer progress.Done()
-		_, err = object.Copy(ctx, origin.Path, f.staged, object.Options{Follow: true, Stamp: true, Task: progress})
-	}
+// copyPath hashes while it copies, so the hash is that of the copy and each file is read once.
+func copyPath(ctx context.Context, st *store.Store, path string) (object.Summary, error) {
+	progress := observe.Start(ctx, "copy "+path, 0, 0)
+	defer progress.Done()
+	got, err := st.AdmitCopy(ctx, path, store.Admission{Options: object.Options{Follow: true, Task: progress}})
+	return got, explainPath(err)
+}
+
+func explainPath(err error) error {
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
 		return fault.Build.Errorf("%w", err).WithHint("check the origin's path")
 	}

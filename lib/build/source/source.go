@@ -1,6 +1,5 @@
 // Package source gets a Source's content from its origin: a local path, an HTTP
-// mirror or an OCI registry. It only stages the content; the caller admits it
-// and compares its hash.
+// mirror or an OCI registry. The caller compares its hash with the declared one.
 package source
 
 import (
@@ -12,35 +11,34 @@ import (
 
 	"bobr/lib/build/archive"
 	"bobr/lib/build/limit"
+	"bobr/lib/build/object"
 	"bobr/lib/build/recipe"
 	"bobr/lib/build/runlog"
+	"bobr/lib/build/store"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
 
-// Fetch stages the origin's content in the workspace's scratch directory and
-// returns its path. It takes its own permits from pools. A service that is down
-// is a fault.Transient; what is wrong with the origin is a fault.Build.
-func Fetch(ctx context.Context, origin recipe.Origin, ws *runlog.Workspace, pools *limit.Pools) (string, error) {
-	scratch, err := ws.Scratch()
-	if err != nil {
-		return "", err
+// Fetch admits the origin's content to the store under its real hash. It takes
+// its own permits from pools. A service that is down is a fault.Transient; what
+// is wrong with the origin is a fault.Build.
+func Fetch(ctx context.Context, st *store.Store, origin recipe.Origin, ws *runlog.Workspace, pools *limit.Pools) (got object.Summary, err error) {
+	defer func() { err = blame(err) }()
+	var admit func() (object.Summary, error)
+	if local, ok := origin.(*recipe.PathOrigin); ok && !local.Unpack {
+		admit = func() (object.Summary, error) { return copyPath(ctx, st, local.Path) }
+	} else {
+		f := &fetch{ws: ws, pools: pools}
+		if err := f.stage(ctx, origin); err != nil {
+			return got, err
+		}
+		admit = func() (object.Summary, error) { return st.Admit(ctx, f.staged, store.Admission{}) }
 	}
-	f := &fetch{ws: ws, pools: pools, scratch: scratch, staged: filepath.Join(scratch, "source")}
-	switch origin := origin.(type) {
-	case *recipe.PathOrigin:
-		err = pools.Local(ctx, func() error { return f.path(ctx, origin) })
-	case *recipe.HTTPOrigin:
-		err = f.http(f.logRetries(ctx), origin)
-	case *recipe.OCIOrigin:
-		err = f.registry(f.logRetries(ctx), origin)
-	default:
-		err = fmt.Errorf("unknown origin %T", origin)
-	}
-	if err != nil {
-		return "", blame(err)
-	}
-	return f.staged, nil
+	err = pools.Local(ctx, func() (err error) {
+		got, err = admit()
+		return err
+	})
+	return got, err
 }
 
 type fetch struct {
@@ -50,9 +48,25 @@ type fetch struct {
 	staged  string // where the content goes
 }
 
+func (f *fetch) stage(ctx context.Context, origin recipe.Origin) (err error) {
+	if f.scratch, err = f.ws.Scratch(); err != nil {
+		return err
+	}
+	f.staged = filepath.Join(f.scratch, "source")
+	switch origin := origin.(type) {
+	case *recipe.PathOrigin:
+		return f.pools.Local(ctx, func() error { return explainPath(f.unpackPath(ctx, origin.Path)) })
+	case *recipe.HTTPOrigin:
+		return f.http(f.logRetries(ctx), origin)
+	case *recipe.OCIOrigin:
+		return f.registry(f.logRetries(ctx), origin)
+	}
+	return fmt.Errorf("unknown origin %T", origin)
+}
+
 // blame leaves their category to the errors that are not the origin's doing.
 func blame(err error) error {
-	if kind := fault.KindOf(err); kind.Temporary() || kind == fault.Cancelled || kind == fault.Local {
+	if kind := fault.KindOf(err); err == nil || kind.Temporary() || kind == fault.Cancelled || kind == fault.Local {
 		return err
 	}
 	return fault.Build.Errorf("%w", err)

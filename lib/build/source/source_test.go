@@ -12,9 +12,11 @@ import (
 	"time"
 
 	at "bobr/lib/build/archive/archivetest"
+	"bobr/lib/build/disk"
 	"bobr/lib/build/limit"
 	"bobr/lib/build/recipe"
 	"bobr/lib/build/runlog"
+	"bobr/lib/build/store"
 	"bobr/lib/fault"
 )
 
@@ -22,6 +24,7 @@ import (
 type bench struct {
 	t     *testing.T
 	ctx   context.Context
+	store *store.Store
 	run   *runlog.Run
 	pools *limit.Pools
 }
@@ -29,18 +32,26 @@ type bench struct {
 func newBench(t *testing.T, settings limit.Settings) *bench {
 	run, err := runlog.Create(runlog.Dirs{ID: "run", Logs: t.TempDir(), Work: t.TempDir()})
 	check(t, err)
-	b := &bench{t, t.Context(), run, limit.New(settings)}
+	st, err := store.Open(t.Context(), t.TempDir(), store.ReadWrite)
+	check(t, err)
+	t.Cleanup(func() { check(t, st.Close()) })
+	b := &bench{t, t.Context(), st, run, limit.New(settings)}
 	b.pools.Network.FirstPause = time.Microsecond
 	return b
 }
 
+// fetch returns the path of the admitted object.
 func (b *bench) fetch(origin recipe.Origin) (string, error) {
 	ws, err := b.run.Open(runlog.Subject{Tag: "Source", Name: "test"})
 	if err != nil {
 		return "", err
 	}
-	defer ws.Close(b.ctx, runlog.Event{Status: runlog.Done}, func(string) error { return nil })
-	return Fetch(b.ctx, origin, ws, b.pools)
+	defer ws.Close(b.ctx, runlog.Event{Status: runlog.Done}, disk.RemoveAll)
+	got, err := Fetch(b.ctx, b.store, origin, ws, b.pools)
+	if err != nil {
+		return "", err
+	}
+	return b.store.Path(got.Hash)
 }
 
 func (b *bench) want(origin recipe.Origin, tree string) {
@@ -111,6 +122,7 @@ func TestBadPaths(t *testing.T) {
 		b.wantFailure(&recipe.PathOrigin{Path: dir + "/" + name}, fault.Build, name)
 	}
 	b.wantFailure(&recipe.PathOrigin{Path: dir}, fault.Build, "pipe")
+	b.wantFailure(&recipe.PathOrigin{Path: b.store.Dir()}, fault.Build, "holds the store")
 	for name, message := range map[string]string{
 		"absent": "no such file", "pipe": "not a regular file", "empty": "truncated", "cut": "truncated", "gz": "uncompressed",
 	} {
