@@ -1,0 +1,122 @@
+package main
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"bobr/lib/testkit"
+	"bobr/lib/testkit/sweep"
+)
+
+const (
+	makeTree = `mkdir -p tree/sub; echo a > tree/a; echo b > tree/sub/b; ln -s a tree/link; head -c 300000 /dev/zero > tree/big
+`
+	addBoth = makeTree + `bobr-store add tree --name plain; bobr-store add --fs-tree tree --name tree
+`
+	sameAsTree = `bobr-hash tree out --field object_hash | uniq | wc -l | grep -qx ' *1'`
+)
+
+// Whichever step fails or is the last, the store verifies and the same command then succeeds (S1, S4).
+func TestEveryWritePathSurvivesAFaultAtEachStep(t *testing.T) {
+	for name, c := range map[string]struct{ prepare, command, always, done string }{
+		"add": {
+			prepare: makeTree + "echo old > old; bobr-store add old --name it",
+			command: "add tree --name it",
+			always:  "bobr-store show it",
+			done:    "bobr-store checkout it --to out; " + sameAsTree,
+		},
+		"add an fs-tree": {
+			prepare: makeTree,
+			command: "add --fs-tree tree --name it",
+			done:    "bobr-store checkout it --to out; " + sameAsTree,
+		},
+		"root": {
+			prepare: addBoth,
+			command: "root tree",
+			done:    "ln -s store/fs-tree-refs/tree link; cp -a link/. out; " + sameAsTree,
+		},
+		"checkout": {
+			prepare: addBoth + "bobr-store checkout plain/sub --to out",
+			command: "checkout plain --to out --force",
+			always:  "test \"$(ls out)\" = b || " + sameAsTree,
+			done:    sameAsTree,
+		},
+		"gc": {
+			prepare: addBoth + "bobr-store root tree; bobr-store add --fs-tree tree/sub --name kept; bobr-store keep --remove plain tree",
+			command: "gc --min-age 0",
+			always:  "bobr-store cat kept/b",
+			done:    "test $(bobr-store du --field objects)$(bobr-store du --field fs_files) = 11; ! ls -AR store | grep tmp~",
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			sweep.Run(t, prepared(c.prepare), "exec bobr-store "+c.command, func(t *testing.T, sh *testkit.Shell, r testkit.Result) {
+				if r.Code > 1 || (r.Code == 1 && r.Stdout != "") {
+					t.Errorf("got %+v", r)
+				}
+				sh.Run("bobr-store verify\n" + c.always)
+				if r.Code != 0 {
+					sh.Run("bobr-store " + c.command)
+				}
+				sh.Run(c.done + "\nbobr-store verify")
+			})
+		})
+	}
+}
+
+func TestRepairSurvivesAFaultAtEachStep(t *testing.T) {
+	damaged := prepared(addBoth + `bobr-store root tree; rm store/kept/*
+		echo x >> store/object-refs/plain/a; echo x >> store/fs-tree-refs/tree/a`)
+	sweep.Run(t, damaged, "exec bobr-store verify --repair", func(_ *testing.T, sh *testkit.Shell, _ testkit.Result) {
+		sh.Run("bobr-store verify --repair; bobr-store verify\n" + "rm -r tree; " + addBoth + "bobr-store root tree; bobr-store verify")
+	})
+}
+
+func prepared(script string) func(*testing.T) *testkit.Shell {
+	return func(t *testing.T) *testkit.Shell {
+		sh := newShell(t)
+		sh.Run(script)
+		return sh
+	}
+}
+
+// The system calls show that content is flushed before its name, and names before links and the answer.
+func TestFlushesComeBeforeNames(t *testing.T) {
+	testkit.Program(t, "strace")
+	events := []struct {
+		name string
+		call *regexp.Regexp
+	}{
+		{"content", regexp.MustCompile(`write\(\d+<[^>]*/\.tmp~`)},
+		{"flush", regexp.MustCompile(`fsync\(\d+<[^>]*/\.tmp~|syncfs\(`)},
+		{"name", regexp.MustCompile(`rename.*/store/(objects|fs-files|object-records)/`)},
+		{"flush-names", regexp.MustCompile(`fsync\(\d+<[^>]*/store/(objects|fs-files|object-records)`)},
+		{"link", regexp.MustCompile(`linkat\(.*/store/(kept|object-refs)`)},
+		{"flush-links", regexp.MustCompile(`fsync\(\d+<[^>]*/store/(kept|object-refs)`)},
+		{"answer", regexp.MustCompile(`write\(1<`)},
+	}
+	// The committer may name some content early, if the machine is slow; the end is always the same.
+	want := regexp.MustCompile(`^content .*flush name (flush-names|flush) link flush-links answer$`)
+	for _, command := range []string{"add tree", "add --fs-tree tree", "add many"} {
+		sh := prepared(makeTree + "mkdir many; for i in $(seq 100); do echo $i > many/$i; done; bobr-store new-run")(t)
+		var order []string
+		for line := range strings.Lines(sh.Run("strace -fy -s 200 -o trace bobr-store " + command + " --name it > /dev/null; cat trace")) {
+			for _, event := range events {
+				if event.call.MatchString(line) {
+					order = append(order, event.name)
+				}
+			}
+		}
+		if got := strings.Join(slices.Compact(order), " "); !want.MatchString(got) {
+			t.Errorf("%s: %s", command, got)
+		}
+	}
+}
+
+func TestAddingWhatIsThereFlushesNothing(t *testing.T) {
+	testkit.Program(t, "strace")
+	sh := prepared(addBoth)(t)
+	expect(sh, "strace -f -o trace -e trace=fsync,fdatasync,syncfs bobr-store add --fs-tree tree --name tree > /dev/null; grep -c sync trace || :", "0")
+}

@@ -1,0 +1,82 @@
+package main
+
+import (
+	"strings"
+	"testing"
+)
+
+// buildAll makes a file, a directory and an fs-tree, and materialises that.
+const buildAll = `cat > bobr.yaml <<'END'
+goals: [file, dir, tree]
+nodes:
+  file: {tag: Tree, config: {tree: {entries: [{type: file, path: f, text: "file content", executable: false}]}}}
+  dir: {tag: Tree, config: {tree: {entries: [{type: file, path: a/f, text: "inner content", executable: false}]}}}
+  tree:
+    tag: FsTreeImport
+    inputs: {input: dir}
+    config: {install: {rules: [{path: "**", attrs: {uid: 0, gid: 0, directory_mode: 493, regular_file_mode: 420}}]}}
+END
+bobr-hash pin bobr.yaml | bobr-realize --quiet > /dev/null
+bobr-store root tree > /dev/null`
+
+// Whatever is done to whichever content, verify names it and the run after a repair restores it (S2).
+func TestDamageIsNamedAndHealed(t *testing.T) {
+	// Each prints the entry that verify must name, and sets $file to a regular file of it.
+	victims := map[string]string{
+		"file":      `entry=objects/$(bobr-store show file --field object_hash); file=$entry`,
+		"directory": `entry=objects/$(bobr-store show dir --field object_hash); file=$entry/a/f`,
+		"manifest":  `entry=objects/$(bobr-store show tree --field object_hash); file=$entry`,
+		"fs-file":   `entry=$(cd store; echo fs-files/*/*); file=$entry`,
+		"root":      `entry=fs-trees/$(bobr-store show tree --field object_hash); file=$entry/a/f`,
+	}
+	harms := map[string]string{
+		"emptied":  `: > "store/$file"`,
+		"altered":  `printf X | dd of="store/$file" bs=1 seek=3 conv=notrunc 2> /dev/null`,
+		"mode":     `chmod +x "store/$file"`,
+		"deleted":  `rm "store/$file"`,
+		"replaced": `rm "store/$file"; mkfifo "store/$file"`,
+	}
+	for victim, find := range victims {
+		for harm, inflict := range harms {
+			t.Run(victim+" "+harm, func(t *testing.T) {
+				t.Parallel()
+				sh := newShell(t, "bobr-realize")
+				sh.Run(buildAll)
+				entry := sh.Run(find + "\n" + inflict + "\necho $entry")
+				if victim == "root" && harm != "deleted" && harm != "replaced" {
+					entry = "fs-files/" // the same inode
+				}
+				expectFailure(sh, "bobr-store verify", 1, `"path":"`+entry)
+				if repairs := sh.Run("bobr-store verify --repair --field repaired"); strings.Contains(repairs, "false") {
+					t.Fatalf("not all was repaired:\n%s", repairs)
+				}
+				expect(sh, "bobr-store verify", "")
+				sh.Run(buildAll)
+				expect(sh, "bobr-store verify; bobr-store cat file dir/a/f tree/a/f; cat store/fs-tree-refs/tree/a/f",
+					"file content"+strings.Repeat("inner content", 3))
+			})
+		}
+	}
+}
+
+func TestMalformedAndStrayEntriesAreMovedAside(t *testing.T) {
+	sh := newShell(t)
+	sh.Run(`echo x > x; hash=$(bobr-store add x --field object_hash)
+		ln -s /etc/passwd store/builds/$hash; : > store/object-refs/plain; : > store/objects/stray; mkdir store/fs-files/stray
+		: > store/objects/.hidden`)
+	expect(sh, "bobr-store verify --repair --field fault | sort | uniq -c | tr -s ' '", " 2 malformed\n 2 stray")
+	expect(sh, "bobr-store verify; cd store/damaged/*; ls", "builds\nfs-files\nobject-refs\nobjects")
+}
+
+func TestKeptContentIsReportedUntilItIsBack(t *testing.T) {
+	sh := newShell(t)
+	sh.Run(`mkdir d; echo x > d/x; bobr-store add d --name plain; bobr-store add --fs-tree d --name tree
+		echo y > store/object-refs/plain/x; touch store/fs-files/*/*`)
+	r := expectFailure(sh, "bobr-store verify --repair --field repaired", 1, "this content is kept")
+	if r.Stdout != "false\nfalse\nfalse\n" {
+		t.Errorf("repaired: %q", r.Stdout)
+	}
+	expectFailure(sh, "bobr-store verify", 1, `"fault":"missing"`)
+	sh.Run("bobr-store add d; bobr-store add --fs-tree d")
+	expect(sh, "bobr-store verify; bobr-store cat plain/x tree/x", "x\nx")
+}
