@@ -19,9 +19,9 @@ const realize = `bobr-hash pin bobr.yaml | bobr-realize`
 
 var unknownHash = strings.Repeat("0", 64)
 
-func newShell(t *testing.T) *testkit.Shell {
-	return testkit.NewShell(t, "bobr-hash", "bobr-realize", "bobr-store")
-}
+var programs = []string{"bobr-hash", "bobr-realize", "bobr-store"}
+
+func newShell(t *testing.T) *testkit.Shell { return testkit.NewShell(t, programs...) }
 
 // writeRecipe declares the Source "src", and the nodes in more; the goal is "goal".
 func writeRecipe(shell *testkit.Shell, goal, hash, origin, more string) {
@@ -79,11 +79,7 @@ func TestImageGivesOneTreeToAnyUser(t *testing.T) {
 	hash := learnHash(newShell(t), origin)
 
 	var trees []string
-	for _, user := range []*testkit.User{nil, testkit.Unprivileged(t)} {
-		shell := newShell(t)
-		shell.Env = append(shell.Env, "BOBR_HOME="+shell.Dir+"/home")
-		check(t, os.Chmod(shell.Dir, 0o777))
-		shell.User = user
+	for _, shell := range []*testkit.Shell{newShell(t), testkit.Unprivileged(t).NewShell(t, programs...)} {
 		writeRecipe(shell, "root", hash, origin, "root: {tag: OciExtract, inputs: {image: src}}")
 		trees = append(trees, shell.Run(realize+` --field object_hash; bobr-store cat root/home/u/f`))
 	}
