@@ -2,11 +2,11 @@ package sweep
 
 import (
 	"bytes"
+	"encoding/binary"
 	"errors"
 	"fmt"
 	"os"
 	"os/exec"
-	"runtime"
 	"slices"
 	"unsafe"
 
@@ -56,26 +56,60 @@ func (n *notification) isStep() bool {
 	}
 }
 
+// launcherName is argv[0] of the test binary when it is started only to install
+// the filter and become the shell. The test cannot filter a thread of its own: a
+// held thread would stop its runtime, and with it the answers.
+const launcherName = "bobr-sweep-launcher"
+
+func init() {
+	if os.Args[0] != launcherName {
+		return
+	}
+	const socket = 3
+	unix.CloseOnExec(socket)
+	listener, err := installFilter() // on this thread, to which init is locked
+	if err == nil {
+		err = unix.Sendmsg(socket, []byte{0}, unix.UnixRights(listener), nil, 0)
+	}
+	if err == nil {
+		err = unix.Exec(os.Args[1], os.Args[2:], os.Environ())
+	}
+	panic(err)
+}
+
+// launch starts cmd under the filter, and returns the descriptor on which its calls arrive.
+func launch(cmd *exec.Cmd) (listener int, err error) {
+	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
+	if err != nil {
+		return -1, err
+	}
+	defer unix.Close(pair[0])
+	cmd.ExtraFiles = []*os.File{os.NewFile(uintptr(pair[1]), "socket")}
+	cmd.Path, cmd.Args = "/proc/self/exe", append([]string{launcherName, cmd.Path}, cmd.Args...)
+	if err := errors.Join(cmd.Start(), cmd.ExtraFiles[0].Close()); err != nil {
+		return -1, err
+	}
+	control := make([]byte, unix.CmsgSpace(4))
+	if n, _, _, _, err := unix.Recvmsg(pair[0], make([]byte, 1), control, unix.MSG_CMSG_CLOEXEC); n != 1 {
+		return -1, errors.Join(errors.ErrUnsupported, err, cmd.Wait())
+	}
+	return int(binary.NativeEndian.Uint32(control[unix.CmsgLen(0):])), nil
+}
+
 // try runs script with the fault at that step, and returns how many steps it came to.
 func try(sh *testkit.Shell, script string, step int, fault Fault) (testkit.Result, int) {
 	var stdout, stderr bytes.Buffer
 	cmd := sh.Command(script)
 	cmd.Stdout, cmd.Stderr = &stdout, &stderr
-	listeners, ended := make(chan int, 1), make(chan error, 1)
-	go func() {
-		runtime.LockOSThread() // never unlocked, so that the filter dies with the thread
-		listener, err := installFilter()
-		listeners <- listener
-		if err == nil {
-			err = cmd.Run()
-		}
-		ended <- err
-	}()
-	listener := <-listeners
-	if listener < 0 {
-		sh.T.Skipf("the kernel cannot hand system calls to a test: %v", <-ended)
+	listener, err := launch(cmd)
+	if errors.Is(err, errors.ErrUnsupported) {
+		sh.T.Skipf("the kernel cannot hand system calls to a test: %s", &stderr)
+	} else if err != nil {
+		sh.T.Fatal(err)
 	}
 	defer unix.Close(listener)
+	ended := make(chan error, 1)
+	go func() { ended <- cmd.Wait() }()
 	for steps := 0; ; {
 		select {
 		case err := <-ended:
