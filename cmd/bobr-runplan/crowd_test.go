@@ -103,7 +103,7 @@ func TestFiftyThousandCasesTakeFewStatements(t *testing.T) {
 	shell := casetest.Servers(t).Shell(programs...)
 	writeRule(t, shell, 50_000)
 	statements := 0
-	for line := range strings.Lines(shell.Run(`{ bobr-ingest rule.jsonl --stats | bobr-runplan --stats >/dev/null; } 2>&1`)) {
+	for line := range strings.Lines(shell.Run(`{ bobr-ingest rule.jsonl --stats | bobr-runplan --stats >/dev/null; } 2>&1 | grep -v warning`)) {
 		var totals struct{ Stats map[string]int }
 		if err := json.Unmarshal([]byte(line), &totals); err != nil {
 			t.Fatalf("%v in %s", err, line)

@@ -44,9 +44,19 @@ func (w *Worker) Stay() (leave func(), err error) {
 	return func() { w.c.drop(w.holder.UUID) }, nil
 }
 
-// Claim leases up to count of the lowest pending chunks; with takeOver, lapsed
-// ones become pending first. It returns none if the run is not active.
-func (w *Worker) Claim(ctx context.Context, count int, takeOver bool) (claimed []Chunk, err error) {
+// TakeOver says whose lapsed leases a claim may end.
+type TakeOver int
+
+// A worker that is still at work on chunks must not take them over from itself.
+const (
+	FromNobody TakeOver = iota
+	FromOthers
+	FromAnyone
+)
+
+// Claim leases up to count of the lowest chunks that are pending or may be taken
+// over. It returns none if the run is not active.
+func (w *Worker) Claim(ctx context.Context, count int, takeOver TakeOver) (claimed []Chunk, err error) {
 	if w.doubtful != uuid.Nil {
 		if err := w.c.write(ctx, "undo claim", w.undoClaim); err != nil {
 			return nil, err
@@ -55,8 +65,8 @@ func (w *Worker) Claim(ctx context.Context, count int, takeOver bool) (claimed [
 	w.doubtful = uuid.New()
 	err = w.c.write(ctx, "claim chunks", func(tx *tx) error {
 		active, err := w.start(tx)
-		if err == nil && active && takeOver {
-			err = w.recoverLapsed(tx, count)
+		if err == nil && active && takeOver != FromNobody {
+			err = w.recoverLapsed(tx, count, takeOver)
 		}
 		if err != nil || !active {
 			return err
@@ -93,7 +103,7 @@ func (w *Worker) start(tx *tx) (active bool, err error) {
 }
 
 // recoverLapsed takes back up to count leases that have lapsed or whose holder is gone.
-func (w *Worker) recoverLapsed(tx *tx, count int) error {
+func (w *Worker) recoverLapsed(tx *tx, count int, takeOver TakeOver) error {
 	type holding struct {
 		holder uuid.NullUUID
 		lapsed bool
@@ -103,7 +113,12 @@ func (w *Worker) recoverLapsed(tx *tx, count int) error {
 	if err != nil {
 		return err
 	}
-	args, lapsed := []any{w.run.ID, count, uuid.Nil}, false
+	spared := uuid.Nil
+	if takeOver == FromOthers {
+		spared = w.holder.UUID
+	}
+	// The list of dead holders starts with nobody, since SQL has no empty list.
+	args, lapsed := []any{w.run.ID, count, spared, uuid.Nil}, false
 	for _, h := range holdings {
 		if lapsed = lapsed || h.lapsed; h.holder.Valid && w.c.gone(h.holder.UUID) {
 			args, lapsed = append(args, h.holder), true
@@ -112,8 +127,8 @@ func (w *Worker) recoverLapsed(tx *tx, count int) error {
 	if !lapsed {
 		return nil
 	}
-	chunks, err := tx.chunks(`WHERE run_id = $1 AND status = 'leased' AND (leased_until <= {now} OR holder IN `+placeholders(3, len(args)-2)+`)
-		ORDER BY ordinal_start LIMIT $2 {skip}`, args...)
+	chunks, err := tx.chunks(`WHERE run_id = $1 AND status = 'leased' AND holder IS DISTINCT FROM $3
+		AND (leased_until <= {now} OR holder IN `+placeholders(4, len(args)-3)+`) ORDER BY ordinal_start LIMIT $2 {skip}`, args...)
 	for i := 0; i < len(chunks) && err == nil; i++ {
 		err = w.giveBack(tx, &chunks[i], 1)
 	}

@@ -99,7 +99,7 @@ func (s *sweep) interrupt(crash crash, n int) bool {
 		s.Fatalf("step %d: %v is not temporary", n, err)
 	}
 	if run, found := s.run(); found && run.Status != catalog.RunPending {
-		claimed, err := s.catalog.Worker(run, catalog.DefaultTerms()).Claim(s.Context(), 1, true)
+		claimed, err := s.catalog.Worker(run, catalog.DefaultTerms()).Claim(s.Context(), 1, catalog.FromAnyone)
 		if check(s.T, err); run.Status != catalog.RunCreating || len(claimed) > 0 {
 			s.Fatalf("step %d: the run is %s, and %d chunks could be claimed", n, run.Status, len(claimed))
 		}

@@ -77,15 +77,8 @@ func (w *worker) await(ctx context.Context, limit time.Duration, met func() bool
 func (w *worker) claim(ctx context.Context, count int) (int, error) {
 	var claimed []catalog.Chunk
 	err := w.patiently(ctx, func() (err error) {
-		// After a pause our own leases may have lapsed, and we must not take them over from ourselves.
-		if time.Since(time.Unix(0, w.lastBeat.Load())) > 2*w.beatInterval() {
-			if err := w.heartbeat(ctx); err != nil {
-				return err
-			}
-		}
-		// An outage kept other workers from their heartbeats too, so they get time to catch up.
 		// An interrupt must not cut the claim short, or its chunks might stay leased to nobody.
-		claimed, err = w.leases.Claim(context.WithoutCancel(ctx), count, w.sinceOutage() > 2*w.beatInterval())
+		claimed, err = w.leases.Claim(context.WithoutCancel(ctx), count, w.takeOver())
 		return err
 	})
 	for _, chunk := range claimed {
@@ -102,6 +95,17 @@ func (w *worker) claim(ctx context.Context, count int) (int, error) {
 		w.queue <- j
 	}
 	return len(claimed), err
+}
+
+func (w *worker) takeOver() catalog.TakeOver {
+	// An outage kept other workers from their heartbeats too, so they get time to catch up.
+	if w.sinceOutage() < 2*w.beatInterval() {
+		return catalog.FromNobody
+	}
+	if held, _, _ := w.counts(); held > 0 {
+		return catalog.FromOthers
+	}
+	return catalog.FromAnyone
 }
 
 // unclaimIfStalled gives back the chunks that were claimed ahead of commands which have turned slow.

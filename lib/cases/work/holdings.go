@@ -102,22 +102,22 @@ func (w *worker) beat(ctx context.Context) {
 
 // heartbeat stops the work on each chunk whose lease is lost.
 func (w *worker) heartbeat(ctx context.Context) error {
-	now := time.Now()
-	if jobs := w.all(); len(jobs) > 0 {
-		tokens := make([]catalog.Token, len(jobs))
-		for i, j := range jobs {
-			tokens[i] = j.Token()
-		}
-		answers, err := w.leases.Heartbeat(ctx, tokens)
-		if err != nil {
-			return err
-		}
-		for i, answer := range answers {
-			if answer.Refusal != nil {
-				jobs[i].cancel(answer.Refusal)
-			}
+	jobs := w.all()
+	if len(jobs) == 0 {
+		return nil
+	}
+	tokens := make([]catalog.Token, len(jobs))
+	for i, j := range jobs {
+		tokens[i] = j.Token()
+	}
+	answers, err := w.leases.Heartbeat(ctx, tokens)
+	if err != nil {
+		return err
+	}
+	for i, answer := range answers {
+		if answer.Refusal != nil {
+			jobs[i].cancel(answer.Refusal)
 		}
 	}
-	w.lastBeat.Store(now.UnixNano())
 	return nil
 }

@@ -24,7 +24,7 @@ func Claim(ctx context.Context, c *catalog.Catalog, run catalog.Run, terms catal
 	}
 	worker := c.Worker(run, terms)
 	for poll := newPoll(); ; {
-		claimed, err := worker.Claim(ctx, 1, true)
+		claimed, err := worker.Claim(ctx, 1, catalog.FromAnyone)
 		if err != nil {
 			return Lease{}, err
 		}

@@ -55,8 +55,8 @@ type worker struct {
 	ended     chan *job // waiting to be settled
 	unsettled *semaphore.Weighted
 
-	lastOutage, lastBeat atomic.Int64 // by the wall clock, which also runs while the machine sleeps
-	settled, givenUp     atomic.Int64
+	lastOutage       atomic.Int64 // in nanoseconds since 1970
+	settled, givenUp atomic.Int64
 }
 
 // Work evaluates chunks until the run ends, beside any number of other workers.

@@ -166,7 +166,7 @@ func runVerbs() scenario {
 			plain("bobr-runplan heartbeat --stats < $N/lease"),
 			plain("bobr-runplan cases --stats < $N/lease > $N/lines"),
 			plain("bobr-runplan release --stats < $N/lease"),
-			plain(`bobr-runplan settle --stats "$(cat $N/lease)" $N/results`).after(claim + " --field lease; ./score < $N/lines > $N/results"),
+			plain(`bobr-runplan settle --stats "$(cat $N/lease)" $N/results`).after(claim + " --field lease_token; ./score < $N/lines > $N/results"),
 			plain("bobr-runplan cancel --stats cancelled").after("bobr-runplan --name cancelled < $N/dataset"),
 			plain("bobr-runplan cleanup --all --stats"),
 			plain("bobr-runplan list --stats"),
