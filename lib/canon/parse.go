@@ -146,6 +146,8 @@ func (p *Parser) expected(i int, what string) int {
 	switch at(p.src, i) {
 	case '\'':
 		what += "; JSON strings take double quotes"
+	case '`':
+		what += "; remove the Markdown code fence"
 	case '/', '#':
 		what += "; JSON has no comments"
 	case ']', '}':

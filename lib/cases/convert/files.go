@@ -59,8 +59,8 @@ func readCSV(ctx context.Context, f *input.File, format input.Format, o Options,
 	if err != nil {
 		return table{file: f}, err
 	}
-	if rows.Titles > 0 && o.HeaderLine == 0 && wanted != nil {
-		observe.Warnf(ctx, "%s: the header is on line %d; the text above it is left out", f.Name, rows.HeaderLine)
+	for _, remark := range rows.Remarks {
+		observe.Warnf(ctx, "%s: %s", f.Name, remark)
 	}
 	const hint = "if those are not the columns, give --delimiter or --header-line"
 	return table{input.Document{Reader: rows}, f, rows.Columns, hint}, nil

@@ -47,6 +47,9 @@ func (m *mapper) convert(dst []byte, c *input.Chunk, i, ordinal int) ([]byte, er
 	if !found {
 		return dst, m.lacks(m.input[0].Selector)
 	}
+	if len(m.input) == 1 && bytes.HasSuffix(dst, []byte(`"input":""`)) {
+		m.noteEmpty(c.Place(i), ordinal)
+	}
 	if err := m.collectTags(); err != nil {
 		return dst, err
 	}

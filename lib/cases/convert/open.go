@@ -43,7 +43,7 @@ func Open(ctx context.Context, paths []string, o Options) (*dataset.Source, erro
 		s.Label, s.Size = fmt.Sprintf("%s and %d more", first.Name, len(paths)-1), 0
 	}
 	s.NewConverter = func() dataset.Converter { return (&mapper{plan: p, ids: NewIDs(s.Fields.ID)}).convert }
-	s.Finish = func() error { return p.finish(s.Label) }
+	s.Finish = func() error { return p.finish(ctx, s.Label) }
 	return s, nil
 }
 

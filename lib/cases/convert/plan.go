@@ -2,6 +2,7 @@ package convert
 
 import (
 	"cmp"
+	"context"
 	"maps"
 	"slices"
 	"strings"
@@ -11,6 +12,7 @@ import (
 	"bobr/lib/cases/csv"
 	"bobr/lib/cases/input"
 	"bobr/lib/fault"
+	"bobr/lib/observe"
 )
 
 // maxListed bounds the column names that are remembered for a message.
@@ -28,6 +30,10 @@ type plan struct {
 
 	mutex sync.Mutex
 	met   map[string]bool // the columns of records while some selector had found nothing
+	empty struct {        // records whose input is an empty string
+		count, ordinal int
+		first          input.Place
+	}
 }
 
 // A part is one member of an input, expectation or context that has several.
@@ -122,8 +128,19 @@ func (p *plan) note(r *record) {
 	}
 }
 
+func (p *plan) noteEmpty(at input.Place, ordinal int) {
+	p.mutex.Lock()
+	defer p.mutex.Unlock()
+	if p.empty.count++; p.empty.count == 1 || ordinal < p.empty.ordinal {
+		p.empty.first, p.empty.ordinal = at, ordinal
+	}
+}
+
 // finish refuses a column that no record had. Any one record may lack it.
-func (p *plan) finish(label string) error {
+func (p *plan) finish(ctx context.Context, label string) error {
+	if e := p.empty; e.count > 0 { // such as a spreadsheet's row of totals or units
+		observe.Warnf(ctx, "%v: this record's input is empty, but it is a case like the others (%d such in all)", e.first, e.count)
+	}
 	if s := p.unseen(); s != nil {
 		return unknownColumn("no record of "+label+" has", s, slices.Sorted(maps.Keys(p.met)))
 	}

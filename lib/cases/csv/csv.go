@@ -29,14 +29,14 @@ type Options struct {
 // A Table is an open file.
 type Table struct {
 	input.Reader
-	Columns    []string // those with a name, in the file's order
-	HeaderLine int
-	Titles     int // rows of text above the header, which are passed over
+	Columns []string // those with a name, in the file's order
+	Remarks []string // on text that is passed over, for the user to confirm
 
 	dialect
-	header  []byte
-	least   int      // cells in a row: up to the last column with a name
-	members []column // sorted by name
+	headerLine int
+	header     []byte
+	least      int      // cells in a row: up to the last column with a name
+	members    []column // sorted by name
 }
 
 type column struct {
@@ -49,6 +49,9 @@ type column struct {
 // Open finds the delimiter and the header.
 func Open(f *input.File, o Options) (*Table, error) {
 	head := f.Peek(headerBytes)
+	if err := f.Err(); err != nil {
+		return nil, err
+	}
 	h := findHeader(head, len(head) < headerBytes, o)
 	if h.names == nil {
 		return nil, noHeader(f, o)
@@ -56,12 +59,16 @@ func Open(f *input.File, o Options) (*Table, error) {
 	if err := canon.CheckUTF8(head[:h.end]); err != nil {
 		return nil, input.Place{File: f.Name, Line: 1, Column: 1}.Blame(head, err)
 	}
-	t := &Table{dialect: h.dialect, HeaderLine: h.line, Titles: h.titles}
+	t := &Table{dialect: h.dialect, header: bytes.Clone(h.text), headerLine: h.line}
 	if err := t.setColumns(h.names); err != nil {
 		return nil, &input.Error{Place: input.Place{File: f.Name, Line: h.line, Column: 1}, Err: err}
 	}
-	above := bytes.TrimRight(head[:h.end], "\r\n")
-	t.header = bytes.Clone(above[bytes.LastIndexByte(above, h.newline)+1:])
+	if h.titles > 0 && o.HeaderLine == 0 {
+		t.Remarks = append(t.Remarks, fmt.Sprintf("the header is on line %d, and the text above it is left out; --header-line settles this", h.line))
+	}
+	if h.spaced {
+		t.Remarks = append(t.Remarks, "the space after each delimiter is left out; --delimiter keeps it")
+	}
 	skip := h.end
 	rows := f.Split(func(data []byte, last bool) (consumed, start, end int, err error) {
 		if skip > 0 {
@@ -121,7 +128,7 @@ func (t *Table) decode(dst, row []byte) ([]byte, error) {
 		return dst, err
 	}
 	if len(cells) < t.least || len(cells) > len(t.members) {
-		return dst, fault.Invalid.Errorf("the row has %d cells, but the header on line %d has %d", len(cells), t.HeaderLine, len(t.members)).
+		return dst, fault.Invalid.Errorf("the row has %d cells, but the header on line %d has %d", len(cells), t.headerLine, len(t.members)).
 			WithHint("put quotes around a cell that holds %v or a line break; --delimiter and --header-line settle how the file is read", t.dialect)
 	}
 	dst = append(dst, '{')

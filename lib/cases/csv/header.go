@@ -5,6 +5,8 @@ import (
 	"cmp"
 	"slices"
 	"strings"
+
+	"bobr/lib/cases/input"
 )
 
 const (
@@ -16,6 +18,7 @@ const (
 // A heading is a row that may be the header.
 type heading struct {
 	dialect
+	text   []byte
 	names  []string // trimmed
 	filled int      // how many of them are not empty
 	found  int      // how many wanted columns they have
@@ -29,9 +32,13 @@ type heading struct {
 func findHeader(head []byte, last bool, o Options) (best heading) {
 	candidates, start := candidateDelimiters(head, o)
 	for _, delimiter := range []byte(candidates) {
-		d := dialect{delimiter: delimiter, newline: newlineOf(head), noQuotes: o.NoQuotes}
+		d := dialect{delimiter: delimiter, newline: input.Newline(head), noQuotes: o.NoQuotes, spaced: true}
+		h := d.heading(head, start, last, o)
+		if d.spaced = false; o.Delimiter != 0 || !h.spacedOut(head, last) {
+			h = d.heading(head, start, last, o)
+		}
 		// An earlier row wins, since a row of data may hold any number of another delimiter.
-		if h := d.heading(head, start, last, o); cmp.Or(
+		if cmp.Or(
 			cmp.Compare(h.found, best.found),
 			cmp.Compare(min(h.filled, 2), min(best.filled, 2)),
 			cmp.Compare(best.line, h.line),
@@ -55,13 +62,17 @@ func candidateDelimiters(head []byte, o Options) (string, int) {
 	return candidates, start
 }
 
-func newlineOf(head []byte) byte {
-	if i := bytes.IndexAny(head, "\r\n"); i >= 0 {
-		if rest := bytes.TrimLeft(head[i:], "\r"); len(rest) > 0 && rest[0] != '\n' {
-			return '\r'
+// spacedOut reports whether the header and the row after it have a space after every
+// delimiter, as in a table typed by hand.
+func (h heading) spacedOut(head []byte, last bool) bool {
+	next, _ := h.row(head[h.end:], last)
+	for _, row := range [][]byte{h.text, next} {
+		cells, err := h.cells(nil, row)
+		if err != nil || len(cells) < 2 || slices.ContainsFunc(cells[1:], func(c cell) bool { return !c.spaced }) {
+			return false
 		}
 	}
-	return '\n'
+	return true
 }
 
 // heading returns the likeliest header: the row on the line that the user named, or
@@ -75,7 +86,7 @@ func (d dialect) heading(head []byte, offset int, last bool, o Options) (best he
 			break
 		}
 		cells, err := d.cells(nil, row)
-		h := heading{dialect: d, filled: filled(cells), line: line, titles: titles, end: offset + length}
+		h := heading{dialect: d, text: row, filled: filled(cells), line: line, titles: titles, end: offset + length}
 		if err == nil && h.filled > 0 && (line == o.HeaderLine || o.HeaderLine == 0 && h.filled > widest) {
 			h.name(cells, o.Wanted)
 			// A wider row that lacks the wanted columns is a ragged one, not a better header.

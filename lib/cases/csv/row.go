@@ -12,12 +12,14 @@ type dialect struct {
 	delimiter byte
 	newline   byte // '\n', which may follow '\r'; or '\r' alone
 	noQuotes  bool // quotes are ordinary characters
+	spaced    bool // a space after a delimiter belongs to it
 }
 
 // A cell is the text of one field as written, with its quotes if it has them.
 type cell struct {
 	text   []byte
 	quoted bool
+	spaced bool // its delimiter came with a space
 }
 
 func (c cell) inside() []byte {
@@ -79,7 +81,7 @@ func (d dialect) row(data []byte, last bool) (row []byte, length int) {
 			return bytes.TrimRight(data[:end], "\r"), end + 1
 		case quote < 0 || d.noQuotes:
 			i = -1
-		case i == 0 || data[i-1] == d.delimiter:
+		case i == 0 || data[i-1] == d.delimiter || d.spaced && i > 1 && data[i-1] == ' ' && data[i-2] == d.delimiter:
 			i = quotedEnd(data, i)
 		default:
 			i++
@@ -96,6 +98,10 @@ const quoteHint = `put the cell in quotes and double each quote inside it; if qu
 // cells appends the cells of a row to dst.
 func (d dialect) cells(dst []cell, row []byte) ([]cell, error) {
 	for start := 0; ; {
+		spaced := d.spaced && start > 0 && start < len(row) && row[start] == ' '
+		if spaced {
+			start++
+		}
 		end, quoted := len(row), !d.noQuotes && start < len(row) && row[start] == '"'
 		if quoted {
 			if end = quotedEnd(row, start); end < 0 {
@@ -113,7 +119,7 @@ func (d dialect) cells(dst []cell, row []byte) ([]cell, error) {
 				return dst, &canon.Error{Offset: start + n, Reason: "a stray quote inside a cell that does not start with one", Hint: quoteHint}
 			}
 		}
-		if dst = append(dst, cell{row[start:end], quoted}); end == len(row) {
+		if dst = append(dst, cell{row[start:end], quoted, spaced}); end == len(row) {
 			return dst, nil
 		}
 		start = end + 1

@@ -121,6 +121,9 @@ func (f *File) Peek(n int) []byte {
 	return f.head
 }
 
+// Err returns the error, if any, at which Peek stopped.
+func (f *File) Err() error { return f.failure }
+
 // fill reads until data holds n bytes or the file ends.
 func (f *File) fill(data []byte, n int) []byte {
 	for len(data) < n && f.rest != nil {

@@ -79,6 +79,8 @@ func (f *File) refuseStrangers() error {
 		return refuse("compressed with xz or bzip2", "decompress it into a pipe; gzip and zstd are read directly")
 	case bytes.HasPrefix(bytes.ToLower(head[:min(len(head), 16)]), []byte("<!doctype html")), f.startsWith("<html"):
 		return refuse("a web page, not the data", "download the raw file")
+	case bytes.HasPrefix(head, []byte("```")):
+		return refuse("wrapped in a Markdown code fence", "remove the lines of backticks")
 	case bytes.IndexByte(head[:min(len(head), 16)], 0) >= 0:
 		return refuse("not UTF-8 text: it starts with zero bytes", "for UTF-16 without a byte order mark, give bobr-ingest --encoding utf-16le")
 	}
@@ -132,7 +134,8 @@ func opens(head []byte, bracket byte, next string) bool {
 // objectFormat tells JSON Lines from a document, when both would start with an object.
 func (f *File) objectFormat(key string, named Format) Format {
 	for n := sniffBytes; ; n *= 4 {
-		line, rest, found := bytes.Cut(bytes.TrimLeft(f.Peek(n), space), []byte("\n"))
+		head := bytes.TrimLeft(f.Peek(n), space)
+		line, rest, found := bytes.Cut(head, []byte{f.jsonNewline()})
 		more := len(bytes.TrimLeft(rest, space)) > 0
 		if !more && f.rest != nil && n <= f.options.RecordBytes {
 			continue

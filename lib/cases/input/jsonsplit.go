@@ -103,6 +103,8 @@ func (j *jsonSplitter) punctuation(c byte) (jsonState, bool) {
 // misplaced returns an error unless a value that starts with c may come now.
 func (j *jsonSplitter) misplaced(c byte) error {
 	switch s := j.state; {
+	case c == '/' || c == '#':
+		return syntaxError("JSON has no comments")
 	case s == wantDocument && j.key != "":
 		return syntaxError(fmt.Sprintf("expected an object with a list %q", j.key))
 	case s == wantName && c == '}', s == wantRecord && c == ']':

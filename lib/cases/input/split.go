@@ -98,16 +98,36 @@ func TooLarge(what string, limit int) *fault.Error {
 }
 
 // Lines reads JSON Lines: each line that is not blank is a record.
-func (f *File) Lines() *Splitter { return f.Split(splitLine) }
+func (f *File) Lines() *Splitter {
+	newline := f.jsonNewline()
+	return f.Split(func(data []byte, last bool) (consumed, start, end int, err error) {
+		if consumed = bytes.IndexByte(data, newline) + 1; consumed == 0 && last {
+			consumed = len(data)
+		}
+		for end = consumed; end > 0 && isSpace(data[end-1]); {
+			end--
+		}
+		return consumed, 0, end, nil
+	})
+}
 
-func splitLine(data []byte, last bool) (consumed, start, end int, err error) {
-	if consumed = bytes.IndexByte(data, '\n') + 1; consumed == 0 && last {
-		consumed = len(data)
+// jsonNewline is Newline, but a carriage return within a record is only white space.
+func (f *File) jsonNewline() byte {
+	if head := f.start(); bytes.Contains(head[:min(len(head), ChunkBytes)], []byte("}\r{")) {
+		return Newline(head)
 	}
-	for end = consumed; end > 0 && isSpace(data[end-1]); {
-		end--
+	return '\n'
+}
+
+// Newline returns the byte that ends lines in a file that starts with head: a line feed
+// unless, as on old Macs, the first line ends in a carriage return alone.
+func Newline(head []byte) byte {
+	if i := bytes.IndexAny(head, "\r\n"); i >= 0 {
+		if rest := bytes.TrimLeft(head[i:], "\r"); len(rest) > 0 && rest[0] != '\n' {
+			return '\r'
+		}
 	}
-	return consumed, 0, end, nil
+	return '\n'
 }
 
 func isSpace(c byte) bool { return c == '\n' || c == '\r' || c == ' ' || c == '\t' }

@@ -29,6 +29,9 @@ func (t *Table) leaf(c *pq.Column) writer {
 	values := &cursor{column: c.Index()}
 	t.cursors = append(t.cursors, values)
 	logical := logicalType(c)
+	if logical == nil { // the library's own types leave out some, such as 16-bit floats
+		logical = t.leaves[c.Index()]
+	}
 	return func(dst []byte) ([]byte, error) {
 		v, err := values.take()
 		if err != nil {

@@ -21,6 +21,7 @@ type Table struct {
 	limit   int // on a row's JSON
 	write   writer
 	cursors []*cursor // one for each leaf column
+	leaves  []any     // the logical type of each
 	groups  []pq.RowGroup
 	left    int64 // rows in the current group
 	row     int   // rows read
@@ -45,6 +46,11 @@ func Open(f *input.File) (_ *Table, err error) {
 	}
 	if len(t.Columns) == 0 {
 		return nil, fault.Invalid.Errorf("%s has no columns", f.Name)
+	}
+	for _, element := range file.Metadata().Schema {
+		if element.Type.Valid && element.NumChildren.V == 0 {
+			t.leaves = append(t.leaves, element.LogicalType.Value)
+		}
 	}
 	if t.write, err = t.object(file.Root()); err != nil {
 		return nil, fmt.Errorf("%s: %w", f.Name, err)
@@ -108,68 +114,8 @@ func (t *Table) nextGroup() error {
 	chunks := t.groups[0].ColumnChunks()
 	if t.left, t.groups = t.groups[0].NumRows(), t.groups[1:]; t.left > 0 {
 		for _, c := range t.cursors {
-			c.pages = chunks[c.column].Pages()
+			c.pages, c.unread = chunks[c.column].Pages(), chunks[c.column].NumValues()
 		}
 	}
 	return nil
-}
-
-// A cursor reads one leaf column of a row group, value by value.
-type cursor struct {
-	column int
-	pages  pq.Pages
-	page   pq.Page
-	reader pq.ValueReader
-	values []pq.Value // read and not yet taken; they point into page
-	buffer [128]pq.Value
-}
-
-var errColumnEnded = errors.New("a column has fewer values than the file has rows")
-
-// peek returns the next value, which is valid until the one after it is asked for.
-func (c *cursor) peek() (*pq.Value, error) {
-	for len(c.values) == 0 {
-		if c.reader != nil {
-			n, err := c.reader.ReadValues(c.buffer[:])
-			if err != nil && !errors.Is(err, io.EOF) {
-				return nil, err
-			}
-			if c.values = c.buffer[:n]; n > 0 {
-				break
-			}
-			pq.Release(c.page)
-			c.page, c.reader = nil, nil
-		}
-		page, err := c.pages.ReadPage()
-		if errors.Is(err, io.EOF) {
-			return nil, errColumnEnded
-		} else if err != nil {
-			return nil, err
-		}
-		c.page, c.reader = page, page.Values()
-	}
-	return &c.values[0], nil
-}
-
-func (c *cursor) take() (*pq.Value, error) {
-	v, err := c.peek()
-	if err == nil {
-		c.values = c.values[1:]
-	}
-	return v, err
-}
-
-// close ends a row group, all of whose values must have been taken.
-func (c *cursor) close() error {
-	if c.pages == nil {
-		return nil
-	}
-	if _, err := c.peek(); err == nil {
-		return errors.New("a column has more values than the file has rows")
-	} else if !errors.Is(err, errColumnEnded) {
-		return err
-	}
-	pages := c.pages
-	c.pages = nil
-	return pages.Close()
 }
