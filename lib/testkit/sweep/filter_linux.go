@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
 	"slices"
 	"unsafe"
 
@@ -50,7 +51,8 @@ func (n *notification) isStep() bool {
 		descriptor := fmt.Sprintf("/proc/%d/fd/%d", n.pid, n.args[0])
 		link, linkErr := os.Lstat(descriptor)
 		file, fileErr := os.Stat(descriptor)
-		return linkErr == nil && fileErr == nil && link.Mode()&0o200 != 0 && file.Mode().IsRegular()
+		path, _ := os.Readlink(descriptor) // an eventfd passes for a regular file, but has no path
+		return linkErr == nil && fileErr == nil && link.Mode()&0o200 != 0 && file.Mode().IsRegular() && filepath.IsAbs(path)
 	default:
 		return true
 	}
