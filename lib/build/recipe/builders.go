@@ -53,18 +53,19 @@ func (d *decoder) builderOf(at canon.Value, tag string) *builderKind {
 	return nil
 }
 
-func (d *decoder) checkInputs(at canon.Value, kind *builderKind, edges []edge) {
+func (d *decoder) checkInputs(at canon.Value, kind *builderKind, inputs []Input) {
 	for _, name := range kind.required {
-		if !slices.ContainsFunc(edges, func(e edge) bool { return e.name == name }) {
+		if !slices.ContainsFunc(inputs, func(in Input) bool { return in.Name == name }) {
 			d.fail(at, "%s needs the input %q", kind.tag, name)
 		}
 	}
-	for _, e := range edges {
-		if !kind.extras && !slices.Contains(kind.required, e.name) {
-			d.fail(e.at, "%s takes no input %q", kind.tag, e.name)
+	for _, in := range inputs {
+		if !kind.extras && !slices.Contains(kind.required, in.Name) {
+			d.fail(at.Get(in.Name), "%s takes no input %q", kind.tag, in.Name)
+			break
 		}
 	}
-	if len(edges) < kind.minInputs {
+	if len(inputs) < kind.minInputs {
 		d.fail(at, "%s needs %d or more inputs", kind.tag, kind.minInputs)
 	}
 }

@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"bytes"
 	"path/filepath"
 	"strings"
 
@@ -8,8 +9,9 @@ import (
 	"bobr/lib/canon"
 )
 
-// recipe fills in a node, all but its keys, and returns the edges to its inputs.
-func (d *decoder) recipe(node *Node, v canon.Value) []edge {
+// recipe fills in a node, all but a builder's digest and key.
+func (d *decoder) recipe(node *Node) {
+	v := node.value
 	d.current = v
 	f := d.object(v, 1, "tag", "name", "config", "inputs", "object_hash", "origin")
 	tag, name, config, inputs, hash, origin := f[0], f[1], f[2], f[3], f[4], f[5]
@@ -17,27 +19,22 @@ func (d *decoder) recipe(node *Node, v canon.Value) []edge {
 	if node.Tag = d.text(tag); node.Tag == SourceTag {
 		d.forbid("a Source has no such field", config, inputs)
 		d.source(node, v, hash, origin)
-		return nil
+		return
 	}
 	kind := d.builderOf(tag, node.Tag)
 	if kind == nil {
-		return nil
+		return
 	}
 	d.forbid("only a Source has this field", hash, origin)
 	node.Tag, node.Version = kind.tag, kind.version
 	if kind.perArch {
 		node.Version += "@" + d.arch
 	}
-	edges := d.edges(d.defaulted(v, inputs, "inputs"))
-	d.checkInputs(v, kind, edges)
-	node.Inputs = make([]Input, len(edges))
-	for i, e := range edges {
-		node.Inputs[i] = Input{e.name, &e.to.Node}
-	}
+	node.Inputs = d.inputs(d.defaulted(v, inputs, "inputs"))
+	d.checkInputs(inputs, kind, node.Inputs)
 	if d.err == nil {
 		node.Config = kind.decode(d, d.defaulted(v, config, "config"), node.Inputs)
 	}
-	return edges
 }
 
 func (d *decoder) nodeName(node, v canon.Value, id string) string {
@@ -51,24 +48,20 @@ func (d *decoder) nodeName(node, v canon.Value, id string) string {
 	return name
 }
 
-func (d *decoder) edges(inputs canon.Value) []edge {
-	if !d.is(inputs, canon.Object) {
+func (d *decoder) inputs(v canon.Value) []Input {
+	if !d.is(v, canon.Object) {
 		return nil
 	}
-	var edges []edge
-	for member, at := range inputs.Members() {
-		name, id := borrow(member), d.text(at)
-		to := d.nodes[id]
-		if to == nil {
-			d.fail(at, "there is no node %q", id)
-			return nil
+	inputs := make([]Input, 0, bytes.Count(v, []byte(`":`)))
+	for name, id := range v.Members() {
+		input := Input{borrow(name), d.nodes[d.text(id)]}
+		if input.Node == nil {
+			d.fail(id, "there is no node %q", d.text(id))
 		}
-		if !isIdentifier(name) {
-			d.fail(at, "an input's name must match [A-Za-z_][A-Za-z0-9_]*")
-		}
-		edges = append(edges, edge{name, to, at})
+		d.check(isIdentifier(input.Name), id, "an input's name must match [A-Za-z_][A-Za-z0-9_]*")
+		inputs = append(inputs, input)
 	}
-	return edges
+	return inputs
 }
 
 func (d *decoder) source(node *Node, v, hash, origin canon.Value) {

@@ -17,9 +17,10 @@ type decoder struct {
 	name    string      // of the document, for errors; "" if the user never saw it
 	root    canon.Value // never modified: decoded strings point into it
 	current canon.Value // the node being decoded, blamed for what is absent
-	nodes   map[string]*entry
+	nodes   map[string]*Node
 	arch    string
 	pinner  Pinner // nil for a request, where nothing may be left out
+	buf     []byte
 	err     error
 }
 

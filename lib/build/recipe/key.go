@@ -3,6 +3,7 @@ package recipe
 import (
 	"crypto/sha256"
 	"runtime"
+	"slices"
 
 	"bobr/lib/build/object"
 )
@@ -27,6 +28,8 @@ func Arch() string {
 // appendFingerprintHead appends what both fingerprints share, up to the first input.
 // Tags, version tokens and input names never need escaping.
 func (n *Node) appendFingerprintHead(b []byte) []byte {
+	const perInput, rest = 112, 256
+	b = slices.Grow(b, len(n.Inputs)*perInput+rest)
 	b = append(append(b, `{"builder_tag":"`...), n.Tag...)
 	b = append(append(b, `","builder_version":"`...), n.Version...)
 	b = n.ConfigDigest.AppendHex(append(b, `","config":"`...))
@@ -48,7 +51,7 @@ func (n *Node) appendBuildFingerprint(b []byte) []byte {
 
 // ReuseKey is the key of a builder applied to these objects, one for each of its Inputs.
 func (n *Node) ReuseKey(inputs []object.Hash) object.ReuseKey {
-	b := n.appendFingerprintHead(make([]byte, 0, 512))
+	b := n.appendFingerprintHead(nil)
 	for i, input := range n.Inputs {
 		if i > 0 {
 			b = append(b, ',')

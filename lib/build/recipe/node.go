@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"bobr/lib/build/object"
+	"bobr/lib/canon"
 )
 
 // SourceTag is the tag of a recipe that declares its content by hash.
@@ -30,6 +31,9 @@ type Node struct {
 	First *Node
 	Twins []*Node
 	Index int // the position in Plan.Nodes
+
+	value canon.Value // as written
+	state planState
 }
 
 // Input is an edge to another node.

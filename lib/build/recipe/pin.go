@@ -32,8 +32,8 @@ func ParseFile(document canon.Value, name string, pinner Pinner) (*Request, erro
 func (r *Request) Pin(goals ...string) ([]byte, error) {
 	roots := goals
 	if len(goals) == 0 {
-		for i := range r.entries {
-			roots = append(roots, r.entries[i].ID)
+		for _, node := range r.all {
+			roots = append(roots, node.ID)
 		}
 	}
 	plan, err := r.Plan(roots...)
@@ -48,16 +48,16 @@ func (r *Request) Pin(goals ...string) ([]byte, error) {
 	}
 	b = append(b, `,"nodes":{`...)
 	for _, node := range plan.Nodes {
-		b = r.appendNode(canon.AppendName(b, node.ID), node)
+		b = appendNode(canon.AppendName(b, node.ID), node)
 	}
 	return append(b, "}}"...), nil
 }
 
-func (r *Request) appendNode(b []byte, n *Node) []byte {
+func appendNode(b []byte, n *Node) []byte {
 	b = appendAfter(appendAfter(b, `{"name":`, n.Name), `,"tag":`, n.Tag)
 	if n.IsSource() {
 		b = append(n.Key.AppendHex(append(b, `,"object_hash":"`...)), '"')
-		return append(appendOrigin(b, n, r.nodes[n.ID].value.Get("origin")), '}')
+		return append(appendOrigin(b, n), '}')
 	}
 	b = append(b, `,"config":`...)
 	if command, ok := n.Config.(*Command); ok {
@@ -72,7 +72,8 @@ func (r *Request) appendNode(b []byte, n *Node) []byte {
 	return append(b, "}}"...)
 }
 
-func appendOrigin(b []byte, n *Node, written canon.Value) []byte {
+func appendOrigin(b []byte, n *Node) []byte {
+	written := n.value.Get("origin")
 	if !present(written) {
 		return b
 	}

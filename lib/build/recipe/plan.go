@@ -1,42 +1,25 @@
 package recipe
 
 import (
+	"context"
 	"crypto/sha256"
 	"slices"
 	"strings"
 
 	"bobr/lib/build/object"
-	"bobr/lib/canon"
 	"bobr/lib/fault"
+	"bobr/lib/parallel"
 )
 
-// entry is a member of `nodes` on its way to becoming a Node.
-type entry struct {
-	Node
-	value canon.Value
-	state planState
-}
-
+// planState is how far planning has come with a node.
 type planState uint8
 
 const (
-	unvisited planState = iota
+	unread planState = iota
+	decoded
 	visiting
 	planned
 )
-
-// visit is a node whose inputs are being planned. The walk keeps its own stack,
-// so the depth of a graph is limited by memory alone.
-type visit struct {
-	entry *entry
-	edges []edge // those not yet followed
-}
-
-type edge struct {
-	name string
-	to   *entry
-	at   canon.Value
-}
 
 // Plan checks everything that the goals reach and computes its keys. Without
 // arguments the goals are the request's own. A request is planned only once.
@@ -44,9 +27,10 @@ func (r *Request) Plan(goals ...string) (*Plan, error) {
 	if len(goals) == 0 {
 		goals = r.Goals
 	}
-	p := planner{decoder: &r.decoder, byKey: make(map[object.BuildKey]*Node, len(r.nodes))}
-	p.plan.Nodes = make([]*Node, 0, len(r.nodes))
-	isGoal := map[*entry]bool{}
+	r.decodeAhead()
+	p := planner{decoder: &r.decoder, byKey: make(map[object.BuildKey]*Node, len(r.all))}
+	p.plan.Nodes = make([]*Node, 0, len(r.all))
+	isGoal := map[*Node]bool{}
 	for _, id := range goals {
 		goal := r.nodes[id]
 		if goal == nil {
@@ -54,9 +38,9 @@ func (r *Request) Plan(goals ...string) (*Plan, error) {
 		}
 		if !isGoal[goal] {
 			isGoal[goal] = true
-			p.plan.Goals = append(p.plan.Goals, &goal.Node)
+			p.plan.Goals = append(p.plan.Goals, goal)
+			p.walk(goal)
 		}
-		p.walk(goal)
 	}
 	if r.err != nil {
 		return nil, r.err
@@ -64,69 +48,109 @@ func (r *Request) Plan(goals ...string) (*Plan, error) {
 	return &p.plan, nil
 }
 
+// decodeAhead spreads the decoding of a large request over the processors. It
+// reports nothing: the walk decodes a bad node again, if it comes to it.
+func (r *Request) decodeAhead() {
+	const batch = 256
+	if r.pinner != nil || len(r.all) <= batch {
+		return
+	}
+	batches := slices.Collect(slices.Chunk(r.all, batch))
+	_ = parallel.Each(context.Background(), len(batches), func(i int) error {
+		d := decoder{nodes: r.nodes, arch: r.arch}
+		for _, node := range batches[i] {
+			d.err = nil
+			d.decode(node)
+		}
+		return nil
+	})
+}
+
+// decode does all that needs no other node's key.
+func (d *decoder) decode(n *Node) {
+	if d.recipe(n); d.err != nil {
+		return
+	}
+	n.state = decoded
+	if n.IsSource() {
+		return
+	}
+	d.buf = n.Config.appendCanonical(d.buf[:0])
+	if n.ConfigDigest = sha256.Sum256(d.buf); len(n.Inputs) == 0 {
+		d.computeKey(n)
+	}
+}
+
+func (d *decoder) computeKey(n *Node) {
+	d.buf = n.appendBuildFingerprint(d.buf[:0])
+	n.Key = sha256.Sum256(d.buf)
+}
+
+// planner walks with a stack of its own, so that only memory limits the depth of a graph.
 type planner struct {
 	*decoder
 	plan  Plan
 	byKey map[object.BuildKey]*Node
 	stack []visit
-	buf   []byte
 }
 
-func (p *planner) walk(goal *entry) {
-	if goal.state == unvisited {
-		p.enter(goal)
-	}
+// visit is a node whose inputs are being planned.
+type visit struct {
+	node    *Node
+	pending []Input
+}
+
+func (p *planner) walk(goal *Node) {
+	p.enter(goal)
 	for len(p.stack) > 0 && p.err == nil {
 		top := &p.stack[len(p.stack)-1]
-		if len(top.edges) == 0 {
-			p.finish(top.entry)
+		if len(top.pending) == 0 {
+			p.finish(top.node)
 			p.stack = p.stack[:len(p.stack)-1]
 			continue
 		}
-		next := top.edges[0]
-		top.edges = top.edges[1:]
-		switch next.to.state {
-		case unvisited:
-			p.enter(next.to)
-		case visiting:
-			p.fail(next.at, "the inputs form a cycle: %s", p.cycleThrough(next.to))
+		next := top.pending[0]
+		if top.pending = top.pending[1:]; next.Node.state == visiting {
+			p.fail(top.node.value.Get("inputs").Get(next.Name), "the inputs form a cycle: %s", p.cycleThrough(next.Node))
 		}
+		p.enter(next.Node)
 	}
 }
 
-func (p *planner) enter(e *entry) {
-	e.state = visiting
-	p.stack = append(p.stack, visit{e, p.recipe(&e.Node, e.value)})
+func (p *planner) enter(n *Node) {
+	if n.state == unread && p.err == nil {
+		p.decode(n)
+	}
+	if n.state == decoded {
+		n.state = visiting
+		p.stack = append(p.stack, visit{n, n.Inputs})
+	}
 }
 
-func (p *planner) finish(e *entry) {
-	node := &e.Node
-	if !node.IsSource() {
-		p.buf = node.Config.appendCanonical(p.buf[:0])
-		node.ConfigDigest = sha256.Sum256(p.buf)
-		p.buf = node.appendBuildFingerprint(p.buf[:0])
-		node.Key = sha256.Sum256(p.buf)
+func (p *planner) finish(n *Node) {
+	if len(n.Inputs) > 0 {
+		p.computeKey(n)
 	}
-	e.state, node.Index, node.First = planned, len(p.plan.Nodes), node
-	p.plan.Nodes = append(p.plan.Nodes, node)
-	first := p.byKey[node.Key]
+	n.state, n.Index, n.First = planned, len(p.plan.Nodes), n
+	p.plan.Nodes = append(p.plan.Nodes, n)
+	first := p.byKey[n.Key]
 	switch {
 	case first == nil:
-		p.byKey[node.Key] = node
-	case first.IsSource() != node.IsSource():
-		p.fail(e.value, "a Source and a builder have the same key: this node and %q", first.ID)
+		p.byKey[n.Key] = n
+	case first.IsSource() != n.IsSource():
+		p.fail(n.value, "a Source and a builder have the same key: this node and %q", first.ID)
 	default:
-		node.First = first
-		first.Twins = append(first.Twins, node)
-		first.Origins = append(first.Origins, node.Origins...)
+		n.First = first
+		first.Twins = append(first.Twins, n)
+		first.Origins = append(first.Origins, n.Origins...)
 	}
 }
 
-func (p *planner) cycleThrough(start *entry) string {
+func (p *planner) cycleThrough(start *Node) string {
 	const shown = 8
 	var ids []string
-	for _, v := range p.stack[slices.IndexFunc(p.stack, func(v visit) bool { return v.entry == start }):] {
-		ids = append(ids, v.entry.ID)
+	for _, v := range p.stack[slices.IndexFunc(p.stack, func(v visit) bool { return v.node == start }):] {
+		ids = append(ids, v.node.ID)
 	}
 	if len(ids) > shown {
 		ids = slices.Replace(ids, shown-1, len(ids)-1, "...")

@@ -18,7 +18,7 @@ type Request struct {
 	Goals []string
 	Settings
 	decoder
-	entries []entry
+	all []*Node // in byte order of id
 }
 
 // Settings say where and how a request is run; none enters a key. Zero values stand for the defaults.
@@ -72,17 +72,13 @@ func (r *Request) graph(goals, nodes canon.Value) {
 	if !r.is(nodes, canon.Object) {
 		return
 	}
-	var members []canon.Member
 	for id, value := range nodes.Members() {
 		r.is(value, canon.Object)
-		members = append(members, canon.Member{Name: id, Value: value})
+		r.all = append(r.all, &Node{ID: borrow(id), value: value})
 	}
-	r.entries = make([]entry, len(members))
-	r.nodes = make(map[string]*entry, len(members))
-	for i, member := range members {
-		e := &r.entries[i]
-		e.ID, e.value = borrow(member.Name), member.Value
-		r.nodes[e.ID] = e
+	r.nodes = make(map[string]*Node, len(r.all))
+	for _, node := range r.all {
+		r.nodes[node.ID] = node
 	}
 	seen := map[string]bool{}
 	r.Goals = nonEmptyList(&r.decoder, goals, func(v canon.Value) string {
