@@ -28,11 +28,11 @@ func keys(c *tool.Call) error {
 	if format != "" && format != "dot" && format != "catalog" {
 		return fault.Usage.Errorf("--format is dot or catalog, not %q", format)
 	}
-	document, err := buildcli.ReadRequest(c)
-	if document == nil {
+	text, err := buildcli.ReadRequest(c)
+	if text == nil {
 		return err
 	}
-	_, plan, err := buildcli.Plan(c, document)
+	_, plan, err := buildcli.Plan(c, text)
 	if err != nil {
 		return err
 	}

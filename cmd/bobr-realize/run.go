@@ -41,13 +41,13 @@ func run(c *tool.Call) (err error) {
 	if c.IsSet("jobs") && c.Int("jobs") < 1 {
 		return fault.Usage.Errorf("--jobs must be at least 1")
 	}
-	document, carried := owner.Carried()
+	text, carried := owner.Carried()
 	if !carried {
-		if document, err = buildcli.ReadRequest(c); document == nil {
+		if text, err = buildcli.ReadRequest(c); text == nil {
 			return err
 		}
 	}
-	request, plan, err := buildcli.Plan(c, document)
+	request, plan, err := buildcli.Plan(c, text)
 	if err != nil {
 		return err
 	}
@@ -59,7 +59,7 @@ func run(c *tool.Call) (err error) {
 	shapeDisplay(c, request.Settings)
 	work := func(ctx context.Context) error { return realizePlan(ctx, c, plan, opts) }
 	if plan.UsesOwners() || opts.Providers.HasContent() {
-		return owner.Run(c.Ctx, document, work)
+		return owner.Run(c.Ctx, text, work)
 	}
 	return work(c.Ctx)
 }

@@ -11,6 +11,7 @@ import (
 	"bytes"
 	"cmp"
 	"fmt"
+	"slices"
 )
 
 // MaxDepth is how deep arrays and objects may nest.
@@ -230,6 +231,9 @@ func (p *Parser) member(i, depth int) int {
 	p.out = append(p.out, ':')
 	i = p.value(skipSpace(p.src, i+1), depth)
 	s.end = len(p.out)
+	if len(p.spans) == cap(p.spans) {
+		p.spans = slices.Grow(p.spans, len(p.spans)+8) // append alone grows a large slice by only a quarter
+	}
 	p.spans = append(p.spans, s)
 	return i
 }

@@ -4,8 +4,9 @@ package buildcli
 import (
 	"bytes"
 	"cmp"
-	"fmt"
 	"path/filepath"
+	"runtime/debug"
+	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -31,8 +32,9 @@ func Hashes(c *tool.Call) *statcache.Cache {
 	return statcache.Open(filepath.Join(home, "hashes"), c.Bool("rehash"))
 }
 
-// ReadRequest reads the JSON of the first operand or stdin. With --allow-empty it may return nothing.
-func ReadRequest(c *tool.Call) (canon.Value, error) {
+// ReadRequest reads the text of the first operand or stdin. With --allow-empty it may return nothing.
+func ReadRequest(c *tool.Call) ([]byte, error) {
+	delayCollection()
 	in, err := c.Open(c.Arg(0))
 	if err != nil {
 		return nil, err
@@ -42,28 +44,30 @@ func ReadRequest(c *tool.Call) (canon.Value, error) {
 	if err != nil {
 		return nil, err
 	}
-	text = bytes.TrimRight(text, " \t\r\n")
-	if len(text) == 0 && cmp.Or(c.Arg(0), "-") == "-" {
+	switch trimmed := bytes.TrimSpace(text); {
+	case len(trimmed) == 0 && cmp.Or(c.Arg(0), "-") == "-":
 		return nil, c.Empty()
-	}
-	document, err := canon.Parse(text)
-	if err != nil && !bytes.HasPrefix(bytes.TrimSpace(text), []byte("{")) {
+	case !bytes.HasPrefix(trimmed, []byte("{")):
 		return nil, fault.Invalid.Errorf("%s is not a request, which is a JSON object", in.Name).
 			WithHint("a recipe file becomes a request with `bobr-hash pin FILE`")
 	}
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", in.Name, err)
-	}
-	return document, nil
+	return text, nil
+}
+
+// delayCollection holds off the garbage collector for a moment. A run with
+// nothing to do is over by then, and would spend a fifth of its time collecting.
+func delayCollection() {
+	percent := debug.SetGCPercent(-1)
+	time.AfterFunc(50*time.Millisecond, func() { debug.SetGCPercent(percent) })
 }
 
 // Plan plans a request for the goals of --goal, or else its own.
-func Plan(c *tool.Call, document canon.Value) (*recipe.Request, *recipe.Plan, error) {
+func Plan(c *tool.Call, text []byte) (*recipe.Request, *recipe.Plan, error) {
 	name := cmp.Or(c.Arg(0), "-")
 	if name == "-" {
 		name = "stdin"
 	}
-	request, err := recipe.ParseRequest(document, name)
+	request, err := recipe.ParseRequest(text, name)
 	if err != nil {
 		return nil, nil, err
 	}

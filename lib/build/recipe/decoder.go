@@ -15,11 +15,12 @@ import (
 // meaningless but harmless. An absent value reads as the zero value.
 type decoder struct {
 	name    string      // of the document, for errors; "" if the user never saw it
-	root    canon.Value // never modified: decoded strings point into it
+	root    canon.Value // without its nodes; decoded strings point into both
 	current canon.Value // the node being decoded, blamed for what is absent
 	nodes   map[string]*Node
 	arch    string
 	pinner  Pinner // nil for a request, where nothing may be left out
+	silent  bool   // nobody will read the error
 	buf     []byte
 	err     error
 }
@@ -45,10 +46,9 @@ func (d *decoder) wrap(at canon.Value, err error) {
 	if err == nil || d.err != nil {
 		return
 	}
-	if !present(at) {
-		at = d.current
-	}
-	if path := pathTo(d.root, at); d.name != "" {
+	if d.silent {
+		d.err = err
+	} else if path := d.pathOf(at); d.name != "" {
 		d.err = fmt.Errorf("%s: $%s: %w", d.name, path, err)
 	} else if _, field, ok := strings.Cut(path, ".config."); ok {
 		d.err = fmt.Errorf("%s: %w", field, err)
@@ -57,27 +57,42 @@ func (d *decoder) wrap(at canon.Value, err error) {
 	}
 }
 
-// pathTo finds a part of a document by its address, so that decoding need not carry paths.
-func pathTo(v, part canon.Value) string {
-	holds := func(v canon.Value) bool {
-		offset := uintptr(unsafe.Pointer(unsafe.SliceData(part))) - uintptr(unsafe.Pointer(unsafe.SliceData(v)))
-		return offset < uintptr(len(v))
+// pathOf finds a part of the document by its address, so that decoding need not carry paths.
+func (d *decoder) pathOf(part canon.Value) string {
+	if !present(part) {
+		part = d.current
 	}
+	for id, node := range d.nodes {
+		if holds(node.value, part) {
+			return ".nodes" + memberStep(id) + pathTo(node.value, part)
+		}
+	}
+	return pathTo(d.root, part)
+}
+
+func pathTo(v, part canon.Value) string {
 	for name, member := range v.Members() {
-		if !holds(member) {
-			continue
+		if holds(member, part) {
+			return memberStep(string(name)) + pathTo(member, part)
 		}
-		if isPlainName(string(name)) {
-			return "." + string(name) + pathTo(member, part)
-		}
-		return fmt.Sprintf("[%q]", name) + pathTo(member, part)
 	}
 	for i, element := range v.Elements() {
-		if holds(element) {
+		if holds(element, part) {
 			return fmt.Sprintf("[%d]", i) + pathTo(element, part)
 		}
 	}
 	return ""
+}
+
+func holds(v, part canon.Value) bool {
+	return uintptr(unsafe.Pointer(unsafe.SliceData(part)))-uintptr(unsafe.Pointer(unsafe.SliceData(v))) < uintptr(len(v))
+}
+
+func memberStep(name string) string {
+	if isPlainName(name) {
+		return "." + name
+	}
+	return fmt.Sprintf("[%q]", name)
 }
 
 // is reports whether v is there and of that kind; another kind is an error.

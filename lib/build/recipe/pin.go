@@ -1,6 +1,9 @@
 package recipe
 
 import (
+	"maps"
+	"slices"
+
 	"bobr/lib/build/object"
 	"bobr/lib/canon"
 )
@@ -17,11 +20,13 @@ type Pinner interface {
 	Host() (string, error)
 }
 
-// ParseFile reads a recipe file from a document, which it keeps. Planning it calls pinner.
+// ParseFile reads a recipe file from a document. Planning it calls pinner.
 func ParseFile(document canon.Value, name string, pinner Pinner) (*Request, error) {
-	r := &Request{decoder: decoder{name: name, root: document, current: document, arch: Arch(), pinner: pinner}}
-	r.Progress.Mode = "auto"
-	f := r.object(document, 2, "goals", "nodes", "schema")
+	r, err := newRequest(document, name, pinner)
+	if err != nil {
+		return nil, err
+	}
+	f := r.object(r.root, 2, "goals", "nodes", "schema")
 	r.oneOf(f[2], Schema)
 	r.graph(f[0], f[1])
 	return r, r.err
@@ -32,15 +37,13 @@ func ParseFile(document canon.Value, name string, pinner Pinner) (*Request, erro
 func (r *Request) Pin(goals ...string) ([]byte, error) {
 	roots := goals
 	if len(goals) == 0 {
-		for _, node := range r.all {
-			roots = append(roots, node.ID)
-		}
+		roots = slices.Sorted(maps.Keys(r.nodes))
 	}
 	plan, err := r.Plan(roots...)
 	if err != nil {
 		return nil, err
 	}
-	b := append(make([]byte, 0, len(r.root)*3/2), `{"schema":"`+Schema+`","goals":`...)
+	b := append([]byte(nil), `{"schema":"`+Schema+`","goals":`...)
 	if len(goals) == 0 {
 		b = appendArray(b, r.Goals, appendString)
 	} else {

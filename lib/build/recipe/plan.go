@@ -57,10 +57,10 @@ func (r *Request) decodeAhead() {
 	}
 	batches := slices.Collect(slices.Chunk(r.all, batch))
 	_ = parallel.Each(context.Background(), len(batches), func(i int) error {
-		d := decoder{nodes: r.nodes, arch: r.arch}
-		for _, node := range batches[i] {
+		d := decoder{nodes: r.nodes, arch: r.arch, silent: true}
+		for j := range batches[i] {
 			d.err = nil
-			d.decode(node)
+			d.decode(&batches[i][j])
 		}
 		return nil
 	})

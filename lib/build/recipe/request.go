@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"fmt"
 	"math"
 
 	"bobr/lib/canon"
@@ -18,7 +19,7 @@ type Request struct {
 	Goals []string
 	Settings
 	decoder
-	all []*Node // in byte order of id
+	all []Node
 }
 
 // Settings say where and how a request is run; none enters a key. Zero values stand for the defaults.
@@ -43,9 +44,13 @@ type Limits struct {
 	PerHost                                      map[string]int
 }
 
-// ParseRequest reads a request from a document, which it keeps. The name is for errors.
-func ParseRequest(document canon.Value, name string) (*Request, error) {
-	r := &Request{decoder: decoder{name: name, root: document, current: document, arch: Arch()}}
+// ParseRequest reads a request from JSON text. The name is for errors.
+func ParseRequest(text []byte, name string) (*Request, error) {
+	r, err := newRequest(text, name, nil)
+	if err != nil {
+		return nil, err
+	}
+	document := r.root
 	f := r.object(document, 2, "goals", "nodes", "schema",
 		"store", "logs", "work", "run_id", "quiet", "jobs", "progress", "limits", "secondaries")
 	r.oneOf(r.defaulted(document, f[2], "schema"), Schema)
@@ -67,18 +72,26 @@ func ValidRunID(id string) bool {
 	return isPlainName(id) && len(id) <= 64 && isWordByte(id[0]) && id[0] != '_'
 }
 
-// graph indexes the nodes and checks the goals.
-func (r *Request) graph(goals, nodes canon.Value) {
-	if !r.is(nodes, canon.Object) {
-		return
+func newRequest(text []byte, name string, pinner Pinner) (*Request, error) {
+	root, members, err := canon.Split(text, "nodes")
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	for id, value := range nodes.Members() {
-		r.is(value, canon.Object)
-		r.all = append(r.all, &Node{ID: borrow(id), value: value})
-	}
-	r.nodes = make(map[string]*Node, len(r.all))
-	for _, node := range r.all {
+	r := &Request{all: make([]Node, len(members))}
+	r.decoder = decoder{name: name, root: root, current: root, nodes: make(map[string]*Node, len(members)), arch: Arch(), pinner: pinner}
+	for i, member := range members {
+		node := &r.all[i]
+		node.ID, node.value = borrow(member.Name), member.Value
 		r.nodes[node.ID] = node
+	}
+	return r, nil
+}
+
+// graph checks the shape of the nodes, and the goals.
+func (r *Request) graph(goals, nodes canon.Value) {
+	r.is(nodes, canon.Object)
+	for i := range r.all {
+		r.is(r.all[i].value, canon.Object)
 	}
 	seen := map[string]bool{}
 	r.Goals = nonEmptyList(&r.decoder, goals, func(v canon.Value) string {

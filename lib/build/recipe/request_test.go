@@ -20,11 +20,7 @@ const (
 )
 
 func plan(text string) (*Plan, error) {
-	document, err := canon.Parse([]byte(text))
-	if err != nil {
-		return nil, err
-	}
-	request, err := ParseRequest(document, "request")
+	request, err := ParseRequest([]byte(text), "request")
 	if err != nil {
 		return nil, err
 	}

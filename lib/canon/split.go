@@ -1,0 +1,116 @@
+package canon
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"hash/maphash"
+	"slices"
+
+	"bobr/lib/parallel"
+)
+
+var errIrregular = errors.New("left to Parse")
+
+// Split is Parse for an object whose bulk lies in one member, itself an object.
+// It returns that object's members apart, in no particular order, and the rest
+// with the member left empty. They are parsed in parallel, and never sorted.
+func Split(src []byte, name string) (rest Value, members []Member, err error) {
+	if rest, members, err = splitQuickly(src, name); err == nil {
+		return rest, members, nil
+	}
+	// Whatever is wrong, Parse says it best.
+	whole, err := Parse(src)
+	if err != nil || whole.Get(name).Kind() != Object {
+		return whole, nil, err
+	}
+	return splitQuickly(whole, name)
+}
+
+func splitQuickly(src []byte, name string) (rest Value, members []Member, err error) {
+	quoted, start, end := String(name), failed, failed
+	scanObject(src, skipSpace(src, 0), func(found []byte, i int) int {
+		if string(found) != string(quoted) {
+			return valueEnd(src, i)
+		}
+		members = make([]Member, 0, len(src)/128)
+		start, end = i, scanObject(src, i, func(found []byte, i int) int {
+			end := valueEnd(src, i)
+			members = append(members, Member{found, src[i:end]})
+			return end
+		})
+		return failed
+	})
+	if end == failed {
+		return nil, nil, errIrregular
+	}
+	if rest, err = Parse(slices.Concat(src[:start], []byte("{}"), src[end:])); err != nil {
+		return nil, nil, err
+	}
+	batches := slices.Collect(slices.Chunk(members, 256))
+	err = parallel.Each(context.Background(), len(batches), func(i int) error { return parseMembers(batches[i]) })
+	if err == nil && repeatsName(members) {
+		err = errIrregular
+	}
+	return rest, members, err
+}
+
+// scanObject checks only the punctuation of the object at i, and returns its end.
+// visit gets each name as written and the offset of its value, and returns the value's end.
+func scanObject(src []byte, i int, visit func(name []byte, i int) int) int {
+	if at(src, i) != '{' {
+		return failed
+	}
+	if next := skipSpace(src, i+1); at(src, next) == '}' {
+		return next + 1
+	}
+	for more := true; more; more = at(src, i) == ',' {
+		name := skipSpace(src, i+1)
+		if at(src, name) != '"' {
+			return failed
+		}
+		nameEnd := stringEnd(src, name)
+		if i = skipSpace(src, nameEnd); at(src, i) != ':' {
+			return failed
+		}
+		if i = visit(src[name:nameEnd], skipSpace(src, i+1)); i == failed {
+			return failed
+		}
+		i = skipSpace(src, i)
+	}
+	if at(src, i) != '}' {
+		return failed
+	}
+	return i + 1
+}
+
+// parseMembers replaces names and values as written by their checked forms.
+func parseMembers(members []Member) (err error) {
+	size := 0
+	for _, m := range members {
+		size += len(m.Name) + len(m.Value)
+	}
+	p, out := Parser{MaxDepth: MaxDepth - 2}, make([]byte, 0, size)
+	parse := func(text []byte) Value {
+		start := len(out)
+		if err == nil {
+			out, err = p.Append(out, text)
+		}
+		return out[start:len(out):len(out)]
+	}
+	for i, m := range members {
+		members[i] = Member{parse(m.Name).Bytes(), parse(m.Value)}
+	}
+	return err
+}
+
+func repeatsName(members []Member) bool {
+	seed, seen := maphash.MakeSeed(), make(map[uint64]struct{}, len(members))
+	for i, m := range members {
+		seen[maphash.Bytes(seed, m.Name)] = struct{}{}
+		if len(seen) <= i && slices.ContainsFunc(members[:i], func(earlier Member) bool { return bytes.Equal(earlier.Name, m.Name) }) {
+			return true
+		}
+	}
+	return false
+}
