@@ -16,14 +16,12 @@ var abortVerb = &tool.Verb{
 	Flags:    site.CatalogFlags(),
 	Chains:   true,
 	Run: func(call *tool.Call) error {
-		return withCatalog(call, func(c *catalog.Catalog) error {
-			return eachUpload(call, c, func(upload catalog.Upload) error {
-				upload, err := c.AbortUpload(call.Ctx, upload.ID)
-				if err != nil {
-					return err
-				}
-				return call.Emit(upload)
-			})
+		return eachUpload(call, site.CatalogOnly, func(s *site.Site, upload catalog.Upload) error {
+			upload, err := s.Catalog.AbortUpload(call.Ctx, upload.ID)
+			if err != nil {
+				return err
+			}
+			return call.Emit(upload)
 		})
 	},
 }

@@ -1,16 +1,12 @@
 package main
 
 import (
-	"errors"
-
 	"github.com/google/uuid"
-	"github.com/urfave/cli/v2"
 
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/ingest"
 	"bobr/lib/cases/publish"
 	"bobr/lib/cases/site"
-	"bobr/lib/fault"
 	"bobr/lib/tool"
 )
 
@@ -23,29 +19,17 @@ var cleanupVerb = &tool.Verb{
 
 In a versioned bucket a delete only hides the bytes; expire old versions with a lifecycle rule.`,
 	Examples: []string{"bobr-ingest cleanup --all", "bobr-ingest abort \"$id\" | bobr-ingest cleanup --wait"},
-	Flags: site.Flags(
-		&cli.BoolFlag{Name: "all", Usage: "expire what is past its expiry, and clean every upload that is due"},
-		&cli.IntFlag{Name: "limit", Usage: "delete at most `N` objects of an upload, 1 to 256", DefaultText: "all"},
-		waitFlag,
-	),
-	Chains: true,
-	Run:    runCleanup,
+	Flags:    site.CleanupFlags("expire what is past its expiry, and clean every upload that is due"),
+	Chains:   true,
+	Run:      runCleanup,
 }
 
 func runCleanup(call *tool.Call) error {
-	limit := call.Int("limit")
-	if call.IsSet("limit") && (limit < 1 || limit > publish.MaxCleanupLimit) {
-		return fault.Usage.Errorf("--limit must be from 1 to %d", publish.MaxCleanupLimit)
-	}
-	if call.Bool("all") && len(call.Args) > 0 {
-		return fault.Usage.Errorf("--all takes no ids")
-	}
-	s, err := site.Open(call, site.Writer)
+	limit, err := site.CleanupLimit(call)
 	if err != nil {
 		return err
 	}
-	defer s.Close()
-	clean := func(id uuid.UUID) error {
+	clean := func(s *site.Site, id uuid.UUID) error {
 		return publish.Wait(call.Ctx, call.Bool("wait"), func() error {
 			cleaned, err := ingest.Cleanup(call.Ctx, s.Catalog, s.Storage, id, limit)
 			if err != nil {
@@ -54,30 +38,20 @@ func runCleanup(call *tool.Call) error {
 			return call.Emit(cleaned)
 		})
 	}
-	if call.Bool("all") {
-		return cleanAll(call, s.Catalog, clean)
+	if !call.Bool("all") {
+		return eachUpload(call, site.Writing, func(s *site.Site, upload catalog.Upload) error { return clean(s, upload.ID) })
 	}
-	return eachUpload(call, s.Catalog, func(upload catalog.Upload) error { return clean(upload.ID) })
-}
-
-// cleanAll leaves an upload that another process is cleaning to that process.
-func cleanAll(call *tool.Call, c *catalog.Catalog, clean func(uuid.UUID) error) error {
-	if err := ingest.Expire(call.Ctx, c, func(catalog.Upload) error { return nil }); err != nil {
-		return err
-	}
-	due, err := c.DueUploads(call.Ctx)
+	s, err := site.Writing(call)
 	if err != nil {
 		return err
 	}
-	var failed failures
-	for _, id := range due {
-		err := clean(id)
-		if call.Ctx.Err() != nil {
-			return err
-		}
-		if _, held := errors.AsType[*catalog.Held](err); err != nil && !held {
-			failed.note(call, err)
-		}
+	defer s.Close()
+	if err := ingest.Expire(call.Ctx, s.Catalog, func(catalog.Upload) error { return nil }); err != nil {
+		return err
 	}
-	return failed.latest
+	due, err := s.Catalog.DueUploads(call.Ctx)
+	if err != nil {
+		return err
+	}
+	return site.CleanEach(call, due, func(id uuid.UUID) error { return clean(s, id) })
 }

@@ -13,8 +13,11 @@ var expireVerb = &tool.Verb{
 	Examples: []string{"bobr-ingest expire --field id"},
 	Flags:    site.CatalogFlags(),
 	Run: func(call *tool.Call) error {
-		return withCatalog(call, func(c *catalog.Catalog) error {
-			return ingest.Expire(call.Ctx, c, func(upload catalog.Upload) error { return call.Emit(upload) })
-		})
+		s, err := site.CatalogOnly(call)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
+		return ingest.Expire(call.Ctx, s.Catalog, func(upload catalog.Upload) error { return call.Emit(upload) })
 	},
 }

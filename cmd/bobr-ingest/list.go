@@ -17,14 +17,17 @@ var listVerb = &tool.Verb{
 		&cli.BoolFlag{Name: "unfinished", Usage: "list the uploads that can be resumed or aborted instead"},
 	),
 	Run: func(call *tool.Call) error {
+		s, err := site.CatalogOnly(call)
+		if err != nil {
+			return err
+		}
+		defer s.Close()
 		all, unfinished := call.Bool("all"), call.Bool("unfinished")
-		return withCatalog(call, func(c *catalog.Catalog) error {
-			return c.Uploads(call.Ctx, func(upload catalog.Upload) error {
-				if all || unfinished && upload.Status.Unfinished() || !unfinished && upload.Status == catalog.Finalized {
-					return call.Emit(upload)
-				}
-				return nil
-			})
+		return s.Catalog.Uploads(call.Ctx, func(upload catalog.Upload) error {
+			if all || unfinished && upload.Status.Unfinished() || !unfinished && upload.Status == catalog.Finalized {
+				return call.Emit(upload)
+			}
+			return nil
 		})
 	},
 }

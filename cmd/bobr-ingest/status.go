@@ -15,8 +15,6 @@ var statusVerb = &tool.Verb{
 	Flags:       site.CatalogFlags(),
 	Chains:      true,
 	Run: func(call *tool.Call) error {
-		return withCatalog(call, func(c *catalog.Catalog) error {
-			return eachUpload(call, c, func(upload catalog.Upload) error { return call.Emit(upload) })
-		})
+		return eachUpload(call, site.CatalogOnly, func(_ *site.Site, upload catalog.Upload) error { return call.Emit(upload) })
 	},
 }

@@ -33,15 +33,13 @@ var uploadVerb = &tool.Verb{
 	Run:   runUpload,
 }
 
-var waitFlag = &cli.BoolFlag{Name: "wait", Usage: "wait for another process's lease or a quarantine to end, instead of exiting with 75"}
-
 func uploadFlags(own ...cli.Flag) []cli.Flag {
 	limits := blob.DefaultLimits()
 	return site.Flags(append(sizeFlags(own...),
 		&cli.IntFlag{Name: "batch-cases", Value: limits.Batch.MaxCases, Usage: "store at most `N` cases in one object, up to 65536"},
 		&cli.IntFlag{Name: "page-entries", Value: limits.PageEntries, Usage: "list at most `N` objects in one index page, up to 4096"},
 		&cli.Int64Flag{Name: "page-bytes", Value: limits.PageBytes, Usage: "keep an index page within `N` bytes, up to 8 MiB"},
-		waitFlag,
+		&cli.BoolFlag{Name: "wait", Usage: "wait while another process holds the upload's lease, instead of exiting 75"},
 	)...)
 }
 

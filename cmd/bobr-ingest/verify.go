@@ -6,6 +6,7 @@ import (
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/ingest"
 	"bobr/lib/cases/site"
+	"bobr/lib/observe"
 	"bobr/lib/tool"
 )
 
@@ -21,22 +22,19 @@ var verifyVerb = &tool.Verb{
 	Run:      runVerify,
 }
 
+// runVerify goes on past a damaged dataset. The last one is the error, and the others are warnings.
 func runVerify(call *tool.Call) error {
-	s, err := site.Open(call, site.Reader)
-	if err != nil {
-		return err
-	}
-	defer s.Close()
-	var damage failures
-	err = eachUpload(call, s.Catalog, func(upload catalog.Upload) error {
+	var damage error
+	err := eachUpload(call, site.Reading, func(s *site.Site, upload catalog.Upload) error {
 		verdict, err := ingest.Verify(call.Ctx, s.Catalog, s.Storage, upload)
 		if err != nil {
 			return err
 		}
-		if !verdict.Verified {
-			damage.note(call, verdict.Damage)
+		if damage != nil && !verdict.Verified {
+			observe.Warnf(call.Ctx, "%v", damage)
 		}
+		damage = cmp.Or(verdict.Damage, damage)
 		return call.Emit(verdict)
 	})
-	return cmp.Or(err, damage.latest)
+	return cmp.Or(err, damage)
 }

@@ -16,7 +16,7 @@ var activateVerb = &tool.Verb{
 	Flags:    site.Flags(waitFlag),
 	Chains:   true,
 	Run: func(call *tool.Call) error {
-		return eachRun(call, writing, func(s *site.Site, run catalog.Run) error {
+		return eachRun(call, site.Writing, func(s *site.Site, run catalog.Run) error {
 			return publish.Wait(call.Ctx, call.Bool("wait"), func() error {
 				return printer(call)(plan.Activate(call.Ctx, s.Catalog, s.Storage, run))
 			})

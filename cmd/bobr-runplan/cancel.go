@@ -16,7 +16,7 @@ var cancelVerb = &tool.Verb{
 	Flags:    site.CatalogFlags(),
 	Chains:   true,
 	Run: func(call *tool.Call) error {
-		return eachRun(call, catalogOnly, func(s *site.Site, run catalog.Run) error {
+		return eachRun(call, site.CatalogOnly, func(s *site.Site, run catalog.Run) error {
 			return printer(call)(s.Catalog.CancelRun(call.Ctx, run.ID))
 		})
 	},

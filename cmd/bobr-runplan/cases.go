@@ -15,7 +15,7 @@ var casesVerb = &tool.Verb{
 	Flags:       site.Flags(),
 	Chains:      true,
 	Run: func(call *tool.Call) error {
-		return eachLease(call, reading, func(s *site.Site, held *work.Held) error {
+		return eachLease(call, site.Reading, func(s *site.Site, held *work.Held) error {
 			return held.Cases(call.Ctx, s.Storage, call.EmitLines)
 		})
 	},

@@ -15,7 +15,7 @@ var chunksVerb = &tool.Verb{
 	Flags:       site.CatalogFlags(),
 	Chains:      true,
 	Run: func(call *tool.Call) error {
-		return eachRun(call, catalogOnly, func(s *site.Site, run catalog.Run) error {
+		return eachRun(call, site.CatalogOnly, func(s *site.Site, run catalog.Run) error {
 			return s.Catalog.Chunks(call.Ctx, run.ID, func(chunk catalog.Chunk) error { return call.Emit(chunk) })
 		})
 	},

@@ -26,7 +26,7 @@ var claimVerb = &tool.Verb{
 		if err != nil {
 			return err
 		}
-		return eachRun(call, catalogOnly, func(s *site.Site, run catalog.Run) error {
+		return eachRun(call, site.CatalogOnly, func(s *site.Site, run catalog.Run) error {
 			return printer(call)(work.Claim(call.Ctx, s.Catalog, run, terms, call.Bool("wait")))
 		})
 	},

@@ -36,9 +36,9 @@ func runCleanup(call *tool.Call) error {
 		})
 	}
 	if !call.Bool("all") {
-		return eachRun(call, writing, clean)
+		return eachRun(call, site.Writing, clean)
 	}
-	s, err := writing(call)
+	s, err := site.Writing(call)
 	if err != nil {
 		return err
 	}

@@ -32,7 +32,7 @@ func runCompare(call *tool.Call) error {
 		return fault.Usage.Errorf("--max-drop must be from 0 to 1")
 	}
 	var runs []catalog.Run
-	err := eachRun(call, reading, func(s *site.Site, run catalog.Run) error {
+	err := eachRun(call, site.Reading, func(s *site.Site, run catalog.Run) error {
 		if runs = append(runs, run); len(runs) != 2 {
 			return nil
 		}

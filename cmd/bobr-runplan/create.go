@@ -47,7 +47,7 @@ After an interruption the same command finishes the same run. A profile is at mo
 		if err != nil {
 			return err
 		}
-		return each(call, writing, []string{"id", "dataset", "dataset_version_id"}, func(s *site.Site, name string) error {
+		return site.Each(call, site.Writing, []string{"id", "dataset", "dataset_version_id"}, func(s *site.Site, name string) error {
 			if request.Dataset, err = s.Catalog.Resolve(call.Ctx, name); err != nil {
 				return err
 			}

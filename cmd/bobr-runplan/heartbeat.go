@@ -15,7 +15,7 @@ var heartbeatVerb = &tool.Verb{
 	Flags:       site.CatalogFlags(),
 	Chains:      true,
 	Run: func(call *tool.Call) error {
-		return eachLease(call, catalogOnly, func(_ *site.Site, held *work.Held) error {
+		return eachLease(call, site.CatalogOnly, func(_ *site.Site, held *work.Held) error {
 			return printer(call)(held.Heartbeat(call.Ctx))
 		})
 	},

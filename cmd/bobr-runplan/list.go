@@ -28,7 +28,7 @@ var listVerb = &tool.Verb{
 	Examples: []string{"bobr-runplan list --table", "bobr-runplan list --unfinished | bobr-runplan cancel"},
 	Flags:    site.CatalogFlags(&cli.BoolFlag{Name: "unfinished", Usage: "list only the runs that have not ended"}),
 	Run: func(call *tool.Call) error {
-		s, err := catalogOnly(call)
+		s, err := site.CatalogOnly(call)
 		if err != nil {
 			return err
 		}

@@ -12,42 +12,9 @@ import (
 	"bobr/lib/tool"
 )
 
-// each calls do with every operand. It opens the site only at the first, since
-// the command before this one in a pipe may be the one that creates the catalog.
-func each(call *tool.Call, open opener, fields []string, do func(s *site.Site, operand string) error) error {
-	var s *site.Site
-	defer func() {
-		if s != nil {
-			s.Close()
-		}
-	}()
-	return call.EachOperand(func(operand string) (err error) {
-		if s == nil {
-			if s, err = open(call); err != nil {
-				return err
-			}
-		}
-		return do(s, operand)
-	}, fields...)
-}
-
-type opener func(*tool.Call) (*site.Site, error)
-
-func reading(call *tool.Call) (*site.Site, error) { return site.Open(call, site.Reader) }
-func writing(call *tool.Call) (*site.Site, error) { return site.Open(call, site.Writer) }
-
-// catalogOnly is for a verb that touches no object. Its site has no storage.
-func catalogOnly(call *tool.Call) (*site.Site, error) {
-	c, err := site.OpenCatalog(call, catalog.Existing)
-	if err != nil {
-		return nil, err
-	}
-	return &site.Site{Catalog: c}, nil
-}
-
 // eachRun calls do with the run that each operand means.
-func eachRun(call *tool.Call, open opener, do func(*site.Site, catalog.Run) error) error {
-	return each(call, open, []string{"run_id"}, func(s *site.Site, name string) error {
+func eachRun(call *tool.Call, open site.Opener, do func(*site.Site, catalog.Run) error) error {
+	return site.Each(call, open, []string{"run_id"}, func(s *site.Site, name string) error {
 		run, err := s.Catalog.FindRun(call.Ctx, name)
 		if err != nil {
 			return err
@@ -57,8 +24,8 @@ func eachRun(call *tool.Call, open opener, do func(*site.Site, catalog.Run) erro
 }
 
 // eachLease calls do with the chunk that each operand's token holds.
-func eachLease(call *tool.Call, open opener, do func(*site.Site, *work.Held) error) error {
-	return each(call, open, []string{"lease_token"}, func(s *site.Site, text string) error {
+func eachLease(call *tool.Call, open site.Opener, do func(*site.Site, *work.Held) error) error {
+	return site.Each(call, open, []string{"lease_token"}, func(s *site.Site, text string) error {
 		token, err := catalog.ParseToken(text)
 		if err != nil {
 			return err

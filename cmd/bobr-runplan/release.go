@@ -21,7 +21,7 @@ var releaseVerb = &tool.Verb{
 		if err != nil {
 			return err
 		}
-		return eachLease(call, catalogOnly, func(_ *site.Site, held *work.Held) error {
+		return eachLease(call, site.CatalogOnly, func(_ *site.Site, held *work.Held) error {
 			return printer(call)(held.Release(call.Ctx, terms, call.Bool("failed")))
 		})
 	},

@@ -30,7 +30,7 @@ var reportVerb = &tool.Verb{
 }
 
 func runReport(call *tool.Call) error {
-	format, open := call.String("format"), catalogOnly
+	format, open := call.String("format"), site.CatalogOnly
 	switch {
 	case !slices.Contains([]string{"json", "table", "markdown", "junit"}, format):
 		return fault.Usage.Errorf("--format must be json, table, markdown or junit")
@@ -39,7 +39,7 @@ func runReport(call *tool.Call) error {
 	case format == "json" && call.Bool("table"):
 		format = "table"
 	case format == "junit":
-		open = reading // only storage knows the ids of missing cases
+		open = site.Reading // only storage knows the ids of missing cases
 	}
 	var verdict error
 	err := eachRun(call, open, func(s *site.Site, run catalog.Run) error {

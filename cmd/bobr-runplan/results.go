@@ -39,7 +39,7 @@ var resultsVerb = &tool.Verb{
 			}
 		}
 		var text []byte
-		return eachRun(call, reading, func(s *site.Site, run catalog.Run) error {
+		return eachRun(call, site.Reading, func(s *site.Site, run catalog.Run) error {
 			return report.Results(call.Ctx, s.Catalog, s.Storage, run, q, func(line report.Line) error {
 				text = line.AppendJSON(text[:0])
 				return call.EmitLines(text)

@@ -33,7 +33,7 @@ func runSettle(call *tool.Call) error {
 	if err != nil {
 		return err
 	}
-	s, err := writing(call)
+	s, err := site.Writing(call)
 	if err != nil {
 		return err
 	}

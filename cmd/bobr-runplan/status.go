@@ -26,7 +26,7 @@ var statusVerb = &tool.Verb{
 	Flags:    site.CatalogFlags(&cli.BoolFlag{Name: "watch", Usage: "print a line at each change, until the run ends"}),
 	Chains:   true,
 	Run: func(call *tool.Call) error {
-		return eachRun(call, catalogOnly, func(s *site.Site, run catalog.Run) (err error) {
+		return eachRun(call, site.CatalogOnly, func(s *site.Site, run catalog.Run) (err error) {
 			for shown := (status{}); ; {
 				var now status
 				if now.Run, err = s.Catalog.CompleteRun(call.Ctx, run.ID); err != nil {

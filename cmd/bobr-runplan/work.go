@@ -48,7 +48,7 @@ func runWork(call *tool.Call) error {
 		Jobs:    call.Int("jobs"), Terms: terms, Backoff: 250 * time.Millisecond,
 	}
 	var shortfall error
-	err = eachRun(call, writing, func(s *site.Site, run catalog.Run) error {
+	err = eachRun(call, site.Writing, func(s *site.Site, run catalog.Run) error {
 		outcome, err := work.Work(call.Ctx, s.Catalog, s.Storage, run, options)
 		if err != nil {
 			return err

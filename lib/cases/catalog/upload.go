@@ -209,25 +209,12 @@ func (c *Catalog) MarkDamaged(ctx context.Context, id uuid.UUID, damaged bool) e
 	})
 }
 
-// Uploads calls visit for each upload, oldest first. It reads a page at a time, and holds nothing open during visit.
+// Uploads calls visit for each upload, oldest first. It holds nothing open during visit.
 func (c *Catalog) Uploads(ctx context.Context, visit func(Upload) error) error {
-	const pageSize = 1000
-	for last := (Upload{}); ; {
-		var page []Upload
-		err := c.read(ctx, "list uploads", func(tx *tx) (err error) {
-			page, err = tx.uploads(`WHERE (u.created_at, u.id) > ($1, $2) ORDER BY u.created_at, u.id LIMIT $3`, int64(last.CreatedAt), last.ID, pageSize)
-			return err
-		})
-		if err != nil {
-			return err
+	return paged(ctx, c, "list uploads", visit, func(tx *tx, last *Upload) ([]Upload, error) {
+		if last == nil {
+			last = new(Upload)
 		}
-		for _, last = range page {
-			if err := visit(last); err != nil {
-				return err
-			}
-		}
-		if len(page) < pageSize {
-			return nil
-		}
-	}
+		return tx.uploads(`WHERE (u.created_at, u.id) > ($1, $2) ORDER BY u.created_at, u.id LIMIT 1000`, int64(last.CreatedAt), last.ID)
+	})
 }
