@@ -111,7 +111,7 @@ func explainTOML(file string, err error) error {
 		file = fmt.Sprintf("%s:%d:%d", file, line, column)
 	}
 	return fault.Invalid.Errorf("%s: %v", file, err).
-		WithHint(`the file is TOML in UTF-8: name = "text" in straight quotes, true and false without any`)
+		WithHint(`the file is TOML: on each line name = "text" with plain spaces and straight quotes, or name = true`)
 }
 
 // resolvePath reads a relative path from the file's directory, so that it means the same wherever a command runs.
@@ -128,8 +128,10 @@ func resolvePath(file, path string) (string, error) {
 
 func (c ownerConfig) check() error {
 	switch {
+	case c.Provider == "":
+		return errors.New(`provider is missing; the file starts with provider = "s3" or provider = "dir"`)
 	case c.Provider != providerS3 && c.Provider != providerDir:
-		return errors.New(`provider must be "s3" or "dir"`)
+		return errors.New(`provider must be exactly "s3" or "dir", in lower case`)
 	case !validAlias(c.Alias):
 		return errors.New("alias " + aliasRule)
 	case c.Provider == providerS3 && c.Path != "":

@@ -125,7 +125,7 @@ func TestBadOwnerFilesNameTheCauseAndQuoteNoValue(t *testing.T) {
 		{`path_style = true`, `path = "s3cret"`, "path belongs"},
 		{`path_style = true`, `read_endpoint_variable = "https://s3cret"`, "read_endpoint_variable must"},
 		{`path_style`, strings.Repeat("#\n", 40_000) + `path_style`, "owner.toml"},
-		{bucketTOML, ``, "provider must"},
+		{bucketTOML, ``, "provider is missing"},
 	} {
 		_, err := openOwner("", ownerFile(t, strings.Replace(bucketTOML, c[0], c[1], 1)))
 		if wantOutcome(t, err, "invalid"); !strings.Contains(fmt.Sprint(err), c[2]) {

@@ -3,13 +3,13 @@ package blob_test
 import (
 	"context"
 	"errors"
-	"net/http/httptest"
 	"strings"
 	"testing"
 
 	"bobr/lib/blob"
 	"bobr/lib/blob/blobtest"
 	"bobr/lib/objstore/faulty"
+	"bobr/lib/testkit"
 )
 
 func TestProbeOutcomes(t *testing.T) {
@@ -127,13 +127,11 @@ func TestCancelledProbeStillDeletesItsKey(t *testing.T) {
 }
 
 func TestServerThatIsDownIsTemporaryAndCertain(t *testing.T) {
-	server := httptest.NewServer(nil)
-	options := blob.DefaultOptions([]string{ownerFile(t, strings.ReplaceAll(bucketTOML, "http://127.0.0.1:9000", server.URL))}, "")
+	options := blob.DefaultOptions([]string{ownerFile(t, strings.ReplaceAll(bucketTOML, "http://127.0.0.1:9000", testkit.Down(t)))}, "")
 	options.Backoff = 1
 	setKeys(t)
 	owner, err := blobtest.Open(t, options).Default()
 	check(t, err)
-	server.Close()
 	log := new(probeLog)
 	wantOutcome(t, owner.Probe(t.Context(), "upload", log), "exhausted")
 	if len(log.recorded) != 3 || len(log.open) != 0 {

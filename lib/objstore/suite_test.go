@@ -327,3 +327,14 @@ func TestProbeSwap(t *testing.T) {
 		wantText(t, s, "k", "two")
 	})
 }
+
+// A server may answer such a PUT, and hang up, without reading it.
+func TestLargeConflictIsAConflict(t *testing.T) {
+	eachDriver(t, func(t *testing.T, s objstore.Store) {
+		put(t, s, "k", "first", createOnly)
+		for range 3 {
+			_, err := s.Put(t.Context(), "k", make(objstore.Bytes, 8<<20), createOnly)
+			wantKind(t, err, fault.Conflict)
+		}
+	})
+}

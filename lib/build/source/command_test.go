@@ -43,7 +43,7 @@ func learnHash(shell *testkit.Shell, origin string) string {
 
 func TestCorrectingTheHashNeedsNoSecondDownload(t *testing.T) {
 	url, faults := serve(t, body(at.Gzip(t, at.Tar(t, at.File("pkg/a", "1")))))
-	shell, origin := newShell(t), fmt.Sprintf(`{tag: Http, url: [%q, %q], unpack: true}`, down(), url+"?s3cret")
+	shell, origin := newShell(t), fmt.Sprintf(`{tag: Http, url: [%q, %q], unpack: true}`, testkit.Down(t), url+"?s3cret")
 	writeRecipe(shell, "src", learnHash(shell, origin), origin, "")
 	shell.Run(realize + ` | bobr-store checkout --to out; ! grep -r s3cret "$BOBR_HOME"`)
 	if got := at.Describe(t, shell.Dir+"/out"); got != "a=1" || faults.Count("") != 1 {

@@ -16,6 +16,7 @@ import (
 	"bobr/lib/fault"
 	"bobr/lib/network"
 	"bobr/lib/objstore/faulty"
+	"bobr/lib/testkit"
 )
 
 // serve starts a server, and a proxy with faults in front of it whose URL it returns.
@@ -32,13 +33,6 @@ func serve(t *testing.T, handler http.Handler) (string, *faulty.Injector) {
 
 func body(data []byte) http.Handler {
 	return http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = w.Write(data) })
-}
-
-// down returns the URL of a server that has stopped.
-func down() string {
-	server := httptest.NewServer(nil)
-	server.Close()
-	return server.URL
 }
 
 func urls(list ...string) *recipe.HTTPOrigin { return &recipe.HTTPOrigin{URLs: list} }
@@ -117,7 +111,7 @@ func TestWrongBytesAreNotAReasonToTryAnotherMirror(t *testing.T) {
 
 func TestTotalFailureListsEveryURL(t *testing.T) {
 	url, faults := serve(t, http.NotFoundHandler())
-	b, stopped := newBench(t, limit.Settings{}), down()
+	b, stopped := newBench(t, limit.Settings{}), testkit.Down(t)
 	b.wantFailure(urls(strings.Replace(stopped, "//", "//me:s3cret@", 1)+"/a", url+"/b?s3cret"),
 		fault.Transient, stopped+"/a: ", "refused", url+"/b: HTTP 404")
 	if faults.Count("GET") != 1 || b.pools.Network.Totals().ByReason[network.ReasonConnection] != 3 {

@@ -22,6 +22,7 @@ import (
 	"bobr/lib/build/recipe"
 	"bobr/lib/fault"
 	"bobr/lib/objstore/faulty"
+	"bobr/lib/testkit"
 )
 
 // image is the layout vector, pushed to a registry as team/app.
@@ -129,7 +130,7 @@ func TestWrongBytesFromARegistryAreRefused(t *testing.T) {
 		origin.Digest = img.push(t, http.MethodPut, "manifests/", types.OCIManifestSchema1, fmt.Sprintf(`{"config":{"digest":%q}}`, digest))
 		b.wantFailure(origin, fault.Build)
 	}
-	b.wantFailure(img.at(down()), fault.Transient, "refused")
+	b.wantFailure(img.at(testkit.Down(t)), fault.Transient, "refused")
 	b.wantFailure(img.at("me:s3cret/UPPER case"), fault.Build, "not of the form")
 }
 

@@ -7,6 +7,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"testing"
 	"time"
@@ -27,6 +28,8 @@ type bench struct {
 	store *store.Store
 	run   *runlog.Run
 	pools *limit.Pools
+
+	finish func()
 }
 
 func newBench(t *testing.T, settings limit.Settings) *bench {
@@ -35,7 +38,8 @@ func newBench(t *testing.T, settings limit.Settings) *bench {
 	st, err := store.Open(t.Context(), t.TempDir(), store.ReadWrite)
 	check(t, err)
 	t.Cleanup(func() { check(t, st.Close()) })
-	b := &bench{t, t.Context(), st, run, limit.New(settings)}
+	b := &bench{t, t.Context(), st, run, limit.New(settings), sync.OnceFunc(func() { run.Finish(t.Context(), runlog.Event{}) })}
+	t.Cleanup(b.finish)
 	b.pools.Network.FirstPause = time.Microsecond
 	return b
 }
@@ -78,7 +82,7 @@ func (b *bench) wantFailure(origin recipe.Origin, kind fault.Kind, messages ...s
 
 // events ends the run and returns its log.
 func (b *bench) events() string {
-	b.run.Finish(b.ctx, runlog.Event{})
+	b.finish()
 	log, err := os.ReadFile(filepath.Join(b.run.Dirs().Logs, "events.jsonl"))
 	check(b.t, err)
 	return string(log)

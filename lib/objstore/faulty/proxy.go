@@ -1,6 +1,7 @@
 package faulty
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"io"
@@ -8,6 +9,9 @@ import (
 	"net/http"
 	"strconv"
 	"strings"
+	"time"
+
+	"bobr/lib/network"
 )
 
 // Echo is in the body of every injected error. A client that passes on what a
@@ -17,13 +21,14 @@ const Echo = "text-from-the-server"
 // Proxy returns a handler that stands in front of the server at target, such as
 // "http://127.0.0.1:9000": a path-style S3 server, or any other.
 func (in *Injector) Proxy(target string) http.Handler {
-	return &proxy{in, target, &http.Transport{DisableCompression: true, MaxIdleConnsPerHost: 256, WriteBufferSize: 64 << 10}}
+	client := network.NewClient(network.Options{Connect: time.Minute, Stall: time.Hour})
+	return &proxy{in, target, client.Transport}
 }
 
 type proxy struct {
 	*Injector
 	target    string
-	transport *http.Transport
+	transport http.RoundTripper
 }
 
 func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
@@ -33,26 +38,28 @@ func (p *proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		method, key = "LIST", r.URL.Query().Get("prefix")
 	}
 	f := p.arrive(method, key)
+	// Answering before the body is read could break the connection, a fault that nobody planned.
+	body := bytes.NewBuffer(make([]byte, 0, max(r.ContentLength, 0)+bytes.MinRead))
+	if _, err := body.ReadFrom(r.Body); err != nil {
+		hangUp()
+	}
 	if status, code := f.status(); status != 0 {
-		_, _ = io.Copy(io.Discard, r.Body)
 		w.WriteHeader(status)
 		_, _ = fmt.Fprintf(w, "<Error><Code>%s</Code><Message>%s</Message></Error>", code, Echo)
 		return
 	}
 	switch {
 	case f == Stall:
-		_, _ = io.Copy(io.Discard, r.Body) // only then does the server notice the client leaving
 		<-r.Context().Done()
 		hangUp()
 	case f == Reset:
 		hangUp()
 	case f == Swallow && method != http.MethodGet:
-		_, _ = io.Copy(io.Discard, r.Body)
 		return
 	case f == IgnoreCondition:
 		dropConditions(r)
 	}
-	p.forward(w, r, f)
+	p.forward(w, r, body, f)
 }
 
 func hangUp() { panic(http.ErrAbortHandler) }
@@ -62,13 +69,13 @@ func dropConditions(r *http.Request) {
 	r.Header.Del("If-Match")
 }
 
-func (p *proxy) forward(w http.ResponseWriter, r *http.Request, f Fault) {
+func (p *proxy) forward(w http.ResponseWriter, r *http.Request, body io.Reader, f Fault) {
 	// A request that has arrived is applied, even if its client has left.
-	out, err := http.NewRequestWithContext(context.WithoutCancel(r.Context()), r.Method, p.target+r.RequestURI, r.Body)
+	out, err := http.NewRequestWithContext(context.WithoutCancel(r.Context()), r.Method, p.target+r.RequestURI, body)
 	if err != nil {
 		hangUp()
 	}
-	out.Header, out.Host, out.ContentLength = r.Header, r.Host, r.ContentLength // all three are signed
+	out.Header, out.Host = r.Header, r.Host // both are signed
 	resp, err := p.transport.RoundTrip(out)
 	if err != nil {
 		hangUp()
