@@ -9,6 +9,7 @@ import (
 	"io"
 	"os"
 	"slices"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -85,7 +86,7 @@ func (p *Program) dispatch(line *commandLine, console *console) error {
 		},
 	}
 	if err := app.Run(slices.Concat([]string{p.Name}, line.flags)); err != nil {
-		return fault.Usage.Errorf("%w", err)
+		return fault.Usage.Errorf("%s", strings.Replace(err.Error(), "for flag -", "for flag --", 1))
 	}
 	return result
 }
