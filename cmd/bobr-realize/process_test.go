@@ -112,3 +112,16 @@ func TestWhyNamesTheHost(t *testing.T) {
 		t.Errorf("got %s", got)
 	}
 }
+
+// A signal sent to the driver alone reaches the realiser, and the driver records the end.
+func TestDriverPassesOnTermination(t *testing.T) {
+	sh := testkit.NewShell(t, "bobr-realize", "bobr-hash", "bobr-store")
+	write(t, filepath.Join(sh.Dir, "bobr.yaml"), `{goals: [slow], nodes: {slow: {tag: Command, config: {argv: [sleep, "3600"], outputs: [o], host: any}}}}`)
+	sh.Run(`
+		bobr-build.sh &
+		until grep -qs 'running sleep' "$BOBR_HOME"/store/logs/*/events.jsonl; do kill -0 $!; sleep 0.05; done
+		grep '"outcome":"running","exit_status":null' "$BOBR_HOME"/store/logs/*/context.json
+		kill $!
+		if wait $!; then exit 1; else test $? = 130; fi
+		grep '"outcome":"failed","exit_status":130' "$BOBR_HOME"/store/logs/*/context.json`)
+}

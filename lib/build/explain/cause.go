@@ -59,8 +59,11 @@ func (j *Journal) Why(ctx context.Context, name string, differ Differ) (*Record,
 		return nil, nil, fault.Missing.Errorf("this store remembers no build of %q", name).
 			WithHint("give the name of a recipe that was built here; a Source or a cache hit is not a build")
 	}
-	causes, err := j.Causes(ctx, history[0], history[1:], differ)
-	return history[0], causes, err
+	// Processes that build one key at once (make -j) have the same causes, and lost nothing.
+	last := history[0]
+	earlier := slices.DeleteFunc(history[1:], func(r *Record) bool { return last.sameRecipe(r) && r.Finished.After(last.Started) })
+	causes, err := j.Causes(ctx, last, earlier, differ)
+	return last, causes, err
 }
 
 // Causes compares a build with the earlier ones of its name, latest first. It

@@ -126,7 +126,7 @@ func compact(path string) error {
 	}
 	var kept []byte
 	for _, lines := range byName {
-		if last := parse(lines[len(lines)-1]); last != nil && time.Since(last.Time) > keepFor {
+		if last := parse(lines[len(lines)-1]); last != nil && time.Since(last.Finished) > keepFor {
 			continue
 		}
 		for _, line := range lines[max(0, len(lines)-keepBuilds):] {

@@ -13,7 +13,7 @@ import (
 )
 
 func record(name string, version int, inputs ...Input) *Record {
-	return &Record{Name: name, Schema: recordSchema, Time: time.Now(), Inputs: inputs, Hash: hashOf(name, version)}
+	return &Record{Name: name, Schema: recordSchema, Started: time.Now(), Finished: time.Now(), Inputs: inputs, Hash: hashOf(name, version)}
 }
 
 func hashOf(name string, version int) object.Hash {
@@ -68,6 +68,18 @@ func TestWhyIsLinearOnDiamonds(t *testing.T) {
 	gone := func(context.Context, object.Hash, object.Hash) ([]Change, error) { return nil, errors.New("gone") }
 	_, causes, err := j.Why(t.Context(), "a39", gone)
 	if err != nil || len(causes) != 1 || causes[0].Text != "the input src changed in base" {
+		t.Errorf("%v, %v", causes, err)
+	}
+}
+
+func TestRacingBuildsAreNotLostContent(t *testing.T) {
+	j := Open(t.TempDir())
+	first, second := record("app", 0), record("app", 0)
+	first.Finished = second.Started.Add(time.Second)
+	j.Add(first)
+	j.Add(second)
+	flush(t, j)
+	if _, causes, err := j.Why(t.Context(), "app", nil); err != nil || causes[0].Kind != FirstBuild {
 		t.Errorf("%v, %v", causes, err)
 	}
 }

@@ -16,15 +16,16 @@ const recordSchema = "bobr-explain-v1"
 
 // Record describes one build. It holds digests of config fields, never their values.
 type Record struct {
-	Name    string            `json:"name"` // first, so that a reader can pick lines by prefix
-	Schema  string            `json:"schema"`
-	Time    time.Time         `json:"time"`
-	RunID   string            `json:"run_id"`
-	Builder string            `json:"builder"` // the tag and the version token
-	Config  object.Digest     `json:"config"`
-	Fields  map[string]string `json:"fields,omitempty"`
-	Inputs  []Input           `json:"inputs,omitempty"`
-	Hash    object.Hash       `json:"object_hash"`
+	Name     string            `json:"name"` // first, so that a reader can pick lines by prefix
+	Schema   string            `json:"schema"`
+	Started  time.Time         `json:"started"`
+	Finished time.Time         `json:"finished"`
+	RunID    string            `json:"run_id"`
+	Builder  string            `json:"builder"` // the tag and the version token
+	Config   object.Digest     `json:"config"`
+	Fields   map[string]string `json:"fields,omitempty"`
+	Inputs   []Input           `json:"inputs,omitempty"`
+	Hash     object.Hash       `json:"object_hash"`
 	// Lost is the result that a mapping named, but whose content could not be had.
 	Lost object.Hash `json:"lost,omitzero"`
 }
@@ -39,7 +40,7 @@ type Input struct {
 // Describe returns the record of a builder applied to these objects, without its result.
 func Describe(node *recipe.Node, inputs []object.Hash) *Record {
 	r := &Record{
-		Name: node.Name, Schema: recordSchema, Time: time.Now().UTC(),
+		Name: node.Name, Schema: recordSchema, Started: time.Now().UTC(),
 		Builder: node.Tag + " " + node.Version, Config: node.ConfigDigest,
 		Fields: map[string]string{}, Inputs: make([]Input, len(inputs)),
 	}

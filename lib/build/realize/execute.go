@@ -42,7 +42,7 @@ func (r *run) execute(t *task) (result, error) {
 		return r.publish(t.node, store.Publication{Hash: hash, Reuses: []object.ReuseKey{key}, Built: true, Inputs: inputs})
 	})
 	if err == nil && !r.checking {
-		record.Hash, record.RunID = hash, r.log.Dirs().ID
+		record.Hash, record.RunID, record.Finished = hash, r.log.Dirs().ID, time.Now().UTC()
 		r.journal.Add(record)
 	}
 	return result{hash, Built}, err

@@ -38,7 +38,7 @@ func Why(ctx context.Context, storeDir string, names ...string) ([]Reason, error
 			return reasons, err
 		}
 		for _, cause := range causes {
-			reasons = append(reasons, Reason{name, cause, build.RunID, build.Time.Truncate(time.Second), build.Hash})
+			reasons = append(reasons, Reason{name, cause, build.RunID, build.Finished.Truncate(time.Second), build.Hash})
 		}
 	}
 	return reasons, nil

@@ -83,6 +83,7 @@ func (d *decoder) installRule(v canon.Value) InstallRule {
 	values := d.object(f[1], 0, names...)
 	for i, attr := range attrs {
 		if given(values[i]) {
+			d.check(values[i].Kind() != canon.Text, values[i], "must be an integer; in YAML, an octal one is written 0o755")
 			*attr.value = new(uint32(d.integer(values[i], 0, attr.max)))
 		}
 	}

@@ -3,9 +3,11 @@ package recipe
 import (
 	"maps"
 	"slices"
+	"unicode/utf8"
 
 	"bobr/lib/build/object"
 	"bobr/lib/canon"
+	"bobr/lib/fault"
 )
 
 // Pinner supplies what a recipe file leaves out.
@@ -52,6 +54,9 @@ func (r *Request) Pin(goals ...string) ([]byte, error) {
 	b = append(b, `,"nodes":{`...)
 	for _, node := range plan.Nodes {
 		b = appendNode(canon.AppendName(b, node.ID), node)
+	}
+	if !utf8.Valid(b) {
+		return nil, fault.Invalid.Errorf("%s: the path of a source or a tool is not UTF-8, so no request can hold it", r.name)
 	}
 	return append(b, "}}"...), nil
 }
