@@ -3,7 +3,6 @@ package upkeep
 import (
 	"errors"
 	"fmt"
-	"io/fs"
 	"strings"
 	"sync/atomic"
 
@@ -98,10 +97,10 @@ func (v *verifier) checkEntry(e disk.Entry, want fstree.Entry) error {
 		return err
 	}
 	if e.Kind == disk.File {
-		stored, err := disk.At(v.store.FsFilePath(want.Hash)).Stat()
-		if (err == nil && stored.Ino != stat.Ino) || errors.Is(err, fs.ErrNotExist) {
-			_, err = store.CheckFsFileAt(v.ctx, e.Place, want.Hash)
+		if stored, err := disk.At(v.store.FsFilePath(want.Hash)).Stat(); err == nil && stored.Ino == stat.Ino && v.sound[want.Hash] {
+			return nil
 		}
+		_, err = store.CheckFsFileAt(v.ctx, e.Place, want.Hash)
 		return err
 	}
 	attrs, err := store.AttrsOf(stat)
