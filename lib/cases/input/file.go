@@ -135,7 +135,7 @@ func (f *File) fill(data []byte, n int) []byte {
 		}
 		if err != nil {
 			f.rest = nil
-			if err != io.EOF {
+			if !errors.Is(err, io.EOF) {
 				f.failure = err
 			}
 		}
@@ -187,7 +187,7 @@ func (d decompressor) Read(p []byte) (int, error) {
 }
 
 func (d decompressor) explain(err error) error {
-	if _, local := errors.AsType[*fs.PathError](err); err == nil || err == io.EOF || local {
+	if _, local := errors.AsType[*fs.PathError](err); err == nil || errors.Is(err, io.EOF) || local {
 		return err
 	}
 	const hint = "download or compress the file again"

@@ -4,6 +4,7 @@ package scratch
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
 	"io"
 	"os"
@@ -65,7 +66,7 @@ func (f *File) Write(p []byte) (int, error) {
 // ReadAt reads what was written earlier. It may run beside Write.
 func (f *File) ReadAt(p []byte, offset int64) (int, error) {
 	n, err := f.file.ReadAt(p, offset)
-	if err != nil && err != io.EOF {
+	if err != nil && !errors.Is(err, io.EOF) {
 		err = fmt.Errorf("temporary file: %w", err)
 	}
 	return n, err
