@@ -13,7 +13,7 @@ report. After an interruption the same line goes on where it stopped.
                   --reuse, --run-id, and --run-name NAME
   for the work    --jobs, --timeout, --lease, --max-recoveries
   for the report  --format, --field, --table
-  for every step  --catalog, --storage, --quiet, --verbose
+  for every step  --catalog, --storage, --quiet, --verbose, --stats
 
 Any other option, such as --input or --expected, goes to bobr-ingest.
 The exit status is 0 only if the run completed and passed.
@@ -45,9 +45,9 @@ while [ $# -gt 0 ] && [ "$1" != -- ]; do
 	case $option in
 	-h | --help) usage && exit ;;
 	--table) report=$report$(quote "$1") && shift && continue ;;
-	--quiet | --verbose) all=$all$(quote "$1") && shift && continue ;;
+	-q | --quiet | --verbose | --stats) all=$all$(quote "$1") && shift && continue ;;
 	--profile | --min-score | --min-coverage | --chunk-size | --meta | --reuse | --run-id | --run-name) step=create ;;
-	--jobs | --timeout | --lease | --max-recoveries) step=work ;;
+	-j | --jobs | --timeout | --lease | --max-recoveries) step=work ;;
 	--format | --field) step=report ;;
 	--catalog | --storage) step=all ;;
 	*) ingest=$ingest$(quote "$1") && shift && continue ;;

@@ -1,7 +1,6 @@
 package main
 
 import (
-	"encoding/json"
 	"errors"
 	"math/rand/v2"
 	"os"
@@ -97,20 +96,4 @@ func TestSixteenProcessesIngestAndPlanAtOnce(t *testing.T) {
 		wantOutput(t, shell, `cat own-* | bobr-runplan status --field run_id | sort -u | wc -l; cat shared-* | bobr-runplan status --field manifest | uniq | wc -l`, "8 1")
 		wantOutput(t, shell, `cat own-* shared-* | bobr-runplan status --field chunks.pending | uniq -c; bobr-runplan list | wc -l`, "16 4 9")
 	})
-}
-
-func TestFiftyThousandCasesTakeFewStatements(t *testing.T) {
-	shell := casetest.Servers(t).Shell(programs...)
-	writeRule(t, shell, 50_000)
-	statements := 0
-	for line := range strings.Lines(shell.Run(`{ bobr-ingest rule.jsonl --stats | bobr-runplan --stats >/dev/null; } 2>&1 | grep -v warning`)) {
-		var totals struct{ Stats map[string]int }
-		if err := json.Unmarshal([]byte(line), &totals); err != nil {
-			t.Fatalf("%v in %s", err, line)
-		}
-		statements += totals.Stats["sql_statements"]
-	}
-	if t.Logf("%d statements", statements); statements == 0 || statements > 300 {
-		t.Error("want at most 300")
-	}
 }

@@ -36,6 +36,8 @@ type dialect interface {
 	// macros lists pairs of a macro and its SQL.
 	macros() []string
 	txOptions() *sql.TxOptions
+	// tuple is placeholders for a statement that uses each argument once, in order.
+	tuple(first, count int) string
 	// classify categorises an error of the driver.
 	classify(err error) *fault.Error
 	// migrator keeps other processes from migrating until unlock is called.

@@ -67,6 +67,8 @@ func (*server) macros() []string {
 	}
 }
 
+func (*server) tuple(first, count int) string { return placeholders(first, count) }
+
 // txOptions overrides a stricter default: a fence must see what was committed while it waited.
 func (*server) txOptions() *sql.TxOptions { return &sql.TxOptions{Isolation: sql.LevelReadCommitted} }
 

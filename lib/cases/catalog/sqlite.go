@@ -8,6 +8,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -66,6 +67,9 @@ func (*embedded) macros() []string {
 		"{lock}", "", "{skip}", "", "{bytewise}", "", "{bytes}", "BLOB",
 	}
 }
+
+// tuple leaves the numbers out: SQLite looks each up in a list, which made a long INSERT quadratic.
+func (*embedded) tuple(_, count int) string { return "(?" + strings.Repeat(", ?", count-1) + ")" }
 
 func (*embedded) txOptions() *sql.TxOptions { return nil }
 

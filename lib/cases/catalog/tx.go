@@ -110,14 +110,14 @@ func (t *tx) exec(query string, args ...any) (int64, error) {
 	return rows, err
 }
 
-// insert adds many rows with one statement: head, their VALUES, then tail.
+// insert adds many rows with one statement: head, their VALUES, then tail. Neither has arguments.
 func (t *tx) insert(head string, rows [][]any, tail string) (int64, error) {
 	if len(rows) == 0 {
 		return 0, nil
 	}
 	tuples, args := make([]string, len(rows)), make([]any, 0, len(rows)*len(rows[0]))
 	for i, row := range rows {
-		tuples[i] = placeholders(len(args)+1, len(row))
+		tuples[i] = t.c.dialect.tuple(len(args)+1, len(row))
 		args = append(args, row...)
 	}
 	return t.exec(head+" VALUES "+strings.Join(tuples, ", ")+" "+tail, args...)

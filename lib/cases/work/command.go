@@ -27,8 +27,11 @@ type Command struct {
 	path string
 }
 
-// find looks the program up once, so that a mistyped name costs no chunk anything.
-func (c *Command) find() (err error) {
+// check looks the program up once, so that a mistyped name costs no chunk anything.
+func (c *Command) check() (err error) {
+	if c.Timeout < 0 {
+		return fault.Usage.Errorf("the timeout must not be negative")
+	}
 	if c.path, err = exec.LookPath(c.Argv[0]); err != nil {
 		return fault.Usage.Errorf("cannot run the command: %w", err).
 			WithHint("name an executable program after --; write ./NAME for one in this directory")
@@ -65,13 +68,29 @@ func (c *Command) run(ctx context.Context, env []string, feed feeder, consume fu
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = gracePeriod
-	stdin, stdout, err := start(cmd)
-	if err != nil {
+	feedErr, err := converse(cmd, feed, consume)
+	switch {
+	case ctx.Err() != nil:
+		return ctx.Err()
+	case feedErr != nil:
+		return feedErr
+	case err == nil, errors.Is(err, exec.ErrWaitDelay): // the latter: a child kept its stderr open
+		return nil
+	case limited.Err() != nil:
+		return commandError{fmt.Errorf("no end after %v", c.Timeout)}
+	case cmd.Process == nil:
 		return fault.Local.Errorf("cannot start the command: %w", err).WithHint("a script needs a #! line that names its interpreter")
 	}
+	return commandError{err}
+}
 
+// converse returns the errors of feed and of the command.
+func converse(cmd *exec.Cmd, feed feeder, consume func(io.Reader)) (feedErr, err error) {
+	stdin, stdout, err := start(cmd)
+	if err != nil {
+		return nil, err
+	}
 	var streams sync.WaitGroup
-	var feedErr error
 	streams.Go(func() { feedErr = feedAndClose(stdin, feed) })
 	streams.Go(func() {
 		consume(stdout)
@@ -83,19 +102,7 @@ func (c *Command) run(ctx context.Context, env []string, feed feeder, consume fu
 	// Only a process that left the group can still hold the pipe open.
 	_ = stdout.SetReadDeadline(time.Now().Add(5 * gracePeriod))
 	streams.Wait()
-
-	switch {
-	case ctx.Err() != nil:
-		return ctx.Err()
-	case feedErr != nil:
-		return feedErr
-	case errors.Is(err, exec.ErrWaitDelay): // it ended well, but a child kept its stderr open
-	case err != nil && limited.Err() != nil:
-		return commandError{fmt.Errorf("no end after %v", c.Timeout)}
-	case err != nil:
-		return commandError{err}
-	}
-	return nil
+	return feedErr, err
 }
 
 // start returns our ends of the command's standard input and output. Those of

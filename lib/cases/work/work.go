@@ -65,7 +65,7 @@ func Work(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, run ca
 	if options.Jobs < 1 || options.Jobs > MaxJobs {
 		return Outcome{}, fault.Usage.Errorf("the number of jobs must be from 1 to %d", MaxJobs)
 	}
-	if err := options.Command.find(); err != nil {
+	if err := options.Command.check(); err != nil {
 		return Outcome{}, err
 	}
 	if err := requireActivated(run); err != nil || run.Status.Ended() {
