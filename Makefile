@@ -28,7 +28,7 @@ govulncheck:
 	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
 
 demo: build
-	@scripts/dev/demo.sh
+	@examples/demo/demo.sh
 
 bench: build
 	go run ./scripts/dev/bench $(BENCHFLAGS)

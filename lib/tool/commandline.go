@@ -54,6 +54,9 @@ func split(verb *Verb, words []string) (*commandLine, error) {
 		}
 		typed, value, hasValue := strings.Cut(word, "=")
 		flag := findFlag(known, strings.TrimPrefix(typed[1:], "-"))
+		if short := findFlag(known, word[1:2]); flag == nil && short != nil && takesValue(short) { // -j4
+			flag, value, hasValue = short, word[2:], true
+		}
 		if flag == nil {
 			return line, unknownFlag(typed, flagNames(known))
 		}

@@ -22,7 +22,7 @@ import (
 var sample = &tool.Program{Name: "sample", Summary: "show the conventions", Verbs: []*tool.Verb{{
 	Name: "echo", Args: "[ID...]", Summary: "print each operand", Chains: true,
 	Examples: []string{"sample echo a b"},
-	Flags:    []cli.Flag{&cli.StringSliceFlag{Name: "tag", Usage: "add `TEXT`"}, &cli.IntFlag{Name: "size", Value: 3, Usage: "a `NUMBER`"}},
+	Flags:    []cli.Flag{&cli.StringSliceFlag{Name: "tag", Usage: "add `TEXT`"}, &cli.IntFlag{Name: "size", Aliases: []string{"s"}, Value: 3, Usage: "a `NUMBER`"}},
 	Run: func(c *tool.Call) error {
 		return c.EachOperand(func(id string) error {
 			observe.Count(c.Ctx, "operands", 1)
