@@ -8,6 +8,7 @@ linters:
   settings:
     misspell:
       locale: ""
+      ignore-rules: [hardlinked]
     revive:
       rules:
         - name: package-comments

@@ -149,8 +149,10 @@ func appendFile(path string, data []byte) error {
 	if err != nil {
 		return &fs.PathError{Op: "open", Path: path, Err: err}
 	}
-	for n := 0; len(data) > 0 && err == nil; data = data[max(n, 0):] {
+	for len(data) > 0 && err == nil {
+		var n int
 		n, err = unix.Write(fd, data)
+		data = data[max(n, 0):]
 	}
 	if err := errors.Join(err, unix.Close(fd)); err != nil {
 		return &fs.PathError{Op: "write", Path: path, Err: err}
