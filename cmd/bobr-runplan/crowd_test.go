@@ -31,10 +31,14 @@ func TestEightWorkersKilledAtRandomGiveOneWorkersReport(t *testing.T) {
 		shell := env.Shell(programs...)
 		shell.Run(`bobr-runplan "$1" --name crowd; bobr-runplan "$1" --name alone | bobr-runplan work -- `+scorer, entry.ID.String())
 
-		// A chunk may be in the hands of every victim, and on a busy machine its lease may lapse besides.
+		// Only the embedded catalog sees a death at once. A short lease, though, may also lapse on a busy machine.
+		terms := ""
+		if env.Bucket != nil {
+			terms = "--lease 2s --max-recoveries 1000"
+		}
 		start := func() *exec.Cmd {
-			worker := shell.Command(`exec bobr-runplan work crowd --lease 2s --max-recoveries 1000 --field ended_at -- ` + scorer)
-			worker.Stdout, worker.Stderr = new(strings.Builder), nil
+			worker := shell.Command(`exec bobr-runplan work crowd ` + terms + ` --field ended_at -- ` + scorer)
+			worker.Stdout = new(strings.Builder)
 			if err := worker.Start(); err != nil {
 				t.Fatal(err)
 			}
@@ -67,7 +71,7 @@ func TestEightWorkersKilledAtRandomGiveOneWorkersReport(t *testing.T) {
 			}
 			endings[worker.Stdout.(*strings.Builder).String()] = true
 		}
-		recoveries := count(`SELECT sum(recovery_count) FROM run_chunks WHERE TRUE`)
+		recoveries := count(`SELECT sum(recovery_count + crash_count) FROM run_chunks WHERE TRUE`)
 		if got := count(receipts); got != chunks || len(endings) != 1 || recoveries == 0 {
 			t.Errorf("%d receipts, %d recoveries, and the run ended at %v", got, recoveries, endings)
 		}
@@ -96,4 +100,12 @@ func TestSixteenProcessesIngestAndPlanAtOnce(t *testing.T) {
 		wantOutput(t, shell, `cat own-* | bobr-runplan status --field run_id | sort -u | wc -l; cat shared-* | bobr-runplan status --field manifest | uniq | wc -l`, "8 1")
 		wantOutput(t, shell, `cat own-* shared-* | bobr-runplan status --field chunks.pending | uniq -c; bobr-runplan list | wc -l`, "16 4 9")
 	})
+}
+
+func TestChunkThatKillsEveryWorkerIsGivenUp(t *testing.T) {
+	shell := casetest.Embedded(t).Shell(programs...)
+	writeRule(t, shell, 1)
+	wantOutput(t, shell, `bobr-ingest rule.jsonl | bobr-runplan --name deadly > /dev/null
+		for try in $(seq 30); do bobr-runplan work deadly -- sh -c 'kill -9 $PPID' > /dev/null && break; done
+		echo "$try"; bobr-runplan chunks deadly --field status`, "13 failed")
 }

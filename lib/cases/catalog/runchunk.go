@@ -28,7 +28,7 @@ const (
 
 const (
 	placeColumns = `chunk_index, chunk_id, run_shard, ordinal_start, ordinal_end`
-	chunkColumns = `run_id, ` + placeColumns + `, status, recovery_count, leased_until, drafted, lease_token`
+	chunkColumns = `run_id, ` + placeColumns + `, status, recovery_count, crash_count, leased_until, drafted, lease_token, holder`
 	openChunk    = `status IN ('pending', 'leased')`
 	unleased     = `lease_token = NULL, lease_term = NULL, leased_until = NULL, holder = NULL`
 )
@@ -43,14 +43,17 @@ type Chunk struct {
 	planformat.Place
 	Status      ChunkStatus `json:"status"`
 	Recoveries  int         `json:"recovery_count"`
+	Crashes     int         `json:"crash_count"` // the times that its worker was seen to have died
 	LeasedUntil Time        `json:"leased_until"`
 	Drafted     bool        `json:"-"` // it has results from before its claim
 
 	secret uuid.UUID
+	holder uuid.NullUUID
 }
 
 func (c *Chunk) columns() []any {
-	return append(append([]any{&c.Run}, placeTargets(&c.Place)...), &c.Status, &c.Recoveries, &c.LeasedUntil, &c.Drafted, &c.secret)
+	return append(append([]any{&c.Run}, placeTargets(&c.Place)...),
+		&c.Status, &c.Recoveries, &c.Crashes, &c.LeasedUntil, &c.Drafted, &c.secret, &c.holder)
 }
 
 // Token is the proof of one claim of one chunk. It is comparable.

@@ -130,9 +130,24 @@ func (w *Worker) recoverLapsed(tx *tx, count int, takeOver TakeOver) error {
 	chunks, err := tx.chunks(`WHERE run_id = $1 AND status = 'leased' AND holder IS DISTINCT FROM $3
 		AND (leased_until <= {now} OR holder IN `+placeholders(4, len(args)-3)+`) ORDER BY ordinal_start LIMIT $2 {skip}`, args...)
 	for i := 0; i < len(chunks) && err == nil; i++ {
-		err = w.giveBack(tx, &chunks[i], 1)
+		err = w.takeBack(tx, &chunks[i])
 	}
 	return err
+}
+
+// freeCrashes is how often a chunk's worker may be seen to die before that costs
+// it a recovery. Such a chunk is tried again at once, so a burst of kills would
+// otherwise use up in seconds what lapsing leases take minutes to. Only a chunk
+// that itself kills its worker gets past this.
+const freeCrashes = 8
+
+func (w *Worker) takeBack(tx *tx, chunk *Chunk) error {
+	if chunk.holder.Valid && w.c.gone(chunk.holder.UUID) {
+		if chunk.Crashes++; chunk.Crashes <= freeCrashes {
+			return w.giveBack(tx, chunk, 0)
+		}
+	}
+	return w.giveBack(tx, chunk, 1)
 }
 
 // giveBack makes a locked chunk pending again with more recoveries. Past the limit
@@ -147,8 +162,8 @@ func (w *Worker) giveBack(tx *tx, chunk *Chunk, recoveries int) error {
 		chunk.Status, chunk.Recoveries = ChunkFailed, max(chunk.Recoveries, w.MaxRecoveries)
 	}
 	chunk.LeasedUntil = 0
-	_, err := tx.exec(`UPDATE run_chunks SET status = $3, recovery_count = $4, `+unleased+` WHERE run_id = $1 AND chunk_index = $2`,
-		w.run.ID, chunk.Index, chunk.Status, chunk.Recoveries)
+	_, err := tx.exec(`UPDATE run_chunks SET status = $3, recovery_count = $4, crash_count = $5, `+unleased+` WHERE run_id = $1 AND chunk_index = $2`,
+		w.run.ID, chunk.Index, chunk.Status, chunk.Recoveries, chunk.Crashes)
 	if err != nil || chunk.Status == ChunkPending {
 		return err
 	}

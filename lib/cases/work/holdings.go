@@ -27,8 +27,8 @@ type job struct {
 }
 
 // Quick chunks are claimed ahead, so that their reading and their commits are
-// shared. Slow ones are not: another worker may be idle, and a crash costs
-// every chunk in hand a recovery.
+// shared. Slow ones are not: another worker may be idle, and a crash counts
+// against every chunk in hand.
 const (
 	maxAhead   = 32
 	aheadTime  = 100 * time.Millisecond
@@ -84,7 +84,7 @@ func (w *worker) pace(j *job, took time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	w.ahead = min(2*w.ahead+1, maxAhead, w.Jobs*int(aheadTime)/int(took+1), int(aheadBytes/(j.cases.Bytes+1)))
-	if j.Recoveries > 0 {
+	if j.Recoveries+j.Crashes > 0 {
 		w.ahead = 0
 	}
 }

@@ -100,6 +100,7 @@ CREATE TABLE run_chunks (
     leased_until   BIGINT,
     holder         TEXT,
     recovery_count INTEGER NOT NULL DEFAULT 0,
+    crash_count    INTEGER NOT NULL DEFAULT 0,
     drafted        BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (run_id, chunk_index),
     CHECK ((lease_token IS NOT NULL) = (status = 'leased')),
