@@ -46,20 +46,27 @@ func manifestFiles(path string, want object.Hash) (files []object.FsFileHash, is
 	return files, true, store.CheckObject(want, object.Hash(sum.Sum(nil)))
 }
 
-// fetchFiles admits sorted fs-files, each from the first provider that has it,
-// and reports whether all are here now. It leaves those that another transfer is fetching to that one.
+// fetchFiles admits those of the fs-files that are absent, each from the first
+// provider that has it, and reports whether all are here now.
 func (t *transfer) fetchFiles(ctx context.Context, wanted []object.FsFileHash) (whole bool, err error) {
 	for len(wanted) > 0 {
-		mine, theirs, release, wait := t.claims.take(wanted)
-		left, err := t.fetchClaimed(ctx, mine)
-		release()
+		ended := t.claims.ended.Load()
+		if wanted, err = t.working.Lacking(ctx, wanted); err != nil || len(wanted) == 0 {
+			return err == nil, err
+		}
+		own := t.claims.take(wanted)
+		left := own.files
+		if t.claims.ended.Load() != ended { // what was absent a moment ago may have arrived
+			left, err = t.working.Lacking(ctx, slices.Clone(left))
+		}
+		if err == nil {
+			left, err = t.fetchClaimed(ctx, left)
+		}
+		t.claims.release(own)
 		if t.lacking = len(left); err != nil || len(left) > 0 {
 			return false, err
 		}
-		wait()
-		if wanted, err = t.working.Lacking(ctx, theirs); err != nil {
-			return false, err
-		}
+		wanted = own.await()
 	}
 	return true, nil
 }
@@ -94,48 +101,4 @@ func (t *transfer) fetchClaimed(ctx context.Context, wanted []object.FsFileHash)
 		wanted = left
 	}
 	return wanted, nil
-}
-
-// claims keeps concurrent imports of related trees from fetching their common files twice.
-type claims struct {
-	mu     sync.Mutex
-	active []*claim
-}
-
-type claim struct {
-	files []object.FsFileHash // sorted
-	done  chan struct{}
-}
-
-// take divides sorted files into the caller's and those already claimed. The
-// caller calls release before wait, so no two wait for each other.
-func (c *claims) take(files []object.FsFileHash) (mine, theirs []object.FsFileHash, release, wait func()) {
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	awaited := map[*claim]bool{}
-	for _, hash := range files {
-		holder := slices.IndexFunc(c.active, func(other *claim) bool {
-			_, found := slices.BinarySearchFunc(other.files, hash, object.FsFileHash.Compare)
-			return found
-		})
-		if holder < 0 {
-			mine = append(mine, hash)
-		} else {
-			theirs, awaited[c.active[holder]] = append(theirs, hash), true
-		}
-	}
-	own := &claim{mine, make(chan struct{})}
-	c.active = append(c.active, own)
-	release = func() {
-		c.mu.Lock()
-		defer c.mu.Unlock()
-		c.active = slices.DeleteFunc(c.active, func(other *claim) bool { return other == own })
-		close(own.done)
-	}
-	wait = func() {
-		for other := range awaited {
-			<-other.done
-		}
-	}
-	return mine, theirs, release, wait
 }

@@ -82,9 +82,6 @@ func (t *transfer) tryProvider(ctx context.Context, p *provider) (settled bool, 
 	if !valid {
 		return false, err
 	}
-	if files, err = t.working.Lacking(ctx, files); err != nil {
-		return false, err
-	}
 	if whole, err := t.fetchFiles(ctx, files); !whole {
 		return true, err
 	}

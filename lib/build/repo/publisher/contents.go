@@ -3,6 +3,7 @@ package publisher
 import (
 	"context"
 	"crypto/sha256"
+	"errors"
 	"slices"
 
 	"bobr/lib/build/repo/format"
@@ -64,4 +65,36 @@ func (c contents) checkClosed() error {
 		}
 	}
 	return nil
+}
+
+// metadata finds indexes and lists among those just made before it asks the repository, which may have lost them.
+type metadata struct {
+	state
+	made map[format.Key][]byte
+}
+
+func newMetadata(s state) metadata { return metadata{s, map[format.Key][]byte{}} }
+
+func (m metadata) add(c contents) {
+	for i, key := range c.slot().Metadata() {
+		m.made[key] = c.values()[i]
+	}
+}
+
+func (m metadata) load(ctx context.Context, key format.Key) ([]byte, error) {
+	if value, ok := m.made[key]; ok {
+		return value, nil
+	}
+	value, err := m.Metadata(ctx, key)
+	if errors.Is(err, fault.Missing) {
+		err = fault.Corrupt.Errorf("the master names %v", err).WithHint("restore that key from a reader's repository-cache, or give the slot up with --rotate --retention 0")
+	}
+	return value, err
+}
+
+func (m metadata) verify(ctx context.Context, slots []format.Slot) error {
+	return eachSlot(ctx, slots, func(ctx context.Context, _ int, slot format.Slot) error {
+		_, err := loadContents(ctx, m.load, slot)
+		return err
+	})
 }

@@ -120,7 +120,7 @@ func (e encoders) compress(ctx context.Context, s *spool, produce producer) (h f
 	defer func() { e <- encoder }()
 	if encoder == nil {
 		encoder, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(window),
-			zstd.WithEncoderCRC(false), zstd.WithZeroFrames(true))
+			zstd.WithZeroFrames(true))
 	}
 	if err = cmp.Or(err, ctx.Err()); err != nil {
 		return h, err

@@ -101,7 +101,7 @@ func (r *Repository) sparePacks(ctx context.Context, inv inventory, minAge time.
 
 func (r *Repository) deleteAll(ctx context.Context, l *lock, in format.Namespace, keys []stored, doomed func(stored) bool, task *observe.Task) error {
 	keys = slices.DeleteFunc(keys, func(key stored) bool { return !doomed(key) })
-	return each(ctx, len(keys), func(ctx context.Context, i int) error {
+	return each(ctx, width, len(keys), func(ctx context.Context, i int) error {
 		key := in.Key(keys[i].hash)
 		defer task.Add(1, keys[i].size)
 		return r.retrying(ctx, func() error {

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sort"
 	"sync"
 	"time"
 
@@ -65,7 +66,7 @@ func (r *Repository) listNamespace(ctx context.Context, namespace format.Namespa
 // find returns nil for a key that is not stored.
 func (inv inventory) find(key format.Key) *stored {
 	keys := inv[key.Namespace]
-	at, found := slices.BinarySearchFunc(keys, key.Hash, func(s stored, hash [32]byte) int { return bytes.Compare(s.hash[:], hash[:]) })
+	at, found := sort.Find(len(keys), func(i int) int { return bytes.Compare(key.Hash[:], keys[i].hash[:]) })
 	if !found {
 		return nil
 	}
@@ -81,7 +82,7 @@ func (inv inventory) required(ctx context.Context, s state, slot format.Slot) (k
 		found := inv.find(key)
 		if found == nil {
 			return nil, fault.Corrupt.Errorf("%s, which slot %d needs, %w", key, slot.Serial, errAbsent).
-				WithHint("`bobr-repo prepare` from a store that has it uploads it again")
+				WithHint("`bobr-repo prepare` from a store that has it uploads it again; --rotate --retention 0 gives the slot up")
 		}
 		keys = append(keys, found)
 		return found, nil
@@ -150,17 +151,17 @@ func (r *Repository) live(ctx context.Context, inv inventory, s state, slot form
 // mark counts the holders of every key.
 func (r *Repository) mark(ctx context.Context, inv inventory, s state) error {
 	now := uint64(r.now().Unix())
-	for _, slot := range s.master.Slots {
+	var mu sync.Mutex
+	return eachSlot(ctx, s.master.Slots, func(ctx context.Context, _ int, slot format.Slot) error {
 		keys, _, err := r.live(ctx, inv, s, slot)
-		if err != nil {
-			return err
-		}
+		mu.Lock()
+		defer mu.Unlock()
 		for _, key := range keys {
 			key.holders++
 			key.current = key.current || !slot.Expired(now)
 		}
-	}
-	return nil
+		return err
+	})
 }
 
 // Usage is a number of keys and their stored size.

@@ -85,7 +85,7 @@ type pack struct {
 
 func (p *packer) run(ctx context.Context, selected *part, list format.List, jobs []fileJob) error {
 	turn := newTurns()
-	err := each(ctx, len(jobs), func(ctx context.Context, i int) error {
+	err := each(ctx, width, len(jobs), func(ctx context.Context, i int) error {
 		key := format.Files.Key(list.At(jobs[i].at))
 		envelope, err := p.encoders.envelope(ctx, fsFileProducer(ctx, selected.from, key.Hash))
 		if err != nil {

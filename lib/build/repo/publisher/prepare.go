@@ -43,7 +43,16 @@ func (r *Repository) Prepare(ctx context.Context, from *store.Store, plan Plan) 
 	if err != nil {
 		return Preparation{}, err
 	}
-	values := newMetadata(s)
+	result, err := r.prepare(ctx, newMetadata(s), selected, plan)
+	if errors.Is(err, fault.Corrupt) && s.master != nil {
+		if same, readErr := r.unchanged(ctx, s); !same && readErr == nil { // and gc may have taken what the old one named
+			err = fault.Busy.Errorf("the master changed while prepare ran").WithHint("run it again")
+		}
+	}
+	return result, err
+}
+
+func (r *Repository) prepare(ctx context.Context, values metadata, selected *part, plan Plan) (Preparation, error) {
 	values.add(selected.contents)
 	next, active, err := r.nextPayload(ctx, values, plan, selected.contents)
 	if err != nil {
@@ -51,15 +60,14 @@ func (r *Repository) Prepare(ctx context.Context, from *store.Store, plan Plan) 
 	}
 	result := Preparation{Result: "unchanged", Objects: selected.objects.Len(), Files: selected.files.Len()}
 	if next == nil {
-		next = s.master.Payload // what it names is uploaded all the same, which repairs lost keys
+		next = values.master.Payload // what it names is uploaded all the same, which repairs lost keys
 	} else {
 		result.Result, result.Candidate = "candidate", next.Encode()
 	}
 	result.Serial = next.Active().Serial
-	if r.opts.AssumeSingleWriter {
-		if _, err := r.probe(ctx); err != nil {
-			return Preparation{}, err
-		}
+	slots := r.unexpired(next.Slots)
+	if err := values.verify(ctx, slots); err != nil {
+		return Preparation{}, err
 	}
 	u, err := r.startUpload(ctx)
 	if err != nil {
@@ -68,7 +76,7 @@ func (r *Repository) Prepare(ctx context.Context, from *store.Store, plan Plan) 
 	defer u.task.Done()
 	err = u.content(ctx, selected, packing{plan, active.files, values})
 	if err == nil {
-		err = u.metadata(ctx, values, next)
+		err = u.metadata(ctx, values, slots)
 	}
 	result.UploadedKeys, result.UploadedBytes = u.task.Items.Load(), u.task.Bytes.Load()
 	return result, err
@@ -87,15 +95,13 @@ func (r *Repository) nextPayload(ctx context.Context, values metadata, plan Plan
 		}
 		return format.First(active.slot(), base), active, active.checkSize()
 	}
-	for _, slot := range master.Slots {
-		older, err := loadContents(ctx, values.load, slot)
+	if plan.Action == format.Append {
+		older, err := loadContents(ctx, values.load, master.Active())
 		if err != nil {
 			return nil, active, err
 		}
-		if plan.Action == format.Append && slot.Serial == master.Active().Serial {
-			active = active.over(older)
-			values.add(active)
-		}
+		active = active.over(older)
+		values.add(active)
 	}
 	now := r.now()
 	next, err := master.Successor(plan.Action, active.slot(), uint64(now.Unix()), uint64(now.Add(plan.Retention).Unix()))
@@ -131,29 +137,4 @@ func (r *Repository) dataBaseURL(master *format.Master, given string) (string, e
 		return "", fault.Invalid.Errorf("--data-base-url is %s, but the repository's is %s and cannot change", base, was)
 	}
 	return master.DataBaseURL, nil
-}
-
-// metadata finds indexes and lists among those just made before it asks the repository, which may have lost them.
-type metadata struct {
-	state
-	made map[format.Key][]byte
-}
-
-func newMetadata(s state) metadata { return metadata{s, map[format.Key][]byte{}} }
-
-func (m metadata) add(c contents) {
-	for i, key := range c.slot().Metadata() {
-		m.made[key] = c.values()[i]
-	}
-}
-
-func (m metadata) load(ctx context.Context, key format.Key) ([]byte, error) {
-	if value, ok := m.made[key]; ok {
-		return value, nil
-	}
-	value, err := m.Metadata(ctx, key)
-	if errors.Is(err, fault.Missing) {
-		err = fault.Corrupt.Errorf("the master names %v", err).WithHint("restore that key from a backup, or from a reader's repository-cache")
-	}
-	return value, err
 }

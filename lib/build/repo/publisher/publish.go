@@ -103,12 +103,15 @@ func (r *Repository) checkComplete(ctx context.Context, s state, next *format.Ma
 	if err != nil {
 		return err
 	}
-	for _, slot := range next.Slots {
-		if _, _, err := inv.required(ctx, s, slot); errors.Is(err, errAbsent) {
+	err = eachSlot(ctx, r.unexpired(next.Slots), func(ctx context.Context, _ int, slot format.Slot) error {
+		_, _, err := inv.required(ctx, s, slot)
+		if isNew := s.master == nil || slot.Serial > s.master.Active().Serial; isNew && errors.Is(err, errAbsent) {
 			return prepareAgain(err)
-		} else if err != nil {
-			return err
 		}
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	active, err := loadContents(ctx, s.Metadata, next.Active())
 	if err != nil {

@@ -4,13 +4,17 @@
 package publisher
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"crypto/rand"
 	"errors"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 
 	"bobr/lib/build/repo/address"
 	"bobr/lib/build/repo/format"
@@ -21,9 +25,13 @@ import (
 	"bobr/lib/observe"
 )
 
-// width is how many requests run at once. Most values are small, so latency,
-// or a directory's flushes, would otherwise set the pace.
-const width = 32
+const (
+	// width is how many requests run at once. Most values are small, so latency,
+	// or a directory's flushes, would otherwise set the pace.
+	width = 32
+	// slotsAtOnce is lower, since the lists of each slot may be large.
+	slotsAtOnce = 6
+)
 
 // Options name a repository and whom to believe about it.
 type Options struct {
@@ -113,6 +121,27 @@ func (r *Repository) read(ctx context.Context) (s state, err error) {
 func (r *Repository) unchanged(ctx context.Context, s state) (bool, error) {
 	now, err := r.read(ctx)
 	return err == nil && now.master != nil && now.master.Hash == s.master.Hash, err
+}
+
+// unexpired leaves out the slots that no reader may still be using. That they
+// need not be whole is the way out for a repository that has lost content for good.
+func (r *Repository) unexpired(slots []format.Slot) []format.Slot {
+	now := uint64(r.now().Unix())
+	return slices.DeleteFunc(slices.Clone(slots), func(slot format.Slot) bool { return slot.Expired(now) })
+}
+
+// each runs jobs, at most limit at a time, starting them in order.
+func each(ctx context.Context, limit, n int, job func(ctx context.Context, i int) error) error {
+	group, running := errgroup.WithContext(ctx)
+	group.SetLimit(limit)
+	for i := 0; i < n && running.Err() == nil; i++ {
+		group.Go(func() error { return job(running, i) })
+	}
+	return cmp.Or(group.Wait(), ctx.Err())
+}
+
+func eachSlot(ctx context.Context, slots []format.Slot, job func(ctx context.Context, i int, slot format.Slot) error) error {
+	return each(ctx, slotsAtOnce, len(slots), func(ctx context.Context, i int) error { return job(ctx, i, slots[i]) })
 }
 
 func (r *Repository) retrying(ctx context.Context, attempt func() error) error {

@@ -84,12 +84,9 @@ func (r *Repository) Status(ctx context.Context, scan bool) (Status, error) {
 
 func (r *Repository) describe(ctx context.Context, s state) (Status, error) {
 	m, active := s.master, s.master.Active().Serial
-	status := Status{Brief{"ready", len(m.Current()), &ActiveSlot{Serial: active}}, m.Hash, m.KeyID, m.DataBaseURL, nil, nil}
-	for _, slot := range m.Slots {
+	status := Status{Brief{"ready", len(m.Current()), &ActiveSlot{Serial: active}}, m.Hash, m.KeyID, m.DataBaseURL, make([]SlotStatus, len(m.Slots)), nil}
+	return status, eachSlot(ctx, m.Slots, func(ctx context.Context, i int, slot format.Slot) error {
 		c, err := loadContents(ctx, s.Metadata, slot)
-		if err != nil {
-			return Status{}, err
-		}
 		line := SlotStatus{
 			Serial: slot.Serial, State: "sealed", RetainUntil: slot.RetainUntil,
 			BuildMappings: c.builds.Len(), ReuseMappings: c.reuses.Len(), Objects: c.objects.Len(), Files: c.files.Len(),
@@ -102,9 +99,9 @@ func (r *Repository) describe(ctx context.Context, s state) (Status, error) {
 		case slot.Retired():
 			line.State = "retired"
 		}
-		status.Slots = append(status.Slots, line)
-	}
-	return status, nil
+		status.Slots[i] = line
+		return err
+	})
 }
 
 func (r *Repository) scan(ctx context.Context, s state, status *Status) error {
@@ -115,15 +112,16 @@ func (r *Repository) scan(ctx context.Context, s state, status *Status) error {
 	if err := r.mark(ctx, inv, s); err != nil {
 		return err
 	}
-	for i, slot := range s.master.Slots {
+	err = eachSlot(ctx, s.master.Slots, func(ctx context.Context, i int, slot format.Slot) error {
 		keys, contentBytes, err := r.live(ctx, inv, s, slot)
-		if err != nil {
-			return err
-		}
 		if slot.Serial == status.ActiveSlot.Serial {
 			status.ActiveSlot.ContentBytes = &contentBytes
 		}
 		status.Slots[i].measure(keys, slot.Retired())
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	storage := new(Storage)
 	storage.Usage, storage.Namespaces = inv.usage(func(stored) bool { return true })

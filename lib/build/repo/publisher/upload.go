@@ -1,12 +1,9 @@
 package publisher
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"bobr/lib/build/repo/format"
 	"bobr/lib/fault"
@@ -23,6 +20,11 @@ type upload struct {
 }
 
 func (r *Repository) startUpload(ctx context.Context) (*upload, error) {
+	if r.opts.AssumeSingleWriter {
+		if _, err := r.probe(ctx); err != nil {
+			return nil, err
+		}
+	}
 	present, err := r.list(ctx)
 	if err != nil {
 		return nil, err
@@ -51,22 +53,12 @@ func (u *upload) send(ctx context.Context, key format.Key, body objstore.Body) e
 	return err
 }
 
-// each runs jobs, width at a time, starting them in order.
-func each(ctx context.Context, n int, job func(ctx context.Context, i int) error) error {
-	group, running := errgroup.WithContext(ctx)
-	group.SetLimit(width)
-	for i := 0; i < n && running.Err() == nil; i++ {
-		group.Go(func() error { return job(running, i) })
-	}
-	return cmp.Or(group.Wait(), ctx.Err())
-}
-
 // content sends fs-files before the manifests that name them.
 func (u *upload) content(ctx context.Context, selected *part, how packing) error {
 	if err := u.fsFiles(ctx, selected, how); err != nil {
 		return err
 	}
-	return each(ctx, selected.objects.Len(), func(ctx context.Context, i int) error {
+	return each(ctx, width, selected.objects.Len(), func(ctx context.Context, i int) error {
 		key := format.Objects.Key(selected.objects.At(i))
 		if !u.lacks(key) {
 			return nil
@@ -80,16 +72,16 @@ func (u *upload) content(ctx context.Context, selected *part, how packing) error
 	})
 }
 
-func (u *upload) metadata(ctx context.Context, values metadata, payload *format.Payload) error {
+func (u *upload) metadata(ctx context.Context, values metadata, slots []format.Slot) error {
 	var keys []format.Key
-	for _, slot := range payload.Slots {
+	for _, slot := range slots {
 		for _, key := range slot.Metadata() {
 			if u.lacks(key) && !slices.Contains(keys, key) {
 				keys = append(keys, key)
 			}
 		}
 	}
-	return each(ctx, len(keys), func(ctx context.Context, i int) error {
+	return each(ctx, width, len(keys), func(ctx context.Context, i int) error {
 		value, err := values.load(ctx, keys[i])
 		if err != nil {
 			return err

@@ -48,3 +48,9 @@ func (l *lazies[T]) of(key format.Key) *lazy[T] {
 	}
 	return l.byKey[key]
 }
+
+func (l *lazies[T]) forget(key format.Key) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	delete(l.byKey, key)
+}

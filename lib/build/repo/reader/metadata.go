@@ -3,6 +3,7 @@ package reader
 import (
 	"context"
 	"crypto/sha256"
+	"slices"
 
 	"bobr/lib/build/object"
 	"bobr/lib/build/repo/format"
@@ -14,6 +15,7 @@ func (r *Repository) Metadata(ctx context.Context, key format.Key) ([]byte, erro
 	if err != nil {
 		return nil, err
 	}
+	defer r.forgetExcess(key)
 	return r.metadata.of(key).get(ctx, func() ([]byte, error) {
 		if key.Hash == sha256.Sum256(nil) {
 			return nil, nil // the digest says all
@@ -24,6 +26,22 @@ func (r *Repository) Metadata(ctx context.Context, key format.Key) ([]byte, erro
 		}
 		return data, nil
 	})
+}
+
+// maxRetired bounds what stays in memory of retired slots, of which a busy repository has hundreds.
+const maxRetired = 16 << 20
+
+func (r *Repository) forgetExcess(key format.Key) {
+	s := r.snapshot.peek()
+	if s == nil || slices.ContainsFunc(s.current, func(slot format.Slot) bool {
+		keys := slot.Metadata()
+		return slices.Contains(keys[:], key)
+	}) {
+		return
+	}
+	if r.retiredBytes.Add(int64(len(r.metadata.of(key).peek()))) > maxRetired {
+		r.metadata.forget(key)
+	}
 }
 
 // cachedValue returns a value that passes check, from the cache or else from the repository.

@@ -49,8 +49,9 @@ type Repository struct {
 	metadata lazies[[]byte]
 	locators lazies[*format.Locator]
 
-	filesNeeded atomic.Int64
-	warned      sync.Map // of the subjects of warnOnce
+	filesNeeded  atomic.Int64
+	retiredBytes atomic.Int64
+	warned       sync.Map // of the subjects of warnOnce
 }
 
 // New returns a repository without touching the network or the disk.
