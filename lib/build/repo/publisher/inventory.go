@@ -82,7 +82,7 @@ func (inv inventory) required(ctx context.Context, s state, slot format.Slot) (k
 		found := inv.find(key)
 		if found == nil {
 			return nil, fault.Corrupt.Errorf("%s, which slot %d needs, %w", key, slot.Serial, errAbsent).
-				WithHint("`bobr-repo prepare` from a store that has it uploads it again; --rotate --retention 0 gives the slot up")
+				WithHint("run `bobr-repo prepare` from a store that has it; if none has, --rotate --retention 0 gives the slot up")
 		}
 		keys = append(keys, found)
 		return found, nil

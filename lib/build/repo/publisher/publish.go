@@ -71,11 +71,8 @@ func (r *Repository) predecessor(ctx context.Context, next *format.Master) (s st
 	case s.master != nil && next.Previous != nil && s.master.Hash == *next.Previous:
 		return s, false, nil
 	}
-	return s, false, prepareAgain(errors.New("the master is not the one that the candidate was prepared from"))
-}
-
-func prepareAgain(cause error) error {
-	return fault.Conflict.Errorf("%v", cause).WithHint("run `bobr-repo prepare` again, and publish its candidate")
+	return s, false, fault.Conflict.Errorf("the master is not the one that the candidate was prepared from").
+		WithHint("run `bobr-repo prepare` again, and publish its candidate")
 }
 
 func (r *Repository) review(ctx context.Context, s state, next *format.Master, confirm Confirm) error {
@@ -105,8 +102,8 @@ func (r *Repository) checkComplete(ctx context.Context, s state, next *format.Ma
 	}
 	err = eachSlot(ctx, r.unexpired(next.Slots), func(ctx context.Context, _ int, slot format.Slot) error {
 		_, _, err := inv.required(ctx, s, slot)
-		if isNew := s.master == nil || slot.Serial > s.master.Active().Serial; isNew && errors.Is(err, errAbsent) {
-			return prepareAgain(err)
+		if errors.Is(err, errAbsent) {
+			return fault.Conflict.Errorf("%v", err).WithHint("%s", fault.HintOf(err))
 		}
 		return err
 	})
