@@ -1,6 +1,7 @@
 package publisher
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
@@ -71,12 +72,14 @@ func (r *Repository) Status(ctx context.Context, scan bool) (Status, error) {
 			return Status{Brief: Brief{State: "empty"}}, nil
 		}
 		status, err := r.describe(ctx, s)
-		if err != nil || !scan {
+		if !scan {
 			return status, err
 		}
-		scanErr := r.scan(ctx, s, &status)
-		if same, err := r.unchanged(ctx, s); same || err != nil {
-			return status, errors.Join(scanErr, err)
+		if err == nil {
+			err = r.scan(ctx, s, &status)
+		}
+		if same, readErr := r.unchanged(ctx, s); same || readErr != nil {
+			return status, cmp.Or(err, readErr)
 		}
 	}
 	return Status{}, fault.Busy.Errorf("the master changed during two scans in a row").WithHint("run the command again")
