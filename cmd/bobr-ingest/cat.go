@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/format"
 	"bobr/lib/cases/ingest"
-	"bobr/lib/cases/site"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )

@@ -3,10 +3,10 @@ package main
 import (
 	"github.com/google/uuid"
 
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/ingest"
 	"bobr/lib/cases/publish"
-	"bobr/lib/cases/site"
 	"bobr/lib/tool"
 )
 

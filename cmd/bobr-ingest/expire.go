@@ -1,9 +1,9 @@
 package main
 
 import (
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/ingest"
-	"bobr/lib/cases/site"
 	"bobr/lib/tool"
 )
 

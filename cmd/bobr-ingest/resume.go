@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/google/uuid"
 
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/ingest"
-	"bobr/lib/cases/site"
 	"bobr/lib/tool"
 )
 

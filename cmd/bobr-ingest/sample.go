@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/sample"
-	"bobr/lib/cases/site"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"os"
 
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/convert"
 	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/format"
-	"bobr/lib/cases/site"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )

@@ -7,11 +7,11 @@ import (
 	"github.com/google/uuid"
 	"github.com/urfave/cli/v2"
 
+	"bobr/cmd/internal/site"
 	"bobr/lib/blob"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/ingest"
 	"bobr/lib/cases/input"
-	"bobr/lib/cases/site"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 	"bobr/lib/tool"

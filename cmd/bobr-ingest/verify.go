@@ -3,9 +3,9 @@ package main
 import (
 	"cmp"
 
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/ingest"
-	"bobr/lib/cases/site"
 	"bobr/lib/observe"
 	"bobr/lib/tool"
 )

@@ -1,10 +1,10 @@
 package main
 
 import (
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/plan"
 	"bobr/lib/cases/publish"
-	"bobr/lib/cases/site"
 	"bobr/lib/tool"
 )
 

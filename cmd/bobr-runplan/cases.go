@@ -1,7 +1,7 @@
 package main
 
 import (
-	"bobr/lib/cases/site"
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/work"
 	"bobr/lib/tool"
 )

@@ -1,8 +1,8 @@
 package main
 
 import (
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/site"
 	"bobr/lib/tool"
 )
 

@@ -6,10 +6,10 @@ import (
 	"github.com/google/uuid"
 	"github.com/urfave/cli/v2"
 
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/plan"
 	"bobr/lib/cases/planformat"
 	"bobr/lib/cases/profile"
-	"bobr/lib/cases/site"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )

@@ -4,9 +4,9 @@ import (
 	"github.com/google/uuid"
 	"github.com/urfave/cli/v2"
 
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/profile"
-	"bobr/lib/cases/site"
 	"bobr/lib/tool"
 )
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/site"
 	"bobr/lib/cases/work"
 	"bobr/lib/fault"
 	"bobr/lib/tool"

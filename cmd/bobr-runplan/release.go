@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/cases/site"
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/work"
 	"bobr/lib/tool"
 )

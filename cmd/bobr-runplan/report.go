@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/report"
-	"bobr/lib/cases/site"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )

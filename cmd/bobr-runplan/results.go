@@ -6,10 +6,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/profile"
 	"bobr/lib/cases/report"
-	"bobr/lib/cases/site"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )

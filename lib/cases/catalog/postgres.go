@@ -7,6 +7,7 @@ import (
 	"errors"
 	"fmt"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
@@ -38,7 +39,9 @@ func openPostgres(location string) (*Catalog, error) {
 	config.RuntimeParams["application_name"] = applicationName(dialect.session[:])
 	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
 		// A process that is paused inside a transaction must not keep its row locks.
-		_, err := conn.Exec(ctx, fmt.Sprint("SET idle_in_transaction_session_timeout = ", operationTimeout.Milliseconds()))
+		setting := fmt.Sprint("SET idle_in_transaction_session_timeout = ", operationTimeout.Milliseconds())
+		defer record(ctx, setting, time.Now())
+		_, err := conn.Exec(ctx, setting)
 		return err
 	}))
 	db.SetMaxOpenConns(postgresConnections)

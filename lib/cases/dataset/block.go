@@ -34,6 +34,9 @@ func (b *Block) Reset() {
 	b.Cases, b.sources, b.unknown = b.Cases[:0], b.sources[:0], b.unknown[:0]
 }
 
+// Grow makes room for n bytes of cases. Growing case by case would keep every outgrown buffer alive.
+func (b *Block) Grow(n int) { b.sources = slices.Grow(b.sources, n) }
+
 // Place returns where case i starts in its file, in a Scan.
 func (b *Block) Place(i int) input.Place { return b.chunk.Place(i) }
 

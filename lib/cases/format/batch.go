@@ -50,6 +50,7 @@ func (b *Batch) load(object *blob.Verified, covered Range, datasetID uuid.UUID, 
 	if !ok {
 		return Damaged(ref, "its header is not that of cases %v of dataset %v", covered, datasetID)
 	}
+	b.Grow(len(records))
 	for line := range bytes.Lines(records) {
 		ordinal := b.Range().End
 		if ordinal == covered.End {

@@ -7,6 +7,9 @@ import (
 	"bobr/lib/cases/stored"
 )
 
+// emitBytes keeps a large batch from being copied whole.
+const emitBytes = 256 << 10
+
 // Cat gives emit the dataset as native JSONL, some whole lines at a time.
 func Cat(ctx context.Context, d *stored.Dataset, emit func(lines []byte) error) error {
 	fields, err := d.Fields(ctx)
@@ -26,10 +29,13 @@ func caseLines(lines []byte, within format.Range, emit func([]byte) error) func(
 	return func(batch *format.Batch) error {
 		_, cases := batch.Within(within)
 		for i := range cases {
-			lines = append(append(lines, cases[i].Source...), '\n')
+			if lines = append(append(lines, cases[i].Source...), '\n'); len(lines) >= emitBytes || i == len(cases)-1 {
+				if err := emit(lines); err != nil {
+					return err
+				}
+				lines = lines[:0]
+			}
 		}
-		err := emit(lines)
-		lines = lines[:0]
-		return err
+		return nil
 	}
 }

@@ -39,15 +39,14 @@ type scanner struct {
 	stop     context.CancelCauseFunc
 }
 
-// batches keeps validation buffers from one Scan to the next.
-var batches sync.Pool
+var batches = sync.Pool{New: func() any { return new(format.Batch) }}
 
 func (d *Dataset) scan(parent context.Context, within format.Range, visit func(*format.Batch, int64) error) error {
 	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
 	s := &scanner{d, visit, make(chan *fetch, d.Owner.Concurrency()), semaphore.NewWeighted(d.Entry.Limits.ResidentBatchBytes), stop}
 	var workers sync.WaitGroup
-	// Each worker has a copy of its batch, and the ordered stage limits what more could add.
+	// One more than there are cores, to fill the waits for a turn.
 	for range min(runtime.GOMAXPROCS(0)+1, d.Entry.Limits.ResidentBatches) {
 		workers.Go(func() { s.work(ctx) })
 	}
@@ -64,7 +63,7 @@ func (s *scanner) walk(ctx context.Context, within format.Range) error {
 	latest := make(chan struct{})
 	close(latest)
 	return s.index.Walk(ctx, within, func(entry format.Entry) error {
-		if err := s.resident.Acquire(ctx, entry.Object.Size); err != nil {
+		if err := s.resident.Acquire(ctx, s.weight(entry)); err != nil {
 			return err
 		}
 		f := &fetch{entry: entry, fetched: make(chan struct{}), previous: latest, delivered: make(chan struct{})}
@@ -80,13 +79,9 @@ func (s *scanner) walk(ctx context.Context, within format.Range) error {
 
 // work drains the queue even after a failure, so that every fetch ends and is closed.
 func (s *scanner) work(ctx context.Context) {
-	batch, _ := batches.Get().(*format.Batch)
-	if batch == nil {
-		batch = new(format.Batch)
-	}
-	defer batches.Put(batch)
 	for f := range s.queue {
 		<-f.fetched
+		batch := batches.Get().(*format.Batch)
 		if f.err == nil && ctx.Err() == nil {
 			f.err = batch.Load(f.object, f.entry.Range(), s.Manifest.DatasetID, s.Manifest.BatchLimits)
 		}
@@ -98,7 +93,13 @@ func (s *scanner) work(ctx context.Context) {
 		if f.err != nil {
 			s.stop(f.err)
 		}
-		s.resident.Release(f.entry.Object.Size)
+		batches.Put(batch)
+		s.resident.Release(s.weight(f.entry))
 		close(f.delivered)
 	}
+}
+
+// weight counts a batch twice, since validating it makes a copy.
+func (s *scanner) weight(entry format.Entry) int64 {
+	return min(2*entry.Object.Size, s.Entry.Limits.ResidentBatchBytes)
 }
