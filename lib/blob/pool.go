@@ -29,9 +29,9 @@ func (p *pool) admit(ctx context.Context, size int64) error {
 	return nil
 }
 
-// Buffers of up to 2^recycledBits bytes are recycled, by powers of two. Larger
+// Buffers of up to a default batch are recycled, by powers of two. Larger
 // ones are few, and rounding them up would cost real memory.
-const recycledBits = 20
+const recycledBits = 23
 
 var recycled [recycledBits + 1]sync.Pool
 
