@@ -88,7 +88,9 @@ func (w *worker) claim(ctx context.Context, count int) (int, error) {
 		go func() {
 			defer close(j.read)
 			j.readErr = w.patiently(j.ctx, func() (err error) {
+				started := time.Now()
 				j.cases, err = read(j.ctx, w.catalog, w.plan, j.Chunk)
+				j.readTime = time.Since(started)
 				return err
 			})
 		}()

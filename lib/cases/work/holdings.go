@@ -18,9 +18,10 @@ type job struct {
 	ctx    context.Context // ends when the worker stops or loses the lease
 	cancel context.CancelCauseFunc
 
-	read    chan struct{} // closed when cases or readErr is set
-	cases   *plan.Chunk
-	readErr error
+	read     chan struct{} // closed when cases or readErr is set
+	cases    *plan.Chunk
+	readErr  error
+	readTime time.Duration
 
 	ending catalog.Ending
 	sealed plan.Sealed
@@ -83,7 +84,9 @@ func (h *holdings) all() []*job {
 func (w *worker) pace(j *job, took time.Duration) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	w.ahead = min(2*w.ahead+1, maxAhead, w.Jobs*int(aheadTime)/int(took+1), int(aheadBytes/(j.cases.Bytes+1)))
+	// Distant storage needs more reads under way to keep the commands busy.
+	horizon := min(aheadTime+4*j.readTime, patience)
+	w.ahead = min(2*w.ahead+1, maxAhead, w.Jobs*int(horizon)/int(took+1), int(aheadBytes/(j.cases.Bytes+1)))
 	if j.Recoveries+j.Crashes > 0 {
 		w.ahead = 0
 	}
