@@ -15,7 +15,7 @@ const (
 	chunkSize = 128 << 10
 	// overlapAfter is where a stream is long enough to repay reading it on one
 	// processor while hashing it on another.
-	overlapAfter = 4 << 20
+	overlapAfter = 32 << 20
 	// cloneFrom is the size below which copying is as cheap as asking for a reflink.
 	cloneFrom = 32 << 10
 )

@@ -28,17 +28,17 @@ var (
 
 // notification and response are struct seccomp_notif and struct seccomp_notif_resp.
 type notification struct {
-	id         uint64
-	pid, flags uint32
-	call       int32
-	arch       uint32
-	pc         uint64
-	args       [6]uint64
+	id     uint64
+	pid, _ uint32
+	call   int32
+	_      uint32
+	_      uint64
+	args   [6]uint64
 }
 
 type response struct {
 	id    uint64
-	value int64
+	_     int64
 	errno int32
 	flags uint32
 }
@@ -85,7 +85,7 @@ func launch(cmd *exec.Cmd) (listener int, err error) {
 	if err != nil {
 		return -1, err
 	}
-	defer unix.Close(pair[0])
+	defer func() { _ = unix.Close(pair[0]) }()
 	cmd.ExtraFiles = []*os.File{os.NewFile(uintptr(pair[1]), "socket")}
 	cmd.Path, cmd.Args = "/proc/self/exe", append([]string{launcherName, cmd.Path}, cmd.Args...)
 	if err := errors.Join(cmd.Start(), cmd.ExtraFiles[0].Close()); err != nil {
@@ -109,7 +109,7 @@ func try(sh *testkit.Shell, script string, step int, fault Fault) (testkit.Resul
 	} else if err != nil {
 		sh.T.Fatal(err)
 	}
-	defer unix.Close(listener)
+	defer func() { _ = unix.Close(listener) }()
 	ended := make(chan error, 1)
 	go func() { ended <- cmd.Wait() }()
 	for steps := 0; ; {
