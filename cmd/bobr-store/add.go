@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"bobr/lib/build/disk"
 	"bobr/lib/build/object"
 	"bobr/lib/build/owner"
 	"bobr/lib/build/store"
@@ -28,8 +29,8 @@ var addVerb = &tool.Verb{
 	Run: func(c *tool.Call) error {
 		refs, err := refsOf(c, len(c.Args))
 		for i := 0; err == nil && i < len(c.Args); i++ {
-			_, err = object.Root(c.Ctx, c.Args[i], true)
-			if err == nil && c.Bool("fs-tree") {
+			var root disk.Entry
+			if root, err = object.Root(c.Ctx, c.Args[i], true); err == nil && root.Kind == disk.Dir && c.Bool("fs-tree") {
 				err = owner.CheckTree(c.Args[i])
 			}
 		}
@@ -72,6 +73,7 @@ func addAll(ctx context.Context, c *tool.Call, st *store.Store, refs []string) e
 	for i, path := range c.Args {
 		sum, kind, err := add(ctx, st, path, c.Bool("fs-tree"))
 		if err != nil {
+			st.Abandon(err)
 			return err
 		}
 		lines[i] = added{sum.Hash, kind, sum.Files, sum.Bytes, c.String(nameFlag.Name), st.ObjectPath(sum.Hash)}

@@ -115,8 +115,20 @@ func TestFlushesComeBeforeNames(t *testing.T) {
 	}
 }
 
-func TestAddingWhatIsThereFlushesNothing(t *testing.T) {
+func TestWhatIsInPlaceIsNotFlushedAgain(t *testing.T) {
 	testkit.Program(t, "strace")
-	sh := prepared(addBoth)(t)
-	expect(sh, "strace -f -o trace -e trace=fsync,fdatasync,syncfs bobr-store add --fs-tree tree --name tree > /dev/null; grep -c sync trace || :", "0")
+	const again = "bobr-store root tree; bobr-store checkout plain/a --to a"
+	sh := prepared(addBoth + again)(t)
+	expect(sh, "strace -f -o trace -e trace=fsync,fdatasync,syncfs sh -ec '"+again+"' > /dev/null; grep -c sync trace || :", "0")
+}
+
+// Where rename takes no flags, as on NFS, adding and restoring still work.
+func TestWithoutRenameFlags(t *testing.T) {
+	testkit.Program(t, "strace")
+	sh := prepared(makeTree)(t)
+	sh.Run(`strace -f -o trace -e trace=renameat2 -e inject=renameat2:error=EINVAL sh -euc '
+		bobr-store add tree --name plain; bobr-store add --fs-tree tree --name tree; bobr-store root tree
+		bobr-store checkout plain/sub --to out; bobr-store checkout tree --to out'
+		grep -q INJECTED trace; bobr-store verify; ` + sameAsTree)
+	expect(sh, "ls -A", "out\nstore\ntrace\ntree")
 }

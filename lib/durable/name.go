@@ -9,6 +9,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+
+	"golang.org/x/sys/unix"
 )
 
 // TempPrefix starts every temporary name; readers skip such entries.
@@ -20,15 +22,49 @@ func TempPath(dir string) string { return filepath.Join(dir, TempPrefix+rand.Tex
 // Rename names a staged file, link or directory without replacing anything:
 // if to exists the error is fs.ErrExist. It flushes nothing.
 func Rename(from, to string) error {
-	if err := renameNoReplace(from, to); err != nil {
+	err := renameNoReplace(from, to)
+	if lacksFlag(err) {
+		return renameByLink(from, to)
+	}
+	if err != nil {
 		return &os.LinkError{Op: "rename", Old: from, New: to, Err: err}
 	}
 	return nil
 }
 
-// Exchange swaps two existing entries in one step. It flushes nothing.
+// lacksFlag recognises a file system, such as NFS, that has only the plain rename.
+func lacksFlag(err error) bool {
+	return errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported)
+}
+
+func renameByLink(from, to string) error {
+	if info, err := os.Lstat(from); err == nil && info.IsDir() {
+		return os.Rename(from, to) // which refuses an existing directory
+	}
+	if err := os.Link(from, to); err != nil {
+		return err
+	}
+	return os.Remove(from)
+}
+
+func exchangeInSteps(a, b string) error {
+	aside := TempPath(filepath.Dir(b))
+	if err := os.Rename(b, aside); err != nil {
+		return err
+	}
+	if err := os.Rename(a, b); err != nil {
+		return errors.Join(err, os.Rename(aside, b))
+	}
+	return os.Rename(aside, a)
+}
+
+// Exchange swaps two existing entries, in one step where the file system can. It flushes nothing.
 func Exchange(a, b string) error {
-	if err := renameExchange(a, b); err != nil {
+	err := renameExchange(a, b)
+	if lacksFlag(err) {
+		return exchangeInSteps(a, b)
+	}
+	if err != nil {
 		return &os.LinkError{Op: "exchange", Old: a, New: b, Err: err}
 	}
 	return nil

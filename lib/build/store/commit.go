@@ -109,6 +109,9 @@ func (s *Store) schedule() {
 // Sync returns once everything added and published so far would survive a power cut.
 func (s *Store) Sync() error { return s.commit(true) }
 
+// Abandon drops whatever is not committed yet. Every later commit fails with the reason.
+func (s *Store) Abandon(reason error) { _ = s.commits.fail(reason) }
+
 // commit names all staged content and then writes the queued publications.
 func (s *Store) commit(acknowledge bool) error {
 	c := &s.commits

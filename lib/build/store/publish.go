@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"bobr/lib/build/disk"
+	"bobr/lib/build/fstree"
 	"bobr/lib/build/object"
 	"bobr/lib/durable"
 )
@@ -28,6 +29,7 @@ type Publication struct {
 
 // Publish queues a publication of a complete object, and counts as a use of it.
 // If all of it is in place, nothing else is written and nothing is flushed.
+// What is to be kept is flushed even so, as a killed process may have put it there.
 func (s *Store) Publish(ctx context.Context, p Publication) error {
 	for _, name := range p.Refs {
 		if err := CheckName(name); err != nil {
@@ -38,11 +40,14 @@ func (s *Store) Publish(ctx context.Context, p Publication) error {
 		return err
 	}
 	recorded, err := s.record(&p)
+	if err == nil && p.Keep {
+		err = s.noteShards(ctx, p.Hash)
+	}
 	if err != nil {
 		return err
 	}
 	mappings, target := s.mappingPaths(&p), linkText(Objects, p.Hash)
-	if recorded && s.allLead(target, mappings) && s.allLead(target, s.refPaths(&p)) {
+	if recorded && !p.Keep && s.allLead(target, mappings) && s.allLead(target, s.refPaths(&p)) {
 		return nil
 	}
 	c := &s.commits
@@ -57,6 +62,27 @@ func (s *Store) Publish(ctx context.Context, p Publication) error {
 	c.publications = append(c.publications, p)
 	s.schedule()
 	return c.err
+}
+
+// noteShards has the names of an fs-tree's files flushed, whoever gave them.
+func (s *Store) noteShards(ctx context.Context, hash object.Hash) error {
+	shards := map[byte]object.FsFileHash{}
+	kind, err := s.Examine(ctx, hash, func(e fstree.Entry) error {
+		if e.Kind == object.File {
+			shards[e.Hash[0]] = e.Hash
+		}
+		return nil
+	})
+	if err != nil || kind != FsTree {
+		return err
+	}
+	if err := s.nameContent(); err != nil { // the shards must exist
+		return err
+	}
+	for _, file := range shards {
+		s.noteNames(filepath.Dir(s.FsFilePath(file)))
+	}
+	return nil
 }
 
 func (s *Store) mappingPaths(p *Publication) []string {

@@ -34,7 +34,7 @@ func (s *Store) checkTarget(ctx context.Context, target Target) (path string, ol
 	if target.Path == "" {
 		return "", old, fault.Invalid.Errorf("the path to restore to is empty")
 	}
-	if path, err = filepath.Abs(target.Path); err != nil {
+	if path, err = physical(target.Path); err != nil {
 		return "", old, err
 	}
 	switch old, err = disk.At(path).Stat(); {
@@ -70,7 +70,7 @@ func (s *Store) objection(path string, old disk.Stat, inputs []string) string {
 		return "overlaps the store"
 	}
 	for _, input := range inputs {
-		if abs, _ := filepath.Abs(input); overlaps(input) || isWithin(abs, path) {
+		if abs, _ := physical(input); overlaps(input) || isWithin(abs, path) {
 			return "overlaps the input " + strconv.Quote(input)
 		}
 	}

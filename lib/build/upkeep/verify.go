@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -180,8 +181,8 @@ func (v *verifier) checkFsFiles() error {
 		if err == nil {
 			return nil
 		}
-		if errors.Is(err, fault.Unsupported) { // an owner that no logical id stands for
-			err = fault.Corrupt.Errorf("%w", err)
+		if errors.Is(err, fault.Unsupported) { // we lack its owner's id, which says nothing against the file
+			return fmt.Errorf("%s: %w", e.Path(), err)
 		}
 		return v.blame(Fault{Path: within(store.FsFiles, e.Rel()), FsFile: hash}, err)
 	}, func(e disk.Entry) { v.stray(store.FsFiles, e.Rel()) })
