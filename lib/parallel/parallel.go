@@ -10,32 +10,36 @@ import (
 	"sync/atomic"
 )
 
-// Group bounds the goroutines of nested loops, and stops them all at the first error.
+// extraHelpers keeps the processors busy while some workers wait for the disk.
+const extraHelpers = 5
+
+// helpers counts those at work in the whole process, so that groups inside groups do not multiply them.
+var helpers atomic.Int32
+
+// Group is a set of nested loops, which all stop at the first error.
 type Group struct {
-	ctx    context.Context
-	spare  atomic.Int32 // helpers that may still start
-	failed atomic.Pointer[error]
+	ctx        context.Context
+	maxHelpers int32
+	failed     atomic.Pointer[error]
 }
 
-// New returns a group with one worker for each processor.
+// New returns a group that also stops when ctx is cancelled.
 func New(ctx context.Context) *Group {
-	g := &Group{ctx: ctx}
-	g.spare.Store(int32(runtime.GOMAXPROCS(0)) - 1)
-	return g
+	return &Group{ctx: ctx, maxHelpers: int32(runtime.GOMAXPROCS(0)) + extraHelpers}
 }
 
 // Each runs one loop in a group of its own.
 func Each(ctx context.Context, n int, do func(i int) error) error { return New(ctx).Each(n, do) }
 
 // Each calls do for every index below n, and returns when all calls have. The
-// caller works too, and is joined by helpers whenever the group has some to spare.
+// caller works too, and is joined by helpers whenever there are some to spare.
 func (g *Group) Each(n int, do func(i int) error) error {
 	l := &loop{group: g, n: int64(n), do: do}
 	l.work()
 	if l.helped.Load() {
-		g.spare.Add(1) // a waiting caller lends its place
+		helpers.Add(-1) // a waiting caller lends its place
 		l.helpers.Wait()
-		g.spare.Add(-1)
+		helpers.Add(1)
 	}
 	return g.err()
 }
@@ -50,8 +54,8 @@ func (g *Group) err() error {
 func (g *Group) fail(err error) { g.failed.CompareAndSwap(nil, &err) }
 
 func (g *Group) claimHelper() bool {
-	spare := g.spare.Load()
-	return spare > 0 && g.spare.CompareAndSwap(spare, spare-1)
+	n := helpers.Load()
+	return n < g.maxHelpers && helpers.CompareAndSwap(n, n+1)
 }
 
 type loop struct {
@@ -81,7 +85,7 @@ func (l *loop) work() {
 
 func (l *loop) help() {
 	l.work()
-	l.group.spare.Add(1)
+	helpers.Add(-1)
 }
 
 // InOrder converts items concurrently, a batch at a time, and hands the results to use in order.

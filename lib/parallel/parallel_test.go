@@ -3,7 +3,6 @@ package parallel_test
 import (
 	"context"
 	"errors"
-	"runtime"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -35,7 +34,6 @@ func TestNestedLoopsVisitEveryIndexOnce(t *testing.T) {
 }
 
 func TestCallsOverlap(t *testing.T) {
-	defer runtime.GOMAXPROCS(runtime.GOMAXPROCS(3))
 	var arrived sync.WaitGroup
 	arrived.Add(3)
 	err := parallel.Each(t.Context(), 3, func(int) error {
