@@ -17,8 +17,8 @@ type Object struct {
 	Acknowledged bool
 }
 
-// Checkpoint, in one fenced transaction, acknowledges stored and registers
-// next, setting Acknowledged on those of next that an earlier holder finished.
+// Checkpoint acknowledges stored and registers next in one fenced
+// transaction, setting Acknowledged on those of next that an earlier holder finished.
 // The leaves among stored must continue the cursor without a gap.
 func (l *Lease) Checkpoint(ctx context.Context, stored, next []Object) error {
 	return l.fenced(ctx, "checkpoint", func(tx *tx) error {
