@@ -58,14 +58,14 @@ func newConsumer(t *testing.T, entries ...secondary.Entry) *consumer {
 	t.Helper()
 	c := &consumer{Store: repotest.NewStore(t), t: t, log: new(runlog.Run)}
 	c.ctx = observe.With(t.Context(), c)
-	t.Cleanup(func() { c.Set.Close() })
+	t.Cleanup(func() { c.Close() })
 	must(t, c.start(entries...))
 	return c
 }
 
 // start begins another run on the same store.
 func (c *consumer) start(entries ...secondary.Entry) (err error) {
-	c.Set.Close()
+	c.Close()
 	c.warnings, c.counts = nil, map[string]int64{}
 	pools := limit.New(limit.Settings{})
 	pools.Network.FirstPause = time.Microsecond

@@ -62,7 +62,6 @@ type Storage struct {
 func (r *Repository) Status(ctx context.Context, scan bool) (Status, error) {
 	for range 2 {
 		s, err := r.read(ctx)
-		defer s.Close()
 		switch {
 		case errors.Is(err, objstore.ErrNoBucket) && r.at != nil:
 			return Status{Brief: Brief{State: "missing"}}, nil
@@ -71,6 +70,7 @@ func (r *Repository) Status(ctx context.Context, scan bool) (Status, error) {
 		case s.master == nil:
 			return Status{Brief: Brief{State: "empty"}}, nil
 		}
+		defer s.Close()
 		status, err := r.describe(ctx, s)
 		if !scan {
 			return status, err
