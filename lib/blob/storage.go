@@ -10,6 +10,7 @@ import (
 	"container/list"
 	"context"
 	"io"
+	"slices"
 	"strings"
 	"time"
 
@@ -30,6 +31,9 @@ type Options struct {
 
 	Concurrency int   // operations at once
 	SpoolBytes  int64 // object bytes held at once
+
+	// DirConcurrency, if not 0, replaces Concurrency when every owner is a directory.
+	DirConcurrency int
 
 	// The budget of each operation. An earlier deadline of its context also holds.
 	Requests int
@@ -78,11 +82,7 @@ func Open(options Options) (*Storage, error) {
 	if err := options.check(); err != nil {
 		return nil, err
 	}
-	s := &Storage{
-		options: options,
-		pool:    pool{semaphore.NewWeighted(int64(options.Concurrency)), semaphore.NewWeighted(options.SpoolBytes)},
-		cache:   cache{entries: map[cacheKey]*list.Element{}},
-	}
+	s := &Storage{options: options, cache: cache{entries: map[cacheKey]*list.Element{}}}
 	if len(options.Files) == 0 {
 		s.add(ownerConfig{Provider: providerDir, Alias: DefaultAlias, Path: options.DefaultDir})
 	}
@@ -96,6 +96,10 @@ func Open(options Options) (*Storage, error) {
 		}
 		s.add(config)
 	}
+	if options.DirConcurrency > 0 && !slices.ContainsFunc(s.owners, func(o *Owner) bool { return o.config.Provider != providerDir }) {
+		s.options.Concurrency = options.DirConcurrency
+	}
+	s.pool = pool{semaphore.NewWeighted(int64(s.options.Concurrency)), semaphore.NewWeighted(options.SpoolBytes)}
 	return s, nil
 }
 

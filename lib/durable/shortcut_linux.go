@@ -25,3 +25,6 @@ func unflushedBytes(f *os.File) (backlog int64, known bool) {
 	_, err := fmt.Sscan(dirty, &backlog)
 	return backlog << 10, err == nil
 }
+
+// BeginFlush starts writing f's content out, so that a later flush has less to wait for. It promises nothing.
+func BeginFlush(f *os.File) { _ = unix.SyncFileRange(int(f.Fd()), 0, 0, unix.SYNC_FILE_RANGE_WRITE) }

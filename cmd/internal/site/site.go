@@ -2,6 +2,7 @@
 package site
 
 import (
+	"fmt"
 	"path/filepath"
 	"slices"
 
@@ -22,10 +23,15 @@ func CatalogFlags(own ...cli.Flag) []cli.Flag {
 func Flags(own ...cli.Flag) []cli.Flag {
 	defaults := blob.DefaultOptions(nil, "")
 	return append(CatalogFlags(own...),
-		&cli.IntFlag{Name: "concurrency", Value: defaults.Concurrency, Usage: "transfer up to `N` objects at once, 1 to 256"},
+		&cli.IntFlag{Name: "concurrency", Usage: "transfer up to `N` objects at once, 1 to 256",
+			DefaultText: fmt.Sprintf("%d; %d when writing to a directory", defaults.Concurrency, dirWriters)},
 		&cli.IntFlag{Name: "requests", Value: defaults.Requests, Usage: "spend at most `N` requests on one object, up to 32"},
 	)
 }
+
+// dirWriters is the default concurrency of writes to directories. Those in flight
+// share a flush, so more of them mean fewer flushes, and there is no server to spare.
+const dirWriters = 128
 
 // Access is what a verb does to object storage.
 type Access bool
@@ -86,6 +92,8 @@ func OpenStorage(call *tool.Call, access Access) (*blob.Storage, error) {
 	options.ReadOnly = access == Reader
 	if call.IsSet("concurrency") {
 		options.Concurrency = call.Int("concurrency")
+	} else if access == Writer {
+		options.DirConcurrency = dirWriters
 	}
 	if call.IsSet("requests") {
 		options.Requests = call.Int("requests")

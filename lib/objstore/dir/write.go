@@ -76,6 +76,7 @@ func (s *Store) fill(f *os.File, body objstore.Body) (fs.FileInfo, error) {
 		return nil, io.ErrUnexpectedEOF
 	}
 	s.flusher.shortcut.Written.Add(body.Size())
+	durable.BeginFlush(f) // the disk works while this file waits for its round
 	if err := s.flusher.flush(f, ""); err != nil {
 		return nil, err
 	}
