@@ -50,21 +50,8 @@ func (m Manifest) Hash() (object.Hash, error) {
 
 // Find returns the entry at path.
 func (m Manifest) Find(path string) (Entry, bool) {
-	if i := m.search(path); i < len(m) && m[i].Path == path {
+	if i, found := slices.BinarySearchFunc(m, path, func(e Entry, path string) int { return strings.Compare(e.Path, path) }); found {
 		return m[i], true
 	}
 	return Entry{}, false
-}
-
-// Below returns the entries inside the directory at path, at any depth.
-func (m Manifest) Below(path string) Manifest {
-	if path == "" {
-		return m[1:]
-	}
-	return m[m.search(path+"/"):m.search(path+"0")] // "0" follows "/"
-}
-
-func (m Manifest) search(path string) int {
-	i, _ := slices.BinarySearchFunc(m, path, func(e Entry, path string) int { return strings.Compare(e.Path, path) })
-	return i
 }

@@ -9,9 +9,6 @@ import (
 // executablePreimageLen is the size of what an executable's hash is taken of.
 const executablePreimageLen = len(executablePrefix) + 8 + 32
 
-// HeadLen is how many leading bytes CheckUnambiguous needs.
-const HeadLen = len(executablePrefix)
-
 // CheckUnambiguous refuses a non-executable file that would share its hash with
 // an executable or, as the root of an object, with a directory. The store admits
 // no such file, or it could stand in for the other.

@@ -23,10 +23,10 @@ const (
 // Scan is what reading a file tells.
 type Scan struct {
 	Content
-	head [40]byte
+	head [len(executablePrefix)]byte
 }
 
-// Head returns the leading bytes: enough for CheckUnambiguous and to recognise a manifest.
+// Head returns the leading bytes: enough for CheckUnambiguous.
 func (s *Scan) Head() []byte { return s.head[:min(s.Size, int64(len(s.head)))] }
 
 type summer struct {

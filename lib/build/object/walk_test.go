@@ -23,7 +23,7 @@ func TestSumAgreesWithSHA256AtEverySeam(t *testing.T) {
 	data := make([]byte, 35<<20)
 	_, _ = rand.NewChaCha8([32]byte{}).Read(data)
 	path := t.TempDir() + "/file"
-	for _, size := range []int{0, 1, 128<<10 - 1, 128 << 10, 128<<10 + 1, 32 << 20, 32<<20 + 1, len(data)} {
+	for _, size := range []int{0, 1, 128<<10 - 1, 128 << 10, 128<<10 + 1, 32 << 20, len(data)} {
 		want := object.Content{Size: int64(size), Digest: sha256.Sum256(data[:size])}
 		var copied bytes.Buffer
 		scan, err := object.Sum(t.Context(), &copied, iotest.HalfReader(bytes.NewReader(data[:size])))

@@ -151,6 +151,15 @@ func (s *Store) flushNames(forMappings bool) error {
 	return c.namedDirs.flush()
 }
 
+// noteNames has a shard flushed before the next mapping or acknowledgement.
+func (s *Store) noteNames(shard string) {
+	c := &s.commits
+	c.naming.Lock()
+	defer c.naming.Unlock()
+	c.namedDirs.add(s.AreaDir(FsFiles))
+	c.namedDirs.add(shard)
+}
+
 // nameContent flushes all staged content at once, then names it in order of arrival.
 func (s *Store) nameContent() error {
 	c := &s.commits

@@ -98,12 +98,3 @@ func linkVerified(ctx context.Context, source, target *disk.Directory, hash obje
 	scan, err := object.Sum(ctx, nil, file)
 	return scan.Size, err == nil && checkStored(hash, attrs, scan.Content, file.Stat) == nil && target.At(name).LinkOpen(file) == nil
 }
-
-// noteNames has a shard flushed before the next mapping or acknowledgement.
-func (s *Store) noteNames(shard string) {
-	c := &s.commits
-	c.naming.Lock()
-	defer c.naming.Unlock()
-	c.namedDirs.add(s.AreaDir(FsFiles))
-	c.namedDirs.add(shard)
-}
