@@ -13,8 +13,12 @@ import (
 	"bobr/lib/observe"
 )
 
-// maxWorkers is where more cores stop helping: reading and the two running hashes are serial.
-const maxWorkers = 4
+const (
+	// maxWorkers is where more cores stop helping: reading and the two running hashes are serial.
+	maxWorkers = 4
+	// A worker holds several copies of its chunk, so only two stay on once chunks are this large.
+	largeChunkBytes = 2 << 20
+)
 
 // Scan validates every case, on several cores and in bounded memory, and returns the
 // dataset's identity. It hands the cases to visit, unless that is nil, in order and one
@@ -63,8 +67,8 @@ func (s *Source) scan(parent context.Context, visit func(*Block) error, report f
 	defer sc.task.Done()
 	defer sc.ids.close()
 	close(sc.latest)
-	for range min(runtime.GOMAXPROCS(0), maxWorkers) + 1 { // one more, to fill the waits
-		go sc.work(ctx)
+	for i := range min(runtime.GOMAXPROCS(0), maxWorkers) + 1 { // one more, to fill the waits
+		go sc.work(ctx, i < 2)
 	}
 	// A worker may be blocked on a pipe, so wait only for a delivery that is under way.
 	<-ctx.Done()
@@ -87,7 +91,7 @@ func (s *Source) scan(parent context.Context, visit func(*Block) error, report f
 	return sc.hasher.Identity(), nil
 }
 
-func (sc *scanner) work(ctx context.Context) {
+func (sc *scanner) work(ctx context.Context, stays bool) {
 	var (
 		b       Block
 		convert Converter
@@ -95,7 +99,7 @@ func (sc *scanner) work(ctx context.Context) {
 	if sc.source.NewConverter != nil {
 		convert = sc.source.NewConverter()
 	}
-	for ctx.Err() == nil {
+	for ctx.Err() == nil && (stays || len(b.chunk.Data) < largeChunkBytes) {
 		previous, delivered, err := sc.take(&b)
 		if previous == nil {
 			return

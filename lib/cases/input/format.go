@@ -24,9 +24,10 @@ const (
 )
 
 const (
-	parquetMagic = "PAR1\x15" // with the first byte of a page header or of the footer
-	space        = " \t\r\n"
-	sniffBytes   = 4 << 10
+	parquetMagic  = "PAR1\x15" // with the first byte of a page header or of the footer
+	space         = " \t\r\n"
+	sniffBytes    = 4 << 10
+	maxSniffBytes = 1 << 20
 )
 
 // ParseFormat reads the name of a format, which is also its extension. The empty name gives "".
@@ -90,7 +91,7 @@ func (f *File) refuseStrangers() error {
 // start returns some of the file from its first character that is not white space.
 func (f *File) start() []byte {
 	for n := sniffBytes; ; n *= 4 {
-		if head := bytes.TrimLeft(f.Peek(n), space); len(head) >= sniffBytes/2 || f.rest == nil || n > f.options.RecordBytes {
+		if head := bytes.TrimLeft(f.Peek(n), space); len(head) >= sniffBytes/2 || f.rest == nil || n >= maxSniffBytes {
 			return head
 		}
 	}
@@ -137,7 +138,7 @@ func (f *File) objectFormat(key string, named Format) Format {
 		head := bytes.TrimLeft(f.Peek(n), space)
 		line, rest, found := bytes.Cut(head, []byte{f.jsonNewline()})
 		more := len(bytes.TrimLeft(rest, space)) > 0
-		if !more && f.rest != nil && n <= f.options.RecordBytes {
+		if !more && f.rest != nil && n < maxSniffBytes {
 			continue
 		}
 		line = bytes.TrimRight(line, space)
