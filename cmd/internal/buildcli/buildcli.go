@@ -56,8 +56,9 @@ func ReadRequest(c *tool.Call) ([]byte, error) {
 
 // delayCollection holds off the garbage collector for a moment. A run with
 // nothing to do is over by then, and would spend a fifth of its time collecting.
+// A longer one mostly waits for the kernel, and can afford a tight heap.
 func delayCollection() {
-	percent := debug.SetGCPercent(-1)
+	percent := min(debug.SetGCPercent(-1), 50)
 	time.AfterFunc(50*time.Millisecond, func() { debug.SetGCPercent(percent) })
 }
 

@@ -287,13 +287,14 @@ func TestDeepAndDenseGraphs(t *testing.T) {
 	}
 }
 
-// Every node in flight waits for one that lies beyond the window.
-func TestFullWindowDoesNotDeadlock(t *testing.T) {
-	g, ids := graph{"z": file("f", "")}, make([]string, window+10)
-	for i := range ids {
-		ids[i] = fmt.Sprint("n", i)
-		g[ids[i]] = node{"tag": "Group", "config": node{}, "inputs": node{ids[i]: "z"}}
+// The goals fill both windows, and those of the first kind wait for one that lies beyond it.
+func TestFullWindowsDoNotDeadlock(t *testing.T) {
+	g, goals := graph{"leaf": file("f", ""), "last": over("Group", "leaf")}, []string{}
+	for i := range window + 10 {
+		inner, leaf := fmt.Sprint("inner", i), fmt.Sprint("leaf", i)
+		g[inner], g[leaf] = node{"tag": "Group", "config": node{}, "inputs": node{inner: "last"}}, file(leaf, "")
+		goals = append(goals, inner, leaf)
 	}
-	_, err := newSite(t).try(g, append(ids, "z")...)
+	_, err := newSite(t).try(g, append(goals, "last")...)
 	check(t, err)
 }

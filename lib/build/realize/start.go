@@ -54,6 +54,7 @@ func open(ctx context.Context, plan *recipe.Plan, opts Options, access store.Acc
 		pools: limit.New(limit.Settings(opts.Limits)), slots: semaphore.NewWeighted(int64(opts.jobs())),
 		tasks: make([]atomic.Pointer[task], len(plan.Nodes)), progress: observe.Start(ctx, "resolving", 0, 0),
 	}
+	r.leaves = opts.newWindow()
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	return r, nil
 }

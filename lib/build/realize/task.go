@@ -8,9 +8,12 @@ import (
 	"bobr/lib/build/recipe"
 )
 
-// window is how many operations one caller keeps in flight. It bounds the
-// memory of a very wide graph.
+// window bounds the operations in flight, and so the memory of a wide graph.
+// Nodes without inputs wait for no other, so the whole run has one window for
+// them; for the rest that could deadlock, and each caller has its own.
 const window = 1024
+
+func (o Options) newWindow() chan struct{} { return make(chan struct{}, max(window, o.Jobs)) }
 
 // errInput stops a node whose input failed; the input has already reported why.
 var errInput = errors.New("an input failed")
@@ -26,8 +29,7 @@ type task struct {
 	result result // set by local
 }
 
-// operation is computed once, by a goroutine of its own: no stack grows with
-// the depth of the graph, and every edge costs one wait.
+// operation is computed once, so every edge of the graph costs one wait.
 type operation struct {
 	started atomic.Bool
 	done    chan struct{}
@@ -90,11 +92,27 @@ func (r *run) awaitLocal(tasks ...*task) error {
 // await starts the operations that nobody has started, and waits for all of
 // them. It waits even when cancelled, so that nothing outlives the run.
 func (r *run) await(tasks []*task, of func(*task) *operation, compute func(*task) error) (err error) {
-	inFlight := make(chan struct{}, max(window, r.Jobs))
+	perform := func(t *task, op *operation) {
+		if op.err = r.ctx.Err(); op.err == nil {
+			op.err = compute(t)
+		}
+		r.noteFailure(t.node, op.err)
+		close(op.done)
+	}
+	var own *task
+	inner := r.newWindow()
 	for _, t := range tasks {
 		op := of(t)
 		if op.started.Load() {
 			continue
+		}
+		if own == nil && sharesStack(t.node, len(tasks)) {
+			own = t
+			continue
+		}
+		inFlight := inner
+		if len(t.node.Inputs) == 0 {
+			inFlight = r.leaves
 		}
 		// Room comes before the claim: those in flight may be waiting for this very task.
 		inFlight <- struct{}{}
@@ -103,13 +121,12 @@ func (r *run) await(tasks []*task, of func(*task) *operation, compute func(*task
 			continue
 		}
 		go func() {
-			if op.err = r.ctx.Err(); op.err == nil {
-				op.err = compute(t)
-			}
-			r.noteFailure(t.node, op.err)
-			close(op.done)
+			perform(t, op)
 			<-inFlight
 		}()
+	}
+	if own != nil && !of(own).started.Swap(true) {
+		perform(own, of(own))
 	}
 	for _, t := range tasks {
 		if <-of(t).done; of(t).err != nil {
@@ -117,4 +134,14 @@ func (r *run) await(tasks []*task, of func(*task) *operation, compute func(*task
 		}
 	}
 	return err
+}
+
+// sharesStack reports whether a caller that waits for so many nodes may work on
+// this one itself, which spares a deep graph a goroutine for each level. One key
+// in 64 says no, so that no stack grows with the depth of the graph either.
+func sharesStack(node *recipe.Node, among int) bool {
+	if len(node.Inputs) == 0 {
+		return among == 1 // also keeps a node from needing two places in the run's window
+	}
+	return node.Key[0] >= 4
 }
