@@ -71,12 +71,7 @@ func (w *Worker) Claim(ctx context.Context, count int, takeOver TakeOver) (claim
 		if err != nil || !active {
 			return err
 		}
-		// Materialised, the choice is made once, however the planner joins it.
-		claimed, err = collect(tx, (*Chunk).columns, `WITH chosen AS MATERIALIZED
-				(SELECT chunk_index AS k FROM run_chunks WHERE run_id = $1 AND status = 'pending' ORDER BY ordinal_start LIMIT $2 {skip})
-			UPDATE run_chunks SET status = 'leased', lease_token = $3, holder = $4, lease_term = $5, leased_until = {now} + $5
-			WHERE run_id = $1 AND chunk_index IN (SELECT k FROM chosen) RETURNING `+chunkColumns,
-			w.run.ID, count, w.doubtful, w.holder, w.Lease.Milliseconds())
+		claimed, err = w.leasePending(tx, count)
 		return err
 	})
 	if err != nil {
@@ -85,6 +80,19 @@ func (w *Worker) Claim(ctx context.Context, count int, takeOver TakeOver) (claim
 	w.doubtful = uuid.Nil
 	slices.SortFunc(claimed, func(a, b Chunk) int { return cmp.Compare(a.Index, b.Index) })
 	return claimed, nil
+}
+
+// leasePending takes two statements, because PostgreSQL may plan a joined one as a scan of every chunk.
+func (w *Worker) leasePending(tx *tx, count int) ([]Chunk, error) {
+	chosen, err := collect(tx, self[any], `SELECT chunk_index FROM run_chunks WHERE run_id = $1 AND status = 'pending'
+		ORDER BY ordinal_start LIMIT $2 {skip}`, w.run.ID, count)
+	if err != nil || len(chosen) == 0 {
+		return nil, err
+	}
+	return collect(tx, (*Chunk).columns, `UPDATE run_chunks
+		SET status = 'leased', lease_token = $2, holder = $3, lease_term = $4, leased_until = {now} + $4
+		WHERE run_id = $1 AND chunk_index IN `+placeholders(5, len(chosen))+` RETURNING `+chunkColumns,
+		append([]any{w.run.ID, w.doubtful, w.holder, w.Lease.Milliseconds()}, chosen...)...)
 }
 
 func (w *Worker) undoClaim(tx *tx) error {

@@ -103,7 +103,7 @@ func (t *tx) foldReceipts(run *Run, final bool) (report profile.Report, err erro
 			expected[i] += planned
 		}
 	}
-	if final && !shards.match(fold) {
+	if final && (len(shards) == 0 || !shards.match(fold)) {
 		return report, contradiction
 	}
 	return scorecard.Report(total, int64(run.CaseCount), expected), nil
