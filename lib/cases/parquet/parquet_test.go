@@ -16,6 +16,7 @@ import (
 	"bobr/lib/cases/input"
 	"bobr/lib/cases/parquet"
 	"bobr/lib/fault"
+	"bobr/lib/testkit"
 )
 
 func readRows(t testing.TB, data []byte) (rows []string, err error) {
@@ -112,6 +113,21 @@ func TestEveryTruncationIsRefused(t *testing.T) {
 		if rows, err := readRows(t, data[:length]); !errors.Is(err, fault.Invalid) {
 			t.Fatalf("%d bytes: got %v, %v", length, rows, err)
 		}
+	}
+}
+
+// Without checksums an altered byte may go unnoticed, but it must never crash the reader.
+func TestAlteredBytesGiveRowsOrARefusal(t *testing.T) {
+	data, step := fixture(t, "nested"), 7
+	if testkit.Soak() {
+		step = 1
+	}
+	for i := 0; i < len(data); i += step {
+		data[i] ^= 0x15
+		if _, err := readRows(t, data); err != nil && !errors.Is(err, fault.Invalid) {
+			t.Errorf("byte %d: %v", i, err)
+		}
+		data[i] ^= 0x15
 	}
 }
 
