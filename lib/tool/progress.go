@@ -77,16 +77,23 @@ func (d *display) draw(maxRows int) {
 		}
 	}
 	if rows > 0 || d.drawn {
-		_ = d.screen.Flush(rows) // progress is best effort
+		d.flush(rows)
 	}
-	d.drawn = rows > 0
 }
 
 func (d *display) clear() {
 	if d.drawn {
-		_ = d.screen.Flush(0)
-		d.drawn = false
+		d.flush(0)
 	}
+}
+
+// flush replaces the rows on the screen. Progress is best effort, so errors are dropped.
+func (d *display) flush(rows int) {
+	if d.drawn {
+		_, _ = os.Stderr.WriteString("\r") // an echoed ^C moves the cursor
+	}
+	_ = d.screen.Flush(rows)
+	d.drawn = rows > 0
 }
 
 // progressLine gives count, bytes, rate and time left, as far as they are known.
