@@ -42,6 +42,37 @@ linters:
         libraries-know-no-commands:
           files: ["**/lib/**", "!**/lib/tool/**", "!$test"]
           deny: [{pkg: bobr/lib/tool, desc: libraries report through lib/observe}]
+        the-foundation-knows-neither-half:
+          files: ["**/lib/**", "!**/lib/build/**", "!**/lib/cases/**"]
+          deny:
+            - {pkg: bobr/lib/build, desc: shared packages lie below both halves}
+            - {pkg: bobr/lib/cases, desc: shared packages lie below both halves}
+        one-s3-client:
+          files: ["$all", "!**/lib/objstore/s3/**", "!$test"]
+          deny: [{pkg: github.com/aws, desc: SDK types stay inside lib/objstore/s3}]
+        one-place-for-sql:
+          files: ["$all", "!**/lib/cases/catalog/**", "!**/lib/cases/casetest/**", "!$test"]
+          deny:
+            - {pkg: database/sql, desc: SQL stays inside lib/cases/catalog}
+            - {pkg: github.com/jackc, desc: SQL stays inside lib/cases/catalog}
+            - {pkg: modernc.org, desc: SQL stays inside lib/cases/catalog}
+        formats-know-no-storage:
+          files:
+            - "**/lib/build/{object,fstree,glob,recipe,repo/format}/*.go"
+            - "**/lib/cases/{dataset,format,planformat,profile,result}/*.go"
+            - "!$test"
+          deny:
+            - {pkg: bobr/lib/build/store, desc: formats lie below the store}
+            - {pkg: bobr/lib/build/builder, desc: configs and keys are apart from execution}
+            - {pkg: bobr/lib/cases/catalog, desc: formats lie below the catalog}
+            - {pkg: bobr/lib/objstore, desc: formats do no I/O}
+            - {pkg: bobr/lib/network, desc: formats do no I/O}
+        state-knows-no-workflow:
+          files: ["**/lib/build/store/*.go", "**/lib/cases/catalog/*.go", "!$test"]
+          deny:
+            - {pkg: bobr/lib/build/recipe, desc: the store knows keys and not recipes}
+            - {pkg: bobr/lib/build/repo, desc: the store lies below repositories}
+            - {pkg: bobr/lib/objstore, desc: no transaction spans object I/O}
   exclusions:
     rules:
       - linters: [errcheck]

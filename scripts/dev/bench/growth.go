@@ -22,24 +22,22 @@ type step struct {
 	unsettled          bool // leave what before wrote unflushed
 }
 
-type stepResult struct {
-	Seconds float64
-	usage
-}
-
 // scenarioResult is indexed by size, then by step.
-type scenarioResult [][]stepResult
+type scenarioResult [][]usage
 
 func (s scenario) measure(ctx context.Context) (result scenarioResult, err error) {
 	l := newLab(ctx)
 	for _, size := range s.sizes {
 		l.vars["SIZE"] = fmt.Sprint(size)
 		s.setup(l, size)
-		steps := make([]stepResult, len(s.steps))
-		s.pass(l, func(i int, line string) { steps[i].usage = l.inspect(line) })
+		steps := make([]usage, len(s.steps))
 		times := make([][]float64, len(s.steps))
 		for range runs(cmp.Or(s.runs, 3)) {
-			s.pass(l, func(i int, line string) { times[i] = append(times[i], l.time(line)) })
+			for i, used := range s.pass(l) {
+				times[i] = append(times[i], used.Seconds)
+				used.PeakMiB = max(used.PeakMiB, steps[i].PeakMiB)
+				steps[i] = used
+			}
 		}
 		for i := range steps {
 			steps[i].Seconds = median(times[i])
@@ -49,16 +47,17 @@ func (s scenario) measure(ctx context.Context) (result scenarioResult, err error
 	return result, l.close()
 }
 
-func (s scenario) pass(l *lab, do func(step int, line string)) {
+func (s scenario) pass(l *lab) (used []usage) {
 	l.fresh()
 	l.vars["BOBR_HOME"] = l.vars["N"] + "/home"
-	for i, step := range s.steps {
+	for _, step := range s.steps {
 		l.sh(step.before)
 		if !step.unsettled {
 			settle()
 		}
-		do(i, step.run)
+		used = append(used, l.inspect(step.run))
 	}
+	return used
 }
 
 func (s scenario) table(result scenarioResult) string {

@@ -126,8 +126,9 @@ func (l *lab) time(line string) float64 {
 	return elapsed.Seconds()
 }
 
-// usage is what a command used besides time.
+// usage is what a command used.
 type usage struct {
+	Seconds float64
 	PeakMiB float64          // of its largest process
 	Stats   map[string]int64 // summed over every --stats line
 }
@@ -135,8 +136,8 @@ type usage struct {
 // inspect runs a line under GNU time, since a child started by Go inherits our own peak.
 func (l *lab) inspect(line string) usage {
 	peakFile := filepath.Join(l.dir, ".peak")
-	_, stderr := l.exec(append([]string{"/usr/bin/time", "-o", peakFile, "-f", "%M"}, l.argv(line)...), nil)
-	u := usage{Stats: map[string]int64{}}
+	elapsed, stderr := l.exec(append([]string{"/usr/bin/time", "-o", peakFile, "-f", "%M"}, l.argv(line)...), nil)
+	u := usage{Seconds: elapsed.Seconds(), Stats: map[string]int64{}}
 	peakKiB, err := strconv.ParseFloat(l.sh("tail -n 1 .peak"), 64)
 	l.check(err)
 	u.PeakMiB = peakKiB / 1024
