@@ -84,7 +84,7 @@ func (t *transfer) fetchClaimed(ctx context.Context, wanted []object.FsFileHash)
 			return p.files(ctx, wanted, p.transport, func(hash object.FsFileHash, size int64) {
 				first.Do(func() { t.use(ctx, p) })
 				at, _ := slices.BinarySearchFunc(wanted, hash, object.FsFileHash.Compare)
-				arrived[at] = true
+				arrived[at] = !hash.IsZero()
 				t.count(1, size)
 				task.Add(1, size)
 			})

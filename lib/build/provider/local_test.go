@@ -243,3 +243,11 @@ func TestTheRunLogTellsWhoSuppliedWhat(t *testing.T) {
 		t.Errorf("described as %s", described)
 	}
 }
+
+func TestTheHashOfAllZerosIsNeverSupplied(t *testing.T) {
+	from := repotest.NewStore(t)
+	must(t, os.WriteFile(from.ObjectPath(object.Hash{}), []byte("anything"), 0o644))
+	c := newConsumer(t, localContent("other", from, secondary.Copy))
+	c.obtains(object.Hash{}, false)
+	c.holdsNothing()
+}

@@ -49,6 +49,9 @@ func (s *Set) obtain(ctx context.Context, hash object.Hash) (*transfer, error) {
 }
 
 func (t *transfer) do(ctx context.Context) error {
+	if t.hash.IsZero() { // nothing has this hash, and admission would take it to mean "any"
+		return nil
+	}
 	missing, err := t.working.MissingFsFiles(ctx, t.hash)
 	if !errors.Is(err, fault.Missing) {
 		if err == nil {

@@ -28,8 +28,6 @@ type Server struct {
 
 	IgnoreRanges atomic.Bool
 	Header       atomic.Pointer[http.Header] // added to every response
-
-	Close func()
 }
 
 // Serve serves the repository until the test ends.
@@ -53,11 +51,8 @@ func (r *Repository) Serve() *Server {
 	front := httptest.NewUnstartedServer(s.Faults.Proxy(behind.URL))
 	front.Config.ErrorLog = log.New(io.Discard, "", 0)
 	front.StartTLS()
-	s.Close = func() {
-		front.Close()
-		behind.Close()
-	}
-	r.t.Cleanup(s.Close)
+	r.t.Cleanup(behind.Close)
+	r.t.Cleanup(front.Close)
 
 	s.Base, s.CABundle = front.URL+prefix, filepath.Join(r.t.TempDir(), "ca.pem")
 	s.Master, _ = url.Parse(s.Base + format.MasterKey)

@@ -1,0 +1,41 @@
+package reader_test
+
+import (
+	"crypto/sha256"
+	"io"
+	"slices"
+	"testing"
+
+	"bobr/lib/build/object"
+	"bobr/lib/build/repo/format"
+	"bobr/lib/build/repo/reader"
+	"bobr/lib/build/repo/repotest"
+	"bobr/lib/network"
+)
+
+// The rest of the reader is tested through the providers, which keep what it reads.
+
+func TestContentThatLooksLikeABombIsHandedOverOnlyOnceItsHashIsProven(t *testing.T) {
+	const blocks, blockSize = 1<<13 + 1, 1 << 17
+	sum, zeros := sha256.New(), make([]byte, blockSize)
+	for range blocks {
+		sum.Write(zeros)
+	}
+	hash, repo := object.Hash(sum.Sum(nil)), repotest.Empty(t)
+	repo.Offer(map[object.Hash][]byte{
+		hash: repotest.Envelope(format.Header{Compressed: true, DecodedSize: blocks * blockSize}, repotest.Zeros(blocks)),
+	})
+	server := repo.Serve()
+	r := reader.New(reader.Options{Master: server.Master, Keys: repotest.Keys(), CABundle: server.CABundle, Network: network.NewPool(network.Limits{})})
+	defer r.Close()
+
+	var received []int64
+	_, err := r.Object(t.Context(), hash, func(content *format.Content) error {
+		n, err := io.Copy(io.Discard, content)
+		received = append(received, n)
+		return err
+	})
+	if err != nil || !slices.Equal(received, []int64{blocks * blockSize}) || !slices.Equal(server.Requested(), []string{"master", "lo", "o", "o", "o"}) {
+		t.Errorf("received %v in requests %v: %v", received, server.Requested(), err)
+	}
+}
