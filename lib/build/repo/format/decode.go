@@ -19,7 +19,6 @@ import (
 var ErrUnproven error = &fault.Error{Kind: fault.Corrupt, Err: errors.New("the content expands too much to be written unverified")}
 
 const (
-	suspectSize  = 1 << 30
 	suspectRatio = 100
 	// usualWindow bounds the zstd decoders worth keeping for the next envelope.
 	usualWindow = 8 << 20
@@ -28,12 +27,16 @@ const (
 // Decoder opens envelopes. It is safe for concurrent use, and keeps the windows
 // of all open ones within MaxWindow together.
 type Decoder struct {
+	SuspectSize int64 // where ErrUnproven begins: 1 GiB, unless changed before use
+
 	windows *semaphore.Weighted
 	idle    sync.Pool // of *Content
 }
 
 // NewDecoder returns a Decoder.
-func NewDecoder() *Decoder { return &Decoder{windows: semaphore.NewWeighted(MaxWindow)} }
+func NewDecoder() *Decoder {
+	return &Decoder{SuspectSize: 1 << 30, windows: semaphore.NewWeighted(MaxWindow)}
+}
 
 // Content reads what an envelope holds. It reaches io.EOF only after exactly
 // DecodedSize bytes, and only if the envelope ends where it should.
@@ -97,7 +100,7 @@ func (c *Content) start(ctx context.Context, in Namespace) (err error) {
 func (c *Content) Suspect() bool { return c.suspect(c.DecodedSize, c.PayloadSize) }
 
 func (c *Content) suspect(decoded, stored int64) bool {
-	return !c.Proven && decoded > suspectSize && decoded > suspectRatio*stored
+	return !c.Proven && decoded > c.decoder.SuspectSize && decoded > suspectRatio*stored
 }
 
 func (c *Content) Read(dst []byte) (n int, err error) {

@@ -169,12 +169,14 @@ func TestAFileThatPosesAsAnotherKindHasNoHash(t *testing.T) {
 	}
 }
 
-func TestABombThatOverstatesItsPayloadStopsAfterOneGiB(t *testing.T) {
+func TestABombThatOverstatesItsPayloadStopsAtTheSuspectSize(t *testing.T) {
+	decoder := format.NewDecoder()
+	decoder.SuspectSize = 4 << 20
 	h := format.Header{Compressed: true, DecodedSize: 1 << 39, PayloadSize: 1 << 38}
 	content, err := decoder.Open(t.Context(), bytes.NewReader(append(h.Append(nil), repotest.Zeros(20_000)...)), format.Objects)
 	repotest.Must(t, err)
 	defer content.Close()
-	if n, err := io.Copy(io.Discard, content); content.Suspect() || !errors.Is(err, format.ErrUnproven) || n > 1<<30+1<<20 {
+	if n, err := io.Copy(io.Discard, content); content.Suspect() || !errors.Is(err, format.ErrUnproven) || n > 5<<20 {
 		t.Errorf("%d bytes, %v", n, err)
 	}
 }

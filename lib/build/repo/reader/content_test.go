@@ -1,4 +1,4 @@
-package reader_test
+package reader
 
 import (
 	"crypto/sha256"
@@ -8,7 +8,6 @@ import (
 
 	"bobr/lib/build/object"
 	"bobr/lib/build/repo/format"
-	"bobr/lib/build/repo/reader"
 	"bobr/lib/build/repo/repotest"
 	"bobr/lib/network"
 )
@@ -16,7 +15,7 @@ import (
 // The rest of the reader is tested through the providers, which keep what it reads.
 
 func TestContentThatLooksLikeABombIsHandedOverOnlyOnceItsHashIsProven(t *testing.T) {
-	const blocks, blockSize = 1<<13 + 1, 1 << 17
+	const blocks, blockSize = 9, 1 << 17
 	sum, zeros := sha256.New(), make([]byte, blockSize)
 	for range blocks {
 		sum.Write(zeros)
@@ -26,8 +25,9 @@ func TestContentThatLooksLikeABombIsHandedOverOnlyOnceItsHashIsProven(t *testing
 		hash: repotest.Envelope(format.Header{Compressed: true, DecodedSize: blocks * blockSize}, repotest.Zeros(blocks)),
 	})
 	server := repo.Serve()
-	r := reader.New(reader.Options{Master: server.Master, Keys: repotest.Keys(), CABundle: server.CABundle, Network: network.NewPool(network.Limits{})})
+	r := New(Options{Master: server.Master, Keys: repotest.Keys(), CABundle: server.CABundle, Network: network.NewPool(network.Limits{})})
 	defer r.Close()
+	r.decoder.SuspectSize = (blocks - 1) * blockSize
 
 	var received []int64
 	_, err := r.Object(t.Context(), hash, func(content *format.Content) error {
