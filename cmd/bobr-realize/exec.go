@@ -1,6 +1,9 @@
 package main
 
 import (
+	"os"
+	"syscall"
+
 	"github.com/urfave/cli/v2"
 
 	"bobr/cmd/internal/buildcli"
@@ -45,6 +48,7 @@ func exec(c *tool.Call) error {
 	command := pin.Exec{
 		Argv: c.Argv, Inputs: c.StringSlice("in"), Outputs: c.StringSlice("out"), Tools: c.StringSlice("tool"),
 		Env: c.StringSlice("env"), CacheDirs: c.StringSlice("cache-dir"), Host: c.String("host"), Name: c.String("name"),
+		Stdin: os.Stdin,
 	}
 	plan, err := command.Plan(c.Ctx, opts.Hashes)
 	if err != nil {
@@ -53,13 +57,16 @@ func exec(c *tool.Call) error {
 	if c.Bool("dry-run") || c.Bool("check") {
 		return realizePlan(c.Ctx, c, plan, opts)
 	}
-	targets := make([]store.Target, len(command.Outputs))
-	for i, path := range command.Outputs {
-		targets[i] = store.Target{Path: path, Force: c.Bool("force"), Inputs: command.Inputs}
-	}
-	result, err := realize.Restore(c.Ctx, plan, opts, targets)
+	result, err := realize.Restore(c.Ctx, plan, opts, command.Targets(plan, store.Target{Force: c.Bool("force"), Umask: umask()}))
 	if err != nil {
 		return err
 	}
 	return c.Emit(result)
+}
+
+// umask can only be read by setting it, so it is called while nothing creates files.
+func umask() uint32 {
+	mask := syscall.Umask(0o077)
+	syscall.Umask(mask)
+	return uint32(mask) & 0o077
 }

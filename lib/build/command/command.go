@@ -8,6 +8,8 @@ import (
 	"errors"
 	"io"
 	"os"
+	"path/filepath"
+	"syscall"
 
 	"bobr/lib/build/builder"
 	"bobr/lib/build/host"
@@ -52,9 +54,12 @@ func Build(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.C
 		return nil, err
 	}
 	for _, output := range cfg.Outputs {
-		if err := s.collect(output); errors.Is(err, os.ErrNotExist) {
+		if _, err := os.Lstat(filepath.Join(s.work(), output)); errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 			return nil, log.explain(cfg.Argv[0] + " exited with status 0 but did not write its output " + output)
-		} else if err != nil {
+		}
+	}
+	for _, output := range recipe.Outermost(cfg.Outputs) {
+		if err := s.collect(output); err != nil {
 			return nil, fault.Build.Errorf("output %s: %w", output, err)
 		}
 	}

@@ -62,6 +62,8 @@ func (t transcript) explain(what string) error {
 	}
 	var hints []string
 	switch said := strings.ToLower(what + tail); {
+	case strings.HasPrefix(t.Failure, "could not start") && strings.HasSuffix(t.Failure, "permission denied"):
+		hints = append(hints, "the program must be executable, and an interpreter outside the system's packages must be a tool")
 	case t.Confined && strings.Contains(said, "permission denied"):
 		hints = append(hints, "a command reads only its inputs, its tools and the system's packages, and writes only in its "+
 			"own directory; declare what it lacks with --in, --tool or --cache-dir (in a recipe: inputs, tools, cache_dirs)")

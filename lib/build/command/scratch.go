@@ -29,7 +29,9 @@ func (s scratch) out() string   { return string(s) + "/out" }
 
 // fill copies the inputs to their places, and makes the directories that outputs go into.
 func (s scratch) fill(ctx context.Context, job *builder.Job, cfg *recipe.Command) error {
+	implied := map[string]bool{}
 	for _, input := range job.Inputs {
+		addParents(implied, cfg.Paths[input.Name])
 		place := filepath.Join(s.work(), cfg.Paths[input.Name])
 		if err := os.MkdirAll(filepath.Dir(place), 0o755); err != nil {
 			return err
@@ -52,10 +54,26 @@ func (s scratch) fill(ctx context.Context, job *builder.Job, cfg *recipe.Command
 	if err != nil {
 		return err
 	}
-	for _, output := range cfg.Outputs {
-		_ = work.MkdirAll(filepath.Dir(output), 0o755) // an input in the way is the program's to deal with
+	defer work.Close()
+	for _, output := range recipe.Outermost(cfg.Outputs) {
+		// An input in the way is the program's to deal with.
+		if work.MkdirAll(filepath.Dir(output), 0o755) == nil {
+			addParents(implied, output)
+		}
 	}
-	return work.Close()
+	// Neither the caller's umask nor the hour is in the key, so the program must not see them.
+	for dir := range implied {
+		if err := disk.At(filepath.Join(s.work(), dir)).Shape(disk.Dir, disk.Form{Mode: 0o755, Stamp: true}); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func addParents(dirs map[string]bool, path string) {
+	for path = filepath.Dir(path); !dirs[path]; path = filepath.Dir(path) {
+		dirs[path] = true
+	}
 }
 
 func (s scratch) request(st *store.Store, job *builder.Job, cfg *recipe.Command) (*request, error) {

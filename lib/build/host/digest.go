@@ -14,7 +14,8 @@ import (
 	"bobr/lib/fault"
 )
 
-// Digest identifies the release of the operating system and its installed packages.
+// Digest identifies the release of the operating system, its installed packages, and which of
+// them were chosen to answer to names such as cc, java and libblas.so.
 func Digest(ctx context.Context, cache *statcache.Cache) (string, error) {
 	return digest(ctx, cache, "")
 }
@@ -45,6 +46,11 @@ func digest(ctx context.Context, cache *statcache.Cache, root string) (string, e
 		return "", fault.Invalid.Errorf("this system has no package list of dpkg, apk, rpm or pacman, so an upgrade would go unnoticed").
 			WithHint(`declare the compilers and libraries as tools, and pass --host any (in a recipe, "host": "any")`)
 	}
+	chosen, err := cache.HashLinks(ctx, root+"/etc/alternatives")
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return "", fmt.Errorf("identifying the host: %w", err)
+	}
+	sum.Write(chosen[:])
 	return object.Digest(sum.Sum(nil)).String(), nil
 }
 

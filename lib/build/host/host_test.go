@@ -31,6 +31,7 @@ func TestDigestFollowsReleaseAndPackages(t *testing.T) {
 		{"/var/lib/pacman/local/gcc-14/desc", ""},
 		{"/lib/apk/db/installed", "gcc"},
 		{"/var/lib/rpm/rpmdb.sqlite", "gcc"},
+		{"/etc/alternatives/cc", "clang"},
 	} {
 		write(t, root+change[0], change[1], 0o644)
 		got, err := digest(t.Context(), nil, root)

@@ -14,7 +14,7 @@ type Tree struct{ root treeNode }
 
 type treeNode struct {
 	kind     Kind
-	hash     Hash // of a file or symlink
+	hash     Hash // zero for a directory that is described by its children
 	children map[string]*treeNode
 }
 
@@ -47,6 +47,9 @@ func (t *Tree) AddFile(path string, hash Hash) error { return t.add(path, File, 
 func (t *Tree) AddSymlink(path, target string) error {
 	return t.add(path, Symlink, SymlinkHash(target))
 }
+
+// AddWhole adds a node of any kind by its hash. Nothing may be added below it.
+func (t *Tree) AddWhole(path string, kind Kind, hash Hash) error { return t.add(path, kind, hash) }
 
 func (t *Tree) add(path string, kind Kind, hash Hash) error {
 	names, err := SplitPath(path)
@@ -102,7 +105,7 @@ func (n *treeNode) dirHash() Hash {
 	children := make([]Node, 0, len(n.children))
 	for name, child := range n.children {
 		hash := child.hash
-		if child.kind == Dir {
+		if child.kind == Dir && hash.IsZero() {
 			hash = child.dirHash()
 		}
 		children = append(children, Node{name, child.kind, hash})

@@ -2,7 +2,9 @@ package pin
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +12,7 @@ import (
 
 	"bobr/lib/build/recipe"
 	"bobr/lib/build/statcache"
+	"bobr/lib/build/store"
 	"bobr/lib/canon"
 	"bobr/lib/fault"
 )
@@ -20,6 +23,7 @@ type Exec struct {
 	Env                                     []string // NAME=VALUE, or NAME for the caller's value if it has one
 	Host                                    string   // "" or recipe.AnyHost
 	Name                                    string   // "" names it after the first output
+	Stdin                                   *os.File // the caller's, which the command does not get; may be nil
 }
 
 // Plan lowers the command to a Command node with one Source for each input. It
@@ -30,7 +34,7 @@ func (e *Exec) Plan(ctx context.Context, hashes *statcache.Cache) (*recipe.Plan,
 	}
 	// Slots are numbered in order of path, so that the order of flags enters no key.
 	nodes, inputs, places := map[string]any{}, map[string]string{}, map[string]string{}
-	for i, path := range e.Inputs {
+	for i, path := range recipe.Outermost(e.Inputs) {
 		slot, id := fmt.Sprintf("in%d", i), "--in "+path
 		inputs[slot], places[slot] = id, path
 		nodes[id] = map[string]any{"tag": recipe.SourceTag, "name": recipe.NameOfPath("input." + path),
@@ -70,8 +74,43 @@ func (e *Exec) normalize() (err error) {
 	if e.Name == "" {
 		e.Name = recipe.NameOfPath(e.Outputs[0])
 	}
-	e.Inputs, e.Outputs = outermost(e.Inputs), outermost(e.Outputs)
+	if slices.Contains(e.Outputs, ".") {
+		return fault.Invalid.Errorf("--out cannot be the working directory, since an output is replaced whole").
+			WithHint("name the files or directories that the command writes")
+	}
+	return e.checkInputs()
+}
+
+// checkInputs also looks at those inside another, which are not hashed on their own.
+func (e *Exec) checkInputs() error {
+	var redirected fs.FileInfo
+	if e.Stdin != nil {
+		redirected, _ = e.Stdin.Stat()
+	}
+	for _, path := range e.Inputs {
+		switch info, err := os.Stat(path); {
+		case err != nil:
+			return fault.Invalid.Errorf("--in %q: %w", path, errors.Unwrap(err)).
+				WithHint("an input is a file or a directory; in a Makefile, put a prerequisite that is neither after a |")
+		case info.Mode().IsRegular() && os.SameFile(info, redirected):
+			return fault.Invalid.Errorf("stdin is the input %q, but the command's stdin is always empty", path).
+				WithHint("redirect inside the command, as in -- sh -c 'CMD < FILE'; if it reads no stdin, add </dev/null")
+		}
+	}
 	return nil
+}
+
+// Targets says where the outputs of the planned command go. None may overlap an input or a tool.
+func (e *Exec) Targets(plan *recipe.Plan, like store.Target) []store.Target {
+	like.Inputs = recipe.Outermost(e.Inputs)
+	for _, tool := range plan.Goals[0].Config.(*recipe.Command).Tools {
+		like.Inputs = append(like.Inputs, tool.Path)
+	}
+	var targets []store.Target
+	for _, like.Path = range recipe.Outermost(e.Outputs) {
+		targets = append(targets, like)
+	}
+	return targets
 }
 
 // relative refuses paths outside the working directory, which have no place in the command's own.
@@ -90,23 +129,6 @@ func relative(flag string, paths []string) ([]string, error) {
 		}
 	}
 	return clean, nil
-}
-
-// outermost sorts paths, and drops repeats and those that lie inside another.
-func outermost(paths []string) []string {
-	named := make(map[string]bool, len(paths))
-	for _, path := range paths {
-		named[path] = true
-	}
-	slices.Sort(paths)
-	return slices.DeleteFunc(slices.Compact(paths), func(path string) bool {
-		for path != "." {
-			if path = filepath.Dir(path); named[path] {
-				return true
-			}
-		}
-		return false
-	})
 }
 
 func (e *Exec) environment() map[string]string {

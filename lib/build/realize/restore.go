@@ -26,10 +26,5 @@ func Restore(ctx context.Context, plan *recipe.Plan, opts Options, targets []sto
 	if err := r.finish(ctx, results); err != nil {
 		return Result{}, err
 	}
-	for _, target := range targets {
-		if err := r.store.Checkout(ctx, store.Part{Hash: results[0].Hash, Inner: target.Path}, target); err != nil {
-			return Result{}, err
-		}
-	}
-	return results[0], nil
+	return results[0], r.store.Restore(ctx, results[0].Hash, targets)
 }

@@ -96,7 +96,7 @@ type ScriptEntry struct {
 type Command struct {
 	Argv      []string
 	Env       []Variable        // in byte order of name
-	Outputs   []string          // clean relative paths, sorted, none below another
+	Outputs   []string          // clean relative paths, sorted; one inside another need only exist
 	Paths     map[string]string // every input's clean relative place; "." is the working directory
 	Tools     []Tool            // in PATH order
 	Host      string            // AnyHost, or the host digest in hex

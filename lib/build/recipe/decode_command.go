@@ -1,6 +1,7 @@
 package recipe
 
 import (
+	"maps"
 	"path"
 	"slices"
 	"strings"
@@ -23,7 +24,7 @@ func (d *decoder) command(v canon.Value, inputs []Input) Config {
 	}
 	d.check(c.Argv[0] != "", f[0], "must start with a program")
 	slices.Sort(c.Outputs)
-	d.checkPlaces(f[1], leaves(c.Outputs))
+	c.Outputs = slices.Compact(c.Outputs)
 	slices.Sort(c.CacheDirs)
 	c.CacheDirs = slices.Compact(c.CacheDirs)
 	for _, name := range c.CacheDirs {
@@ -53,20 +54,28 @@ func (d *decoder) inputPlaces(v canon.Value, inputs []Input) map[string]string {
 			d.cleanRelative(value)
 		}
 	}
-	paths := make([]string, 0, len(places))
+	leaves := make([]place, 0, len(places))
 	for _, path := range places {
-		paths = append(paths, path)
+		leaves = append(leaves, place{path: path})
 	}
-	d.checkPlaces(v, leaves(paths))
+	d.checkPlaces(v, leaves)
 	return places
 }
 
-func leaves(paths []string) []place {
-	places := make([]place, len(paths))
-	for i, path := range paths {
-		places[i].path = path
+// Outermost returns clean relative paths in order, without repeats and those that lie inside another.
+func Outermost(paths []string) []string {
+	named := make(map[string]bool, len(paths))
+	for _, name := range paths {
+		named[name] = true
 	}
-	return places
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(named)), func(name string) bool {
+		for name != "." {
+			if name = path.Dir(name); named[name] {
+				return true
+			}
+		}
+		return false
+	})
 }
 
 // RunsInput reports whether Argv[0] is a relative path into one of the inputs, and so not a tool.

@@ -7,6 +7,7 @@ import (
 
 	"bobr/lib/build/object"
 	"bobr/lib/canon"
+	"bobr/lib/fault"
 )
 
 // recipe fills in a node, all but a builder's digest and key.
@@ -73,6 +74,10 @@ func (d *decoder) source(node *Node, v, hash, origin canon.Value) {
 			node.Key = object.BuildKey(pinned)
 			return
 		}
+	}
+	if !present(hash) && present(origin) && d.pinner != nil {
+		d.wrap(v, fault.Invalid.Errorf(`the field "object_hash" is missing, and only a Path origin is hashed for you`).
+			WithHint("write %q; the run then fails with the real hash, and keeps what it fetched", strings.Repeat("0", 64)))
 	}
 	node.Key = object.BuildKey(d.hash(d.require(v, hash, "object_hash")))
 }

@@ -1,6 +1,8 @@
 package recipe
 
 import (
+	"fmt"
+	"hash/crc32"
 	"path"
 	"strings"
 )
@@ -19,8 +21,12 @@ func Sanitize(name string) string {
 }
 
 // NameOfPath makes a recipe's name of a path, keeping its end if it is too long.
+// A path in another script would be all "_", so it also gets a digest.
 func NameOfPath(path string) string {
 	name := Sanitize(path)
+	if len(name) != len(path) {
+		name += fmt.Sprintf("-%08x", crc32.ChecksumIEEE([]byte(path)))
+	}
 	return name[max(0, len(name)-MaxName):]
 }
 

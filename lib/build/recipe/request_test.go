@@ -133,7 +133,6 @@ func badRequests() map[string]string {
 		withBuilder("Command", "", `"argv":["cc"],"outputs":["a"],"host":"any"`):                                   "not among the tools",
 		withBuilder("Command", "", `"argv":["cc"],"outputs":["a"],"tools":["cc"]`):                                 "tools[0]",
 		withBuilder("Command", "", `"argv":["cc"],"outputs":["../a"],`+tool):                                       "outputs[0]",
-		withBuilder("Command", "", `"argv":["cc"],"outputs":["a/b","a"],`+tool):                                    `"a/b" lies below "a"`,
 		withBuilder("Command", "", `"argv":["cc"],"outputs":["a"],"paths":{"x":"y"},`+tool):                        "paths.x: names no input",
 		withBuilder("Command", `"x":"leaf","y":"leaf"`, `"argv":["cc"],"outputs":["a"],"paths":{"x":"y/x"},`+tool): `"y/x" lies below "y"`,
 		withBuilder("Command", "", `"argv":["cc"],"outputs":["a"],"env":{"C":""},"cache_dirs":["C"],`+tool):        "cache_dirs",

@@ -26,10 +26,12 @@ func untrustedIn(mountinfo string) map[uint64]bool {
 	return devices
 }
 
-// untrustedKind knows the file systems that another machine or program serves, and those without a ctime.
+// untrustedKind knows the file systems that another machine or program serves, and those without a
+// ctime. Images are among these: two that were made reproducibly can differ in content alone.
 func untrustedKind(kind string) bool {
 	for _, prefix := range []string{"nfs", "cifs", "smb", "9p", "ceph", "afs", "coda", "lustre", "gpfs", "beegfs", "gfs", "ocfs",
-		"pvfs", "wekafs", "fuse", "virtiofs", "vboxsf", "prl_fs", "vmhgfs", "drvfs", "vfat", "msdos", "exfat"} {
+		"pvfs", "wekafs", "fuse", "virtiofs", "vboxsf", "prl_fs", "vmhgfs", "drvfs", "vfat", "msdos", "exfat",
+		"squashfs", "erofs", "cramfs", "iso9660"} {
 		if strings.HasPrefix(kind, prefix) {
 			return true
 		}

@@ -11,6 +11,7 @@ import (
 	"path/filepath"
 	"time"
 
+	"bobr/lib/build/disk"
 	"bobr/lib/build/object"
 	"bobr/lib/observe"
 )
@@ -45,13 +46,9 @@ func (c *Cache) Hash(ctx context.Context, path string) (object.Hash, error) {
 		summary, err := object.HashPath(ctx, path, opts)
 		return summary.Hash, err
 	}
-	file, err := c.fileOf(path)
+	t, err := c.tableOf(path)
 	if err != nil {
 		return object.Hash{}, err
-	}
-	t := &table{settled: c.now().Add(-settleTime).UnixNano()}
-	if !c.rehash {
-		t.load(file)
 	}
 	opts.Cache, opts.Task = t, observe.Start(ctx, "hashing "+path, 0, 0)
 	defer opts.Task.Done()
@@ -61,10 +58,45 @@ func (c *Cache) Hash(ctx context.Context, path string) (object.Hash, error) {
 	}
 	observe.Count(ctx, "remembered_files", t.hits.Load())
 	observe.Count(ctx, "hashed_files", summary.Files-t.hits.Load())
-	if err := c.save(file, t); err != nil {
+	c.keep(ctx, path, t)
+	return summary.Hash, nil
+}
+
+// HashLinks is Hash for a directory of symlinks. A link cannot change unless its
+// directory does, so an unchanged directory costs one stat, however many it holds.
+func (c *Cache) HashLinks(ctx context.Context, dir string) (object.Hash, error) {
+	stat, err := disk.At(dir).Stat()
+	if c == nil || err != nil || stat.Kind != disk.Dir {
+		return c.Hash(ctx, dir)
+	}
+	t, err := c.tableOf(dir)
+	if err != nil {
+		return object.Hash{}, err
+	}
+	if digest, known := t.Lookup(stat); known {
+		return object.Hash(digest), nil
+	}
+	summary, err := object.HashPath(ctx, dir, object.Options{})
+	if err == nil {
+		t.Remember(stat, object.Digest(summary.Hash))
+		c.keep(ctx, dir, t)
+	}
+	return summary.Hash, err
+}
+
+func (c *Cache) tableOf(path string) (*table, error) {
+	file, err := c.fileOf(path)
+	t := &table{file: file, settled: c.now().Add(-settleTime).UnixNano()}
+	if err == nil && !c.rehash {
+		t.load()
+	}
+	return t, err
+}
+
+func (c *Cache) keep(ctx context.Context, path string, t *table) {
+	if err := c.save(t); err != nil {
 		observe.Tracef(ctx, "the hashes of %s are not remembered: %v", path, err)
 	}
-	return summary.Hash, nil
 }
 
 func (c *Cache) fileOf(path string) (string, error) {
@@ -73,7 +105,7 @@ func (c *Cache) fileOf(path string) (string, error) {
 	return filepath.Join(c.dir, hex.EncodeToString(sum[:16])), err
 }
 
-func (c *Cache) save(file string, t *table) error {
+func (c *Cache) save(t *table) error {
 	if len(t.learned) == 0 && !c.rehash {
 		return nil
 	}
@@ -82,10 +114,10 @@ func (c *Cache) save(file string, t *table) error {
 		return err
 	}
 	// One new table in sixteen pays for a sweep.
-	if len(t.rows) == 0 && file[len(file)-1] == '0' {
+	if len(t.rows) == 0 && t.file[len(t.file)-1] == '0' {
 		c.sweep()
 	}
-	return t.save(file, untrusted)
+	return t.save(untrusted)
 }
 
 func (c *Cache) sweep() {

@@ -1,6 +1,7 @@
 package statcache
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"testing"
@@ -51,14 +52,14 @@ func (f *fixture) truthful() bool {
 
 // plantLie remembers a wrong digest, so that a test can tell whether the file is read.
 func (f *fixture) plantLie() {
-	t := &table{settled: f.stat().Ctime + 1}
+	t := &table{file: f.table, settled: f.stat().Ctime + 1}
 	t.Remember(f.stat(), object.Digest{1})
-	check(f.T, t.save(f.table, nil))
+	check(f.T, t.save(nil))
 }
 
 func (f *fixture) remembered() bool {
-	var t table
-	t.load(f.table)
+	t := table{file: f.table}
+	t.load()
 	_, found := t.Lookup(f.stat())
 	return found
 }
@@ -112,9 +113,9 @@ func TestDamagedTableIsIgnored(t *testing.T) {
 
 func TestUntrustedDeviceIsNotRemembered(t *testing.T) {
 	f := newFixture(t, time.Hour)
-	learning := &table{settled: f.now().UnixNano()}
+	learning := &table{file: f.table, settled: f.now().UnixNano()}
 	learning.Remember(f.stat(), object.Digest{1})
-	if check(t, learning.save(f.table, map[uint64]bool{f.stat().Dev: true})); f.remembered() {
+	if check(t, learning.save(map[uint64]bool{f.stat().Dev: true})); f.remembered() {
 		t.Error("remembered")
 	}
 }
@@ -123,5 +124,24 @@ func TestUnwritableCacheStillHashes(t *testing.T) {
 	f := newFixture(t, time.Hour)
 	if f.dir = filepath.Join(f.file, "below-a-file"); !f.truthful() {
 		t.Error("wrong hash")
+	}
+}
+
+func TestLinksAreRememberedByTheirDirectory(t *testing.T) {
+	f := newFixture(t, time.Hour)
+	link := filepath.Join(f.tree, "cc")
+	for i, target := range []string{"gcc", "tcc"} {
+		check(t, errors.Join(os.RemoveAll(link), os.Symlink(target, link)))
+		check(t, os.Chtimes(f.tree, time.Time{}, time.Unix(int64(i+1), 0))) // both rounds may fall in one tick
+		want, err := object.HashPath(t.Context(), f.tree, object.Options{})
+		check(t, err)
+		for range 2 {
+			if got, err := f.HashLinks(t.Context(), f.tree); got != want.Hash {
+				t.Errorf("with a link to %s: got %s, %v", target, got, err)
+			}
+		}
+	}
+	if _, err := os.Stat(f.table); err != nil {
+		t.Errorf("nothing was remembered: %v", err)
 	}
 }

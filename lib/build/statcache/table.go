@@ -28,6 +28,7 @@ type row [rowLen]byte
 
 // table is the object.Cache of one walk.
 type table struct {
+	file    string
 	settled int64 // files changed at or after this time are not remembered
 	rows    []byte
 	used    []atomic.Bool
@@ -46,8 +47,8 @@ func rowOf(s disk.Stat) (r row) {
 func (r *row) device() uint64 { return binary.BigEndian.Uint64(r[8:]) }
 
 // load takes an unreadable or damaged file for an empty one.
-func (t *table) load(file string) {
-	data, _ := os.ReadFile(file)
+func (t *table) load() {
+	data, _ := os.ReadFile(t.file)
 	end := len(data) - crc32.Size
 	if end < len(header) || string(data[:len(header)]) != header || crc32.ChecksumIEEE(data[:end]) != binary.BigEndian.Uint32(data[end:]) {
 		return
@@ -81,7 +82,7 @@ func (t *table) Remember(s disk.Stat, digest object.Digest) {
 }
 
 // save writes the rows of the files that the walk met.
-func (t *table) save(file string, untrusted map[uint64]bool) error {
+func (t *table) save(untrusted map[uint64]bool) error {
 	rows := slices.DeleteFunc(t.learned, func(r row) bool { return untrusted[r.device()] })
 	for i := range t.used {
 		if t.used[i].Load() {
@@ -89,15 +90,15 @@ func (t *table) save(file string, untrusted map[uint64]bool) error {
 		}
 	}
 	if len(rows) == 0 {
-		return os.RemoveAll(file)
+		return os.RemoveAll(t.file)
 	}
 	slices.SortFunc(rows, func(a, b row) int { return bytes.Compare(a[:], b[:]) })
 	data := append(make([]byte, 0, len(header)+len(rows)*rowLen+crc32.Size), header...)
 	for _, r := range slices.Compact(rows) {
 		data = append(data, r[:]...)
 	}
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+	if err := os.MkdirAll(filepath.Dir(t.file), 0o755); err != nil {
 		return err
 	}
-	return durable.ReplaceFile(file, binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), 0o600)
+	return durable.ReplaceFile(t.file, binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), 0o600)
 }

@@ -22,48 +22,105 @@ func (s *Store) Checkout(ctx context.Context, part Part, target Target) error {
 	if err != nil {
 		return err
 	}
+	var c checkout
+	defer c.discard(ctx)
+	if err := s.stageCheckout(ctx, &c, part, kind, target); err != nil {
+		return err
+	}
+	if kind != FsTree && part.Inner == "" {
+		if err := CheckObject(part.Hash, c.copied.Hash); err != nil {
+			return err
+		}
+	}
+	return c.install()
+}
+
+// Restore checks out each part of a directory object at the target of the same
+// relative path. Together they are the whole object, so it is verified as it is
+// copied, and no target is replaced unless every copy is there and right.
+func (s *Store) Restore(ctx context.Context, hash object.Hash, targets []Target) error {
+	kind, err := s.Examine(ctx, hash, nil)
+	if err != nil {
+		return err
+	}
+	checkouts := make([]checkout, len(targets))
+	defer func() {
+		for i := range checkouts {
+			checkouts[i].discard(ctx)
+		}
+	}()
+	var whole object.Tree
+	for i, target := range targets {
+		c := &checkouts[i]
+		if err := s.stageCheckout(ctx, c, Part{hash, target.Path}, kind, target); errors.Is(err, fault.Missing) {
+			return fault.Corrupt.Errorf("object %s has lost %q", hash, target.Path).WithHint(repairHint)
+		} else if err != nil {
+			return err
+		}
+		if err := whole.AddWhole(target.Path, c.copied.Kind, c.copied.Hash); err != nil {
+			return err
+		}
+	}
+	if err := CheckObject(hash, whole.Hash()); err != nil {
+		return err
+	}
+	for i := range checkouts {
+		if err := checkouts[i].install(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// checkout is a copy that waits beside its target.
+type checkout struct {
+	path   string
+	temp   string // "" if the file at path already is the copy
+	old    disk.Kind
+	umask  uint32
+	copied object.Summary // not of an fs-tree
+}
+
+func (s *Store) stageCheckout(ctx context.Context, c *checkout, part Part, kind Kind, target Target) error {
 	path, old, err := s.checkTarget(ctx, target)
 	if err != nil {
 		return err
 	}
 	s.Use(part.Hash)
-	if kind != FsTree && old.Kind == disk.File && s.isCopyOf(ctx, part, path, old) {
-		return disk.At(path).Touch()
+	c.path, c.old, c.umask = path, old.Kind, target.Umask
+	if kind != FsTree && old.Kind == disk.File && s.adopt(ctx, c, part, old) {
+		return nil
 	}
 	if old.Kind == 0 {
 		if err := os.MkdirAll(filepath.Dir(path), 0o777); err != nil {
 			return err
 		}
 	}
-	temp := durable.TempPath(filepath.Dir(path))
-	if kind == FsTree {
-		err = s.copyFsTree(ctx, part, temp)
-	} else {
-		err = s.copyObject(ctx, part, temp)
+	if c.temp = durable.TempPath(filepath.Dir(path)); kind == FsTree {
+		return s.copyFsTree(ctx, part, c.temp)
 	}
-	if err == nil {
-		err = install(temp, path, old.Kind)
-	}
-	if leftover := disk.RemoveAll(temp); leftover != nil {
-		observe.Warnf(ctx, "could not remove %q: %v", temp, leftover)
-	}
-	return err
+	task := observe.Start(ctx, "copying", 0, 0)
+	defer task.Done()
+	return s.Visit(ctx, part, func(e disk.Entry) (err error) {
+		c.copied, err = object.CopyEntry(ctx, e, disk.At(c.temp), object.Options{Task: task})
+		return err
+	})
 }
 
-// isCopyOf reports whether the file at path is already what a checkout would put there.
-func (s *Store) isCopyOf(ctx context.Context, part Part, path string, stat disk.Stat) (same bool) {
+// adopt reports whether the file at the target is already what a checkout would put there.
+func (s *Store) adopt(ctx context.Context, c *checkout, part Part, stat disk.Stat) (same bool) {
 	if stat.Links != 1 || int(stat.UID) != os.Geteuid() {
 		return false
 	}
 	_ = s.Visit(ctx, part, func(e disk.Entry) error {
 		stored, err := e.Stat()
 		executable := object.Executable(stored.Mode)
-		if err != nil || stored.Kind != disk.File || stored.Size != stat.Size || stat.Mode != object.StoredMode(disk.File, executable) {
+		if err != nil || stored.Kind != disk.File || stored.Size != stat.Size || stat.Mode != object.StoredMode(disk.File, executable)&^c.umask {
 			return err
 		}
-		have, _, err := object.SumFile(ctx, disk.At(path))
-		if err != nil || part.Inner == "" {
-			same = err == nil && have.Hash(executable) == part.Hash
+		have, _, err := object.SumFile(ctx, disk.At(c.path))
+		if c.copied = (object.Summary{Kind: disk.File, Hash: have.Hash(executable)}); err != nil || part.Inner == "" {
+			same = err == nil && c.copied.Hash == part.Hash
 			return err
 		}
 		want, _, err := object.SumFile(ctx, e.Place)
@@ -71,18 +128,6 @@ func (s *Store) isCopyOf(ctx context.Context, part Part, path string, stat disk.
 		return err
 	})
 	return same
-}
-
-func (s *Store) copyObject(ctx context.Context, part Part, to string) error {
-	task := observe.Start(ctx, "copying", 0, 0)
-	defer task.Done()
-	return s.Visit(ctx, part, func(e disk.Entry) error {
-		copied, err := object.CopyEntry(ctx, e, disk.At(to), object.Options{Task: task})
-		if err == nil && part.Inner == "" {
-			return CheckObject(part.Hash, copied.Hash)
-		}
-		return err
-	})
 }
 
 // CheckObject is the error for a stored object whose content has another hash.
@@ -106,23 +151,40 @@ func (s *Store) copyFsTree(ctx context.Context, part Part, to string) error {
 	}).create(0, disk.At(to))
 }
 
-// install flushes the copy at temp and puts it at path. What was there may be left at temp.
-func install(temp, path string, old disk.Kind) error {
-	stat, err := disk.At(temp).Stat()
+// install flushes the copy and puts it in place. What was there may be left at temp.
+func (c *checkout) install() error {
+	if c.temp == "" {
+		return disk.At(c.path).Touch()
+	}
+	stat, err := disk.At(c.temp).Stat()
 	if err != nil {
 		return err
 	}
 	if stat.Kind == disk.Dir {
-		markRestored(temp, stat)
+		markRestored(c.temp, c.path, stat)
 	}
-	if err := durable.FlushTrees(filepath.Dir(temp), temp); err != nil {
+	if stat.Mode&c.umask != 0 {
+		if err := disk.At(c.temp).Shape(stat.Kind, disk.Form{Mode: stat.Mode &^ c.umask}); err != nil {
+			return err
+		}
+	}
+	if err := durable.FlushTrees(filepath.Dir(c.temp), c.temp); err != nil {
 		return err
 	}
-	if old != disk.Dir && stat.Kind != disk.Dir {
-		return os.Rename(temp, path)
+	if c.old != disk.Dir && stat.Kind != disk.Dir {
+		return os.Rename(c.temp, c.path)
 	}
-	if err := durable.Rename(temp, path); !errors.Is(err, fs.ErrExist) {
+	if err := durable.Rename(c.temp, c.path); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	return durable.Exchange(temp, path)
+	return durable.Exchange(c.temp, c.path)
+}
+
+func (c *checkout) discard(ctx context.Context) {
+	if c.temp == "" {
+		return
+	}
+	if err := disk.RemoveAll(c.temp); err != nil {
+		observe.Warnf(ctx, "could not remove %q: %v", c.temp, err)
+	}
 }

@@ -21,6 +21,7 @@ type Target struct {
 	Path   string
 	Force  bool     // replace a non-empty directory even if bobr did not put it there
 	Inputs []string // paths that it must not overlap
+	Umask  uint32   // permissions that the top of the copy does not get
 }
 
 // CheckTarget makes Checkout's refusals, for use before work whose result goes there.
@@ -83,19 +84,25 @@ func isWithin(path, dir string) bool {
 }
 
 // restoredMark is an extended attribute on the directories that Checkout made.
-// It holds the inode number, so that a copy of such a directory is not one.
+// It holds the inode number and the name, so that neither a copy of such a
+// directory is one, nor one that the user has made their own by renaming it.
 const restoredMark = "user.bobr.restored"
 
-func markRestored(path string, stat disk.Stat) {
-	_ = unix.Lsetxattr(path, restoredMark, strconv.AppendUint(nil, stat.Ino, 10), 0) // see isExpendable
+func markOf(path string, stat disk.Stat) string {
+	return strconv.FormatUint(stat.Ino, 10) + "/" + filepath.Base(path)
+}
+
+func markRestored(temp, path string, stat disk.Stat) {
+	_ = unix.Lsetxattr(temp, restoredMark, []byte(markOf(path, stat)), 0) // see isExpendable
 }
 
 // isExpendable reports whether a directory is empty, or bobr put it there. Where
 // it could not be marked, it is enough that the store holds the same content.
 func (s *Store) isExpendable(ctx context.Context, path string, stat disk.Stat) bool {
-	mark := make([]byte, 20)
+	want := markOf(path, stat)
+	mark := make([]byte, len(want))
 	n, err := unix.Lgetxattr(path, restoredMark, mark)
-	if (err == nil && string(mark[:n]) == strconv.FormatUint(stat.Ino, 10)) || isEmptyDir(path) {
+	if (err == nil && string(mark[:n]) == want) || isEmptyDir(path) {
 		return true
 	}
 	if !errors.Is(err, unix.ENOTSUP) {
