@@ -161,7 +161,7 @@ func (c *collector) planOrphans() {
 
 func (c *collector) drop(file *fsFile) {
 	if !c.spareFsFiles {
-		c.plan.fsFiles = append(c.plan.fsFiles, file.hash)
+		c.plan.fsFiles = append(c.plan.fsFiles, &file.hash)
 		c.bytes -= file.size
 	}
 }

@@ -26,7 +26,7 @@ type removal struct {
 	links   []string // refs, mappings and records
 	trees   []string // materialised fs-trees and command caches
 	objects []string
-	fsFiles []object.FsFileHash
+	fsFiles []*object.FsFileHash // into the survey, since there may be millions
 }
 
 func (r *removal) run(ctx context.Context, st *store.Store) error {
@@ -40,7 +40,7 @@ func (r *removal) run(ctx context.Context, st *store.Store) error {
 	}
 	return parallel.Each(ctx, len(r.fsFiles), func(i int) error {
 		task.Add(1, 0)
-		return disk.RemoveAll(st.FsFilePath(r.fsFiles[i]))
+		return disk.RemoveAll(st.FsFilePath(*r.fsFiles[i]))
 	})
 }
 
