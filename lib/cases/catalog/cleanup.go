@@ -68,13 +68,13 @@ func (l *Lease) MarkCleaned(ctx context.Context, refs ...blob.Ref) error {
 	if len(refs) == 0 {
 		return nil
 	}
-	args := []any{l.ID}
-	for _, ref := range refs {
-		args = append(args, ref.Key)
+	keys := make([]string, len(refs))
+	for i, ref := range refs {
+		keys[i] = ref.Key
 	}
+	query, args := l.ledger.withKeys(`UPDATE {objects} SET cleaned = TRUE, acknowledged = (acknowledged OR kind = 'probe') WHERE {keys}`, l.ID, keys)
 	return l.fenced(ctx, "mark keys cleaned", func(tx *tx) error {
-		_, err := tx.exec(l.ledger.sql(withKeys(`UPDATE {objects}
-			SET cleaned = TRUE, acknowledged = (acknowledged OR kind = 'probe') WHERE {keys}`, len(refs))), args...)
+		_, err := tx.exec(query, args...)
 		return err
 	})
 }

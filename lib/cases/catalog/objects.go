@@ -2,7 +2,10 @@ package catalog
 
 import (
 	"context"
+	"slices"
 	"strings"
+
+	"github.com/google/uuid"
 
 	"bobr/lib/blob"
 	"bobr/lib/cases/format"
@@ -49,12 +52,13 @@ func (l *Lease) register(tx *tx, objects []Object) error {
 // recorded runs a statement that gives key, reference and acknowledgement for
 // the rows {keys}, and requires that each object has an identical row.
 func (l *Lease) recorded(tx *tx, query string, objects []Object) (acknowledged []bool, err error) {
-	args, places := []any{l.ID}, make(map[string]int, len(objects))
+	keys, places := make([]string, len(objects)), make(map[string]int, len(objects))
 	for i, o := range objects {
-		args, places[o.Ref.Key] = append(args, o.Ref.Key), i
+		keys[i], places[o.Ref.Key] = o.Ref.Key, i
 	}
+	query, args := l.ledger.withKeys(query, l.ID, keys)
 	acknowledged = make([]bool, len(objects))
-	err = tx.each(l.ledger.sql(withKeys(query, len(objects))), args, func(scan scanner) error {
+	err = tx.each(query, args, func(scan scanner) error {
 		var key, ref string
 		var done bool
 		if err := scan(&key, &ref, &done); err != nil {
@@ -130,7 +134,13 @@ func (l *Lease) publishable(tx *tx, roots ...blob.Ref) error {
 	return err
 }
 
-// withKeys expands {keys} to select the rows of owner $1 whose keys are the next count arguments.
-func withKeys(query string, count int) string {
-	return strings.Replace(query, "{keys}", "{owner} = $1 AND object_key IN "+placeholders(2, count), 1)
+// withKeys expands {keys} to select an owner's rows of those keys. The bounds
+// are for PostgreSQL, which takes a new owner to have few rows and would read them all.
+func (g *ledger) withKeys(query string, owner uuid.UUID, keys []string) (expanded string, args []any) {
+	args = []any{owner, slices.Min(keys), slices.Max(keys)}
+	for _, key := range keys {
+		args = append(args, key)
+	}
+	condition := "{owner} = $1 AND object_key BETWEEN $2 AND $3 AND object_key IN " + placeholders(4, len(keys))
+	return g.sql(strings.Replace(query, "{keys}", condition, 1)), args
 }

@@ -57,19 +57,19 @@ func (o OutputLog) record(ctx context.Context, kind string, refs []blob.Ref) err
 
 // Settle implements blob.ProbeLog.
 func (o OutputLog) Settle(ctx context.Context, ref blob.Ref) error {
-	return o.c.write(ctx, "settle probe", func(tx *tx) error { return tx.spareOutputs(o.run, []any{ref.Key}) })
+	return o.c.write(ctx, "settle probe", func(tx *tx) error { return tx.spareOutputs(o.run, []string{ref.Key}) })
 }
 
 // Unsettled implements blob.ProbeLog. Another worker may be using any other key, so they are left to cleanup.
 func (OutputLog) Unsettled(context.Context, int) ([]blob.Ref, error) { return nil, nil }
 
 // spareOutputs takes keys out of cleanup's reach.
-func (t *tx) spareOutputs(run uuid.UUID, keys []any) error {
+func (t *tx) spareOutputs(run uuid.UUID, keys []string) error {
 	if len(keys) == 0 {
 		return nil
 	}
-	_, err := t.exec(outputs.sql(withKeys(`UPDATE {objects} SET acknowledged = TRUE, cleaned = TRUE WHERE {keys}`, len(keys))),
-		append([]any{run}, keys...)...)
+	query, args := outputs.withKeys(`UPDATE {objects} SET acknowledged = TRUE, cleaned = TRUE WHERE {keys}`, run, keys)
+	_, err := t.exec(query, args...)
 	return err
 }
 

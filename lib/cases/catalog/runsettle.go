@@ -93,7 +93,7 @@ type receipt struct {
 // settle gives locked, open chunks their receipts and final status.
 func (t *tx) settle(run *Run, receipts []receipt) error {
 	var rows [][]any
-	var named []any
+	var named []string
 	byStatus := map[ChunkStatus][]receipt{}
 	for _, r := range receipts {
 		rows = append(rows, append([]any{run.ID, r.Index, r.ID, r.Shard, r.Start, r.End, run.Policy, r.disposition, r.secret}, recordValues(r.record)...))
@@ -125,7 +125,7 @@ func (t *tx) draft(run uuid.UUID, index int, record *result.Record) error {
 	if _, err := t.exec(`UPDATE run_chunks SET drafted = TRUE WHERE run_id = $1 AND chunk_index = $2`, run, index); err != nil || record.Outputs == nil {
 		return err
 	}
-	return t.spareOutputs(run, []any{record.Outputs.Key})
+	return t.spareOutputs(run, []string{record.Outputs.Key})
 }
 
 // Carried is what an earlier run gives a chunk.

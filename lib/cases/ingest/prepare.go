@@ -34,7 +34,7 @@ type Prepared struct {
 	batchCount int
 }
 
-// spooledBatch has the same size on disk as in memory.
+// spooledBatch is an entry of the directory.
 type spooledBatch struct {
 	End, Size int32
 	Digest    blob.Digest

@@ -37,7 +37,8 @@ CREATE TABLE dataset_upload_objects (
     acknowledged BOOLEAN NOT NULL DEFAULT FALSE,
     cleaned      BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (upload_id, object_key),
-    UNIQUE (upload_id, kind, level, range_start),
+    -- The owner comes last, or a planner with old statistics would scan this index to find a key.
+    UNIQUE (range_start, level, kind, upload_id),
     CHECK ((range_start IS NULL) = (kind = 'probe')),
     CHECK ((range_start IS NULL) = (range_end IS NULL))
 );

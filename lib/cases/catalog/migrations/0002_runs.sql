@@ -57,7 +57,8 @@ CREATE TABLE run_plan_objects (
     acknowledged BOOLEAN NOT NULL DEFAULT FALSE,
     cleaned      BOOLEAN NOT NULL DEFAULT FALSE,
     PRIMARY KEY (run_id, object_key),
-    UNIQUE (run_id, kind, level, range_start),
+    -- The owner comes last, or a planner with old statistics would scan this index to find a key.
+    UNIQUE (range_start, level, kind, run_id),
     CHECK ((range_start IS NULL) = (kind = 'probe')),
     CHECK ((range_start IS NULL) = (range_end IS NULL))
 );
