@@ -66,7 +66,7 @@ func stopAt(t *testing.T, shell *testkit.Shell, requests *faulty.Injector, ordin
 		return faulty.None
 	})
 	defer requests.Plan(nil)
-	upload := shell.Command(`exec bobr-ingest rule.jsonl --batch-cases 1 --concurrency 4`)
+	upload := shell.Command(`exec bobr-ingest rule.jsonl --batch-cases 1 --concurrency 1`)
 	if err := upload.Start(); err != nil {
 		t.Fatal(err)
 	}

@@ -15,6 +15,7 @@ import (
 	"bobr/lib/cases/ingest"
 	"bobr/lib/cases/stored"
 	"bobr/lib/fault"
+	"bobr/lib/objstore"
 	"bobr/lib/objstore/faulty"
 )
 
@@ -38,8 +39,16 @@ type process struct {
 
 func start(env *casetest.Env, adjust ...func(*blob.Options)) *process {
 	requests := new(faulty.Injector)
-	storage := env.OpenStorage(append(adjust, func(o *blob.Options) { o.Wrap = requests.Wrap })...)
+	wrap := func(store objstore.Store) objstore.Store { return requests.Wrap(patient{store}) }
+	storage := env.OpenStorage(append(adjust, func(o *blob.Options) { o.Wrap = wrap })...)
 	return &process{ingest.Target{Catalog: env.OpenCatalog(), Storage: storage, Alias: casetest.Alias}, requests}
+}
+
+// patient waits for the answer to every PUT. The tests skip the quarantine, so none may land late.
+type patient struct{ objstore.Store }
+
+func (p patient) Put(ctx context.Context, key string, body objstore.Body, opts objstore.PutOptions) (string, error) {
+	return p.Store.Put(context.WithoutCancel(ctx), key, body, opts)
 }
 
 // upload runs to its end, and the process with it.
