@@ -18,6 +18,8 @@ and prints one JSON line for each.
   --check            build again and list the files that differ
   --rehash           read every source again
   --quiet            print only warnings and errors on stderr
+  --field NAME       print that field of each line
+  --table            align the lines for people
 
 example: bobr-build.sh bobr.yaml app | bobr-store checkout --to out
 END
@@ -29,18 +31,19 @@ refuse() {
 }
 
 # Options are taken off the arguments, which end up as one --goal for each goal.
-file='' jobs='' switches='' dry_run='' rehash='' pending='' operands_only=''
+file='' jobs='' field='' switches='' dry_run='' rehash='' pending='' operands_only=''
 for arg do
 	shift
 	if [ -z "$pending$operands_only" ]; then
 		case $arg in
-		--store=* | --providers=* | --jobs=*) pending=${arg%%=*} arg=${arg#*=} ;;
+		--store=* | --providers=* | --jobs=* | --field=*) pending=${arg%%=*} arg=${arg#*=} ;;
 		-j?*) pending=-j arg=${arg#-j} ;;
 		esac
 	fi
 	case $pending in
 	--store) export BOBR_STORE="$arg" ;;
 	--providers) export BOBR_PROVIDERS="$arg" ;;
+	--field) field=$arg ;;
 	--jobs | -j)
 		case $arg in '' | 0* | *[!0-9]*) refuse "--jobs takes a positive number" ;; esac
 		jobs=$arg
@@ -48,8 +51,8 @@ for arg do
 	*)
 		case $operands_only$arg in
 		-h | --help) usage && exit ;;
-		--store | --providers | --jobs | -j) pending=$arg && continue ;;
-		-k | --keep-going | --check | --quiet) switches="$switches $arg" ;;
+		--store | --providers | --field | --jobs | -j) pending=$arg && continue ;;
+		-k | --keep-going | --check | --quiet | --table) switches="$switches $arg" ;;
 		--dry-run) dry_run=yes ;;
 		--rehash) rehash=yes ;;
 		--) operands_only=yes ;;
@@ -68,7 +71,7 @@ request=$(bobr-hash pin ${rehash:+--rehash} "$@" -- "$file")
 send_request() { printf '%s\n' "$request"; }
 
 # shellcheck disable=SC2086 # the switches are fixed words
-set -- $switches ${jobs:+--jobs "$jobs"}
+set -- $switches ${jobs:+--jobs "$jobs"} ${field:+--field "$field"}
 if [ -n "$dry_run" ]; then
 	send_request | bobr-realize run --dry-run "$@"
 	exit

@@ -27,6 +27,9 @@ func (c *Call) Confirm(question string) error {
 		return err
 	}
 	answer, err := bufio.NewReader(in).ReadString('\n')
+	c.console.mu.Lock()
+	c.console.midLine = err != nil // the echoed answer ended the line
+	c.console.mu.Unlock()
 	switch {
 	case c.Ctx.Err() != nil:
 		return err

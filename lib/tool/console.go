@@ -23,6 +23,7 @@ type console struct {
 	totals   map[string]int64 // nil without --stats
 	terminal bool
 	maxBars  int
+	midLine  bool     // another program has left a line unfinished, which progress would overwrite
 	display  *display // nil until there is progress to show
 }
 
@@ -64,7 +65,19 @@ func (c *Call) Stderr() io.Writer {
 	if !c.console.terminal {
 		return os.Stderr
 	}
-	return c.console
+	return relay{c.console}
+}
+
+type relay struct{ *console }
+
+func (r relay) Write(p []byte) (int, error) {
+	if len(p) == 0 {
+		return 0, nil
+	}
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.midLine = p[len(p)-1] != '\n'
+	return r.writeLocked(os.Stderr, p)
 }
 
 func (c *console) Write(p []byte) (int, error) { return c.writeTo(os.Stderr, p) }
@@ -73,6 +86,14 @@ func (c *console) Write(p []byte) (int, error) { return c.writeTo(os.Stderr, p) 
 func (c *console) writeTo(f *os.File, p []byte) (int, error) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
+	if c.midLine {
+		c.midLine = false
+		_, _ = c.writeLocked(os.Stderr, []byte("\n"))
+	}
+	return c.writeLocked(f, p)
+}
+
+func (c *console) writeLocked(f *os.File, p []byte) (int, error) {
 	if c.display != nil {
 		c.display.clear()
 	}

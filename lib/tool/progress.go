@@ -47,10 +47,13 @@ func (c *console) Watch(task *observe.Task) {
 func (c *console) redraw() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if c.display != nil {
-		c.display.draw(c.maxBars)
-		time.AfterFunc(redrawEvery, c.redraw)
+	if c.display == nil {
+		return
 	}
+	if !c.midLine {
+		c.display.draw(c.maxBars)
+	}
+	time.AfterFunc(redrawEvery, c.redraw)
 }
 
 func (c *console) stopProgress() {

@@ -65,8 +65,8 @@ func (t transcript) explain(what string) error {
 	case strings.HasPrefix(t.Failure, "could not start") && strings.HasSuffix(t.Failure, "permission denied"):
 		hints = append(hints, "the program must be executable, and an interpreter outside the system's packages must be a tool")
 	case t.Confined && strings.Contains(said, "permission denied"):
-		hints = append(hints, "a command reads only its inputs, its tools and the system's packages, and writes only in its "+
-			"own directory; declare what it lacks with --in, --tool or --cache-dir (in a recipe: inputs, tools, cache_dirs)")
+		hints = append(hints, "a command reads only its inputs (by relative paths), its tools and the system's packages, and writes "+
+			"only in its own directory; declare what it lacks with --in, --tool or --cache-dir (in a recipe: inputs, tools, cache_dirs)")
 	case strings.Contains(said, "no such file") || strings.Contains(said, "not found"):
 		hints = append(hints, "a command runs on copies of its inputs, with only its tools, /usr/bin and /bin on PATH; "+
 			"declare what it lacks with --in or --tool (in a recipe: inputs, tools)")

@@ -47,6 +47,7 @@ func TestTools(t *testing.T) {
 	for _, program := range []string{"path/cc", "path/go", "go/bin/go", "flat/run", "other/cc"} {
 		write(t, filepath.Join(dir, program), program, 0o755)
 	}
+	write(t, dir+"/twin/flat/run", "flat/run", 0o755)
 	write(t, dir+"/plain", "", 0o644)
 	t.Setenv("PATH", dir+"/path")
 	for _, c := range []struct{ declared, program, tools, runs string }{
@@ -54,6 +55,7 @@ func TestTools(t *testing.T) {
 		{"cc cc", "cc", "path/cc", "path/cc"},
 		{"./go", "go", "go", "go/bin/go"},
 		{"./go", "go/bin/go", "go go/bin/go", "go/bin/go"},
+		{"./flat ./flat twin/flat", "run", "flat twin/flat", "flat/run"},
 		{"./flat ./plain", "run", "flat plain", "flat/run"},
 		{"./flat", dir + "/other/cc", "flat other/cc", "other/cc"},
 		{"other/cc", "cc", "other/cc", "other/cc"},

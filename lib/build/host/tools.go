@@ -27,7 +27,7 @@ func Tools(ctx context.Context, cache *statcache.Cache, declared []string, progr
 			return fault.Invalid.Errorf("tool %q: %w", name, err)
 		}
 		switch i := slices.IndexFunc(tools, func(t recipe.Tool) bool { return t.Name == tool.Name && isDir(t.Path) == isDir(path) }); {
-		case i >= 0 && tools[i].Hash == tool.Hash:
+		case i >= 0 && tools[i].Hash == tool.Hash && (tools[i].Path == path || !isDir(path)): // each directory must be readable
 		case i >= 0 && !isDir(path):
 			return fault.Invalid.Errorf("two different programs are called %q: %s and %s", tool.Name, tools[i].Path, path)
 		default:

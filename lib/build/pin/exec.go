@@ -117,11 +117,8 @@ func (e *Exec) Targets(plan *recipe.Plan, like store.Target) []store.Target {
 func relative(flag string, paths []string) ([]string, error) {
 	clean := make([]string, len(paths))
 	for i, path := range paths {
-		clean[i] = filepath.Clean(path)
-		if filepath.IsAbs(path) {
-			if cwd, err := os.Getwd(); err == nil {
-				clean[i], _ = filepath.Rel(cwd, path)
-			}
+		if clean[i] = filepath.Clean(path); filepath.IsAbs(path) {
+			clean[i] = fromWorkingDir(path)
 		}
 		if path == "" || !filepath.IsLocal(clean[i]) {
 			return nil, fault.Invalid.Errorf("%s %q does not lie in the working directory", flag, path).
@@ -129,6 +126,17 @@ func relative(flag string, paths []string) ([]string, error) {
 		}
 	}
 	return clean, nil
+}
+
+// fromWorkingDir knows the working directory by both names: $PWD may lead through symlinks, and Make's $(CURDIR) never does.
+func fromWorkingDir(path string) string {
+	cwd, _ := os.Getwd()
+	if rel, _ := filepath.Rel(cwd, path); filepath.IsLocal(rel) {
+		return rel
+	}
+	cwd, _ = filepath.EvalSymlinks(cwd)
+	rel, _ := filepath.Rel(cwd, path)
+	return rel
 }
 
 func (e *Exec) environment() map[string]string {

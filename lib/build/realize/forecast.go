@@ -134,18 +134,19 @@ func (f *forecaster) explain(node *recipe.Node, inputs []object.Hash, cast *Fore
 		if builtSo || len(f.Providers.Providers) > 0 {
 			cast.Outcome = Maybe
 		}
-		if len(history) > 0 {
-			texts = append(texts, "its input "+input.Node.Name+" may change")
+		if text := "its input " + input.Node.Name + " may change"; len(history) > 0 && len(texts) <= shownCauses && !slices.Contains(texts, text) {
+			texts = append(texts, text)
 		}
 	}
 	cast.Cause = summarize(texts)
 	return nil
 }
 
+const shownCauses = 5
+
 func summarize(texts []string) string {
-	const shown = 5
-	if len(texts) > shown {
-		texts = append(texts[:shown], "and more")
+	if len(texts) > shownCauses {
+		texts = append(texts[:shownCauses], "and more")
 	}
 	return strings.Join(texts, "; ")
 }

@@ -3,6 +3,7 @@ package store
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -32,7 +33,7 @@ func (s *Store) Checkout(ctx context.Context, part Part, target Target) error {
 			return err
 		}
 	}
-	return c.install()
+	return s.install(ctx, &c)
 }
 
 // Restore checks out each part of a directory object at the target of the same
@@ -55,7 +56,7 @@ func (s *Store) Restore(ctx context.Context, hash object.Hash, targets []Target)
 		if err := s.stageCheckout(ctx, c, Part{hash, target.Path}, kind, target); errors.Is(err, fault.Missing) {
 			return fault.Corrupt.Errorf("object %s has lost %q", hash, target.Path).WithHint(repairHint)
 		} else if err != nil {
-			return err
+			return fmt.Errorf("restoring %q: %w", target.Path, err)
 		}
 		if err := whole.AddWhole(target.Path, c.copied.Kind, c.copied.Hash); err != nil {
 			return err
@@ -65,7 +66,7 @@ func (s *Store) Restore(ctx context.Context, hash object.Hash, targets []Target)
 		return err
 	}
 	for i := range checkouts {
-		if err := checkouts[i].install(); err != nil {
+		if err := s.install(ctx, &checkouts[i]); err != nil {
 			return err
 		}
 	}
@@ -77,7 +78,7 @@ type checkout struct {
 	path   string
 	temp   string // "" if the file at path already is the copy
 	old    disk.Kind
-	umask  uint32
+	target Target
 	copied object.Summary // not of an fs-tree
 }
 
@@ -87,7 +88,7 @@ func (s *Store) stageCheckout(ctx context.Context, c *checkout, part Part, kind 
 		return err
 	}
 	s.Use(part.Hash)
-	c.path, c.old, c.umask = path, old.Kind, target.Umask
+	c.path, c.old, c.target = path, old.Kind, target
 	if kind != FsTree && old.Kind == disk.File && s.adopt(ctx, c, part, old) {
 		return nil
 	}
@@ -115,7 +116,7 @@ func (s *Store) adopt(ctx context.Context, c *checkout, part Part, stat disk.Sta
 	_ = s.Visit(ctx, part, func(e disk.Entry) error {
 		stored, err := e.Stat()
 		executable := object.Executable(stored.Mode)
-		if err != nil || stored.Kind != disk.File || stored.Size != stat.Size || stat.Mode != object.StoredMode(disk.File, executable)&^c.umask {
+		if err != nil || stored.Kind != disk.File || stored.Size != stat.Size || stat.Mode != object.StoredMode(disk.File, executable)&^c.target.Umask {
 			return err
 		}
 		have, _, err := object.SumFile(ctx, disk.At(c.path))
@@ -152,7 +153,7 @@ func (s *Store) copyFsTree(ctx context.Context, part Part, to string) error {
 }
 
 // install flushes the copy and puts it in place. What was there may be left at temp.
-func (c *checkout) install() error {
+func (s *Store) install(ctx context.Context, c *checkout) error {
 	if c.temp == "" {
 		return disk.At(c.path).Touch()
 	}
@@ -163,8 +164,8 @@ func (c *checkout) install() error {
 	if stat.Kind == disk.Dir {
 		markRestored(c.temp, c.path, stat)
 	}
-	if stat.Mode&c.umask != 0 {
-		if err := disk.At(c.temp).Shape(stat.Kind, disk.Form{Mode: stat.Mode &^ c.umask}); err != nil {
+	if stat.Mode&c.target.Umask != 0 {
+		if err := disk.At(c.temp).Shape(stat.Kind, disk.Form{Mode: stat.Mode &^ c.target.Umask}); err != nil {
 			return err
 		}
 	}
@@ -176,6 +177,11 @@ func (c *checkout) install() error {
 	}
 	if err := durable.Rename(c.temp, c.path); !errors.Is(err, fs.ErrExist) {
 		return err
+	}
+	if c.old != disk.Dir { // a directory may have come while the copy was made
+		if err := s.CheckTarget(ctx, c.target); err != nil {
+			return err
+		}
 	}
 	return durable.Exchange(c.temp, c.path)
 }

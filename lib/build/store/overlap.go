@@ -3,7 +3,10 @@ package store
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
+
+	"bobr/lib/build/disk"
 )
 
 // physical returns the absolute path of what the kernel means by path, which
@@ -48,4 +51,53 @@ func encloses(outer, inner string) bool {
 		}
 	}
 	return false
+}
+
+// site is a path about to be replaced. It costs about one stat to ask whether
+// another path overlaps it, since a link step has thousands of inputs.
+type site struct {
+	path  string // physical
+	old   disk.Stat
+	above []os.FileInfo
+	holds map[string]bool // whether path encloses a directory
+}
+
+func newSite(path string, old disk.Stat) *site {
+	s := &site{path: path, old: old, holds: map[string]bool{}}
+	for dir := path; dir != "/"; {
+		dir = filepath.Dir(dir)
+		if info, err := os.Stat(dir); err == nil {
+			s.above = append(s.above, info)
+		}
+	}
+	return s
+}
+
+// overlaps reports whether other, or what it links to, is the site, holds it or lies in it.
+// A symlink at the site is replaced, not followed, so only its own place counts.
+func (s *site) overlaps(other string) bool {
+	stat, err := disk.At(other).Stat()
+	switch {
+	case err != nil:
+		return false
+	case s.old.Kind != 0 && stat.Dev == s.old.Dev && stat.Ino == s.old.Ino:
+		return true
+	case stat.Kind == disk.Symlink:
+		if target, err := filepath.EvalSymlinks(other); err == nil && s.overlaps(target) {
+			return true
+		}
+	case stat.Kind == disk.Dir:
+		info, err := os.Stat(other)
+		if err == nil && slices.ContainsFunc(s.above, func(dir os.FileInfo) bool { return os.SameFile(dir, info) }) {
+			return true
+		}
+	}
+	if s.old.Kind != disk.Dir {
+		return false
+	}
+	dir, _ := filepath.Split(strings.TrimRight(other, "/"))
+	if _, known := s.holds[dir]; !known {
+		s.holds[dir] = encloses(s.path, dir+".")
+	}
+	return s.holds[dir]
 }

@@ -50,7 +50,7 @@ func (s *Store) checkTarget(ctx context.Context, target Target) (path string, ol
 		return "", old, fault.Invalid.Errorf("will not replace %q: it %s", target.Path, reason).
 			WithHint("restore to a path of its own")
 	}
-	if old.Kind == disk.Dir && !target.Force && !s.isExpendable(ctx, path, old) {
+	if old.Kind == disk.Dir && !target.Force && !s.isExpendable(ctx, path) {
 		return "", old, fault.Invalid.Errorf("will not replace %q: it is a directory with content that bobr did not put there", target.Path).
 			WithHint("choose another path, or use --force to delete what is there")
 	}
@@ -58,29 +58,21 @@ func (s *Store) checkTarget(ctx context.Context, target Target) (path string, ol
 }
 
 func (s *Store) objection(path string, old disk.Stat, inputs []string) string {
-	// A symlink at path is replaced, not followed, so only its own place counts.
-	overlaps := func(other string) bool {
-		return encloses(other, filepath.Dir(path)) || (old.Kind != 0 && old.Kind != disk.Symlink && encloses(path, other))
-	}
+	site := newSite(path, old)
 	switch {
 	case old.Kind == disk.Special:
 		return "is a device, FIFO or socket"
 	case old.Kind == disk.Dir && encloses(path, "."):
 		return "is the working directory or holds it"
-	case overlaps(s.dir):
+	case site.overlaps(s.dir):
 		return "overlaps the store"
 	}
 	for _, input := range inputs {
-		if abs, _ := physical(input); overlaps(input) || isWithin(abs, path) {
+		if site.overlaps(input) {
 			return "overlaps the input " + strconv.Quote(input)
 		}
 	}
 	return ""
-}
-
-func isWithin(path, dir string) bool {
-	rel, err := filepath.Rel(dir, path)
-	return err == nil && filepath.IsLocal(rel)
 }
 
 // restoredMark is an extended attribute on the directories that Checkout made.
@@ -88,21 +80,35 @@ func isWithin(path, dir string) bool {
 // directory is one, nor one that the user has made their own by renaming it.
 const restoredMark = "user.bobr.restored"
 
-func markOf(path string, stat disk.Stat) string {
-	return strconv.FormatUint(stat.Ino, 10) + "/" + filepath.Base(path)
+func markOf(path string, inode uint64) string {
+	return strconv.FormatUint(inode, 10) + "/" + filepath.Base(path)
 }
 
 func markRestored(temp, path string, stat disk.Stat) {
-	_ = unix.Lsetxattr(temp, restoredMark, []byte(markOf(path, stat)), 0) // see isExpendable
+	_ = unix.Lsetxattr(temp, restoredMark, []byte(markOf(path, stat.Ino)), 0) // see isExpendable
 }
 
 // isExpendable reports whether a directory is empty, or bobr put it there. Where
 // it could not be marked, it is enough that the store holds the same content.
-func (s *Store) isExpendable(ctx context.Context, path string, stat disk.Stat) bool {
-	want := markOf(path, stat)
+//
+// Another process may be replacing it, so every question goes to one descriptor.
+func (s *Store) isExpendable(ctx context.Context, path string) bool {
+	dir, err := os.Open(path)
+	if err != nil {
+		return errors.Is(err, fs.ErrNotExist)
+	}
+	defer dir.Close()
+	var stat unix.Stat_t
+	if unix.Fstat(int(dir.Fd()), &stat) != nil {
+		return false
+	}
+	want := markOf(path, stat.Ino)
 	mark := make([]byte, len(want))
-	n, err := unix.Lgetxattr(path, restoredMark, mark)
-	if (err == nil && string(mark[:n]) == want) || isEmptyDir(path) {
+	n, err := unix.Fgetxattr(int(dir.Fd()), restoredMark, mark)
+	if err == nil && string(mark[:n]) == want {
+		return true
+	}
+	if _, err := dir.Readdirnames(1); errors.Is(err, io.EOF) {
 		return true
 	}
 	if !errors.Is(err, unix.ENOTSUP) {
@@ -119,14 +125,4 @@ func (s *Store) isExpendable(ctx context.Context, path string, stat disk.Stat) b
 		}
 	}
 	return false
-}
-
-func isEmptyDir(path string) bool {
-	dir, err := os.Open(path)
-	if err != nil {
-		return false
-	}
-	defer dir.Close()
-	_, err = dir.Readdirnames(1)
-	return errors.Is(err, io.EOF)
 }
