@@ -5,6 +5,7 @@ package pin
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 
@@ -73,7 +74,12 @@ func hashTar(ctx context.Context, path string) (object.Hash, error) {
 		return object.Hash{}, err
 	}
 	defer file.Close()
-	return object.HashTar(ctx, file)
+	hash, err := object.HashTar(ctx, file)
+	if errors.Is(err, fault.Invalid) {
+		err = fault.Invalid.Errorf("%s: %w", path, err).WithHint("a Path origin unpacks only a whole, uncompressed tar; " +
+			"for one with repeated or absolute names, give object_hash (start with 64 zeros)")
+	}
+	return hash, err
 }
 
 func (p *pinner) Tools(c *recipe.Command, declared []string) (tools []recipe.Tool, err error) {

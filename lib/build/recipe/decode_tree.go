@@ -84,10 +84,23 @@ func (d *decoder) installRule(v canon.Value) InstallRule {
 	for i, attr := range attrs {
 		if given(values[i]) {
 			d.check(values[i].Kind() != canon.Text, values[i], "must be an integer; in YAML, an octal one is written 0o755")
-			*attr.value = new(uint32(d.integer(values[i], 0, attr.max)))
+			n := d.integer(values[i], 0, attr.max)
+			if d.pinner != nil && strings.HasSuffix(attr.name, "_mode") && isChmodDigits(n) {
+				d.fail(values[i], "%d is decimal, and so the mode 0o%[1]o; write 0o%[1]d in YAML, or that number's decimal value", n)
+			}
+			*attr.value = new(uint32(n))
 		}
 	}
 	return rule
+}
+
+// isChmodDigits knows the numbers that people give to chmod, and that as decimals are modes nobody wants.
+func isChmodDigits(n int64) bool {
+	switch n {
+	case 444, 555, 600, 640, 644, 660, 664, 700, 711, 750, 755, 770, 775, 777, 1777, 2755, 2775:
+		return true
+	}
+	return false
 }
 
 func (d *decoder) fsTreeExport(v canon.Value, _ []Input) Config {
