@@ -1,9 +1,13 @@
 package tool
 
 import (
+	"flag"
+	"io"
 	"os"
 	"slices"
 	"strings"
+
+	"github.com/urfave/cli/v2"
 
 	"bobr/lib/fault"
 )
@@ -79,6 +83,32 @@ func split(verb *Verb, words []string) (*commandLine, error) {
 		}
 	}
 	return line, nil
+}
+
+// readFlags gives the flags their types. It does without cli.App, whose help templates
+// make the linker keep every method of every library: a third of the binary.
+func (l *commandLine) readFlags() (*cli.Context, error) {
+	set := flag.NewFlagSet(l.verb.Name, flag.ContinueOnError)
+	set.SetOutput(io.Discard)
+	for _, definition := range l.verb.allFlags() {
+		if err := definition.Apply(set); err != nil {
+			return nil, err
+		}
+	}
+	if err := set.Parse(l.flags); err != nil {
+		return nil, fault.Usage.Errorf("%s", strings.Replace(err.Error(), "for flag -", "for flag --", 1))
+	}
+	return cli.NewContext(nil, set, nil), nil
+}
+
+// StringSlice returns the values of a repeatable flag as typed; urfave/cli would split and trim them.
+func (c *Call) StringSlice(name string) (values []string) {
+	for _, flag := range c.flags {
+		if value, ok := strings.CutPrefix(flag, "--"+name+"="); ok {
+			values = append(values, value)
+		}
+	}
+	return values
 }
 
 func (l *commandLine) takeRest(words []string) {

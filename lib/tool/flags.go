@@ -30,11 +30,6 @@ func aboutFlags() []cli.Flag {
 
 // ownFlags are the flags that tell this verb from others.
 func (v *Verb) ownFlags() []cli.Flag {
-	for _, flag := range v.Flags {
-		if repeatable, ok := flag.(*cli.StringSliceFlag); ok {
-			repeatable.KeepSpace = true // the library would trim users' values
-		}
-	}
 	if !v.Chains {
 		return v.Flags
 	}

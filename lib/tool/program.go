@@ -8,8 +8,6 @@ import (
 	"errors"
 	"io"
 	"os"
-	"slices"
-	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -45,6 +43,7 @@ type Call struct {
 	Args []string        // the operands on the command line
 	Argv []string        // the command after "--", for a verb whose Args has one
 
+	flags   []string
 	out     *output
 	console *console
 }
@@ -72,23 +71,14 @@ func (p *Program) dispatch(line *commandLine, console *console) error {
 	if err := line.checkOperands(); err != nil {
 		return err
 	}
+	flags, err := line.readFlags()
+	if err != nil {
+		return err
+	}
 	ctx, cancel := context.WithCancelCause(observe.With(context.Background(), console))
 	defer cancel(nil)
 	cancelOnSignal(cancel)
-
-	var result error
-	app := &cli.App{
-		Name: p.Name, Flags: line.verb.allFlags(), HideHelp: true, DisableSliceFlagSeparator: true,
-		Writer: io.Discard, ErrWriter: io.Discard,
-		Action: func(flags *cli.Context) error {
-			result = invoke(ctx, cancel, line, flags, console)
-			return nil
-		},
-	}
-	if err := app.Run(slices.Concat([]string{p.Name}, line.flags)); err != nil {
-		return fault.Usage.Errorf("%s", strings.Replace(err.Error(), "for flag -", "for flag --", 1))
-	}
-	return result
+	return invoke(ctx, cancel, line, flags, console)
 }
 
 func invoke(ctx context.Context, cancel context.CancelCauseFunc, line *commandLine, flags *cli.Context, console *console) error {
@@ -97,7 +87,7 @@ func invoke(ctx context.Context, cancel context.CancelCauseFunc, line *commandLi
 	}
 	console.configure(flags)
 	out := newOutput(flags.String("field"), flags.Bool("table"), console, cancel)
-	err := line.verb.Run(&Call{Context: flags, Ctx: ctx, Args: line.operands, Argv: line.argv, out: out, console: console})
+	err := line.verb.Run(&Call{Context: flags, Ctx: ctx, Args: line.operands, Argv: line.argv, flags: line.flags, out: out, console: console})
 	if errors.Is(err, errNothingToDo) {
 		err = nil
 	}
