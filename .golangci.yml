@@ -8,7 +8,7 @@ linters:
   settings:
     misspell:
       locale: ""
-      ignore-rules: [hardlinked]
+      ignore-rules: [hardlinked, substituters]
     revive:
       rules:
         - name: package-comments

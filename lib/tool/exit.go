@@ -35,7 +35,7 @@ func silentCode(err error) (int, bool) {
 	if code, ok := errors.AsType[Exit](err); ok {
 		return int(code), true
 	}
-	status, ok := err.(interface{ ExitCode() int }) //nolint:errorlint // a wrapped status is some other program's
+	status, ok := err.(interface{ ExitCode() int }) // not errors.As: a wrapped status is some other program's
 	if !ok {
 		return 0, false
 	}
