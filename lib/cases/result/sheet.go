@@ -1,16 +1,10 @@
 package result
 
 import (
-	"bufio"
-	"bytes"
-	"errors"
 	"fmt"
-	"io"
-	"reflect"
+	"sync/atomic"
 
 	"github.com/google/uuid"
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"bobr/lib/blob"
 	"bobr/lib/canon"
@@ -18,13 +12,14 @@ import (
 )
 
 // Sheet collects the results of one chunk, over one or more rounds of asking.
-// It is not safe for concurrent use.
+// Only Taken may be called beside its other methods.
 type Sheet struct {
 	scorecard   profile.Scorecard
 	rows        []row
 	byID        map[uuid.UUID]int
 	parser      canon.Parser
 	outputBytes int
+	taken       atomic.Int64
 }
 
 type row struct {
@@ -120,55 +115,6 @@ func (s *Sheet) EndRound() (answers int) {
 		}
 	}
 	return answers
-}
-
-// Read accepts lines of results until r ends, and tells refuse of each line that it does not take.
-func (s *Sheet) Read(r io.Reader, refuse func(error)) error {
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, MaxLineBytes)
-	number := 1
-	for ; lines.Scan(); number++ {
-		if line := bytes.Trim(lines.Bytes(), " \t\r"); len(line) > 0 {
-			if err := s.accept(line); err != nil {
-				refuse(fmt.Errorf("line %d: %w", number, err))
-			}
-		}
-	}
-	if errors.Is(lines.Err(), bufio.ErrTooLong) {
-		refuse(fmt.Errorf("line %d: longer than %d MiB", number, MaxLineBytes>>20))
-		return nil
-	}
-	return lines.Err()
-}
-
-func (s *Sheet) accept(line []byte) error {
-	parsed, err := s.parser.Append(make([]byte, 0, len(line)), line)
-	if syntax, ok := errors.AsType[*canon.Error](err); ok {
-		return fmt.Errorf("not a JSON result: column %d: %s", syntax.Column, syntax.Reason)
-	}
-	if kind := canon.Value(parsed).Kind(); kind != canon.Object {
-		return fmt.Errorf("a result is an object with case_id and value, not %v", kind)
-	}
-	id, r, err := decode(s.parser.Members())
-	if err != nil {
-		return err
-	}
-	binding, place, err := s.find(id, r.BindingID)
-	if err != nil || place.state == kept {
-		return err
-	}
-	r.score(binding)
-	if place.state != open {
-		if !reflect.DeepEqual(place.Result, r) {
-			place.state = contested
-		}
-		return fmt.Errorf("case %s: a second result for binding %q", id, binding.ID)
-	}
-	if err := s.reserve(r); err != nil {
-		return fmt.Errorf("case %s: %w", id, err)
-	}
-	*place = slot{r, fresh}
-	return nil
 }
 
 // find lets a result leave out its binding when the worker was asked for only one.

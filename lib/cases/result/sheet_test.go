@@ -87,6 +87,17 @@ func TestRefusals(t *testing.T) {
 	}
 }
 
+func TestResultsAfterALineThatIsTooLongAreTaken(t *testing.T) {
+	for _, size := range []int{MaxLineBytes, MaxLineBytes + 1, 2*MaxLineBytes + 5} {
+		s := sheets(t)()
+		// The end of the long line would be a result by itself.
+		got := read(t, s, strings.Repeat(" ", size)+`{`+case2+`,"value":1}`+"\n"+good+"junk")
+		if !strings.HasPrefix(got, "line 1: longer than 8 MiB\nline 5: not a JSON") || strings.Count(got, "\n") != 2 || s.EndRound() != 3 {
+			t.Errorf("%d bytes gave %q", size, got)
+		}
+	}
+}
+
 func TestFilesAsPeopleSaveThemGiveOneDigest(t *testing.T) {
 	want := blob.Sum([]byte(`[{"binding_id":"label",` + case1 + `,"outcome":"abstained","output":null},` +
 		`{"binding_id":"tone",` + case1 + `,"outcome":"completed","output":{"a":"é","b":1.0},"value":"good"},` +

@@ -31,12 +31,14 @@ func read(ctx context.Context, c *catalog.Catalog, p *plan.Plan, claimed catalog
 type questions struct {
 	chunk  *plan.Chunk
 	wanted [][]*profile.Binding // nil for a case that is not asked
+	count  int                  // of all those bindings
 }
 
 func questionsOf(chunk *plan.Chunk) questions {
-	q := questions{chunk, make([][]*profile.Binding, chunk.Sheet.Len())}
+	q := questions{chunk: chunk, wanted: make([][]*profile.Binding, chunk.Sheet.Len())}
 	for i := range q.wanted {
 		q.wanted[i] = chunk.Sheet.Wanted(i)
+		q.count += len(q.wanted[i])
 	}
 	return q
 }

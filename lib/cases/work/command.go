@@ -15,7 +15,8 @@ import (
 	"bobr/lib/fault"
 )
 
-// gracePeriod is how long a command has to print what it has after being told to stop.
+// gracePeriod is how long a command has to print what it has after being told
+// to stop, and how long its children have after it has ended.
 const gracePeriod = 2 * time.Second
 
 // Command is an evaluator: a program that reads cases and prints results.
@@ -54,9 +55,15 @@ func (e commandError) temporary() bool {
 // feeder writes a command's input, a line at a time.
 type feeder func(write func(line []byte) error) error
 
-// run starts the command in a process group of its own, and leaves none of that
-// group behind. Feed writes its input while consume reads its output.
-func (c *Command) run(ctx context.Context, env []string, feed feeder, consume func(io.Reader)) error {
+// dialogue is our side of one start of a command. Its functions run at the same time.
+type dialogue struct {
+	feed     feeder
+	consume  func(stdout io.Reader)
+	answered func() bool // consume has had all that was asked
+}
+
+// run starts the command in a process group of its own, and leaves none of that group behind.
+func (c *Command) run(ctx context.Context, env []string, d dialogue) error {
 	limited := ctx
 	if c.Timeout > 0 {
 		var cancel context.CancelFunc
@@ -68,7 +75,7 @@ func (c *Command) run(ctx context.Context, env []string, feed feeder, consume fu
 	cmd.SysProcAttr = &syscall.SysProcAttr{Setpgid: true}
 	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGTERM) }
 	cmd.WaitDelay = gracePeriod
-	feedErr, err := converse(cmd, feed, consume)
+	feedErr, err := d.converse(cmd)
 	switch {
 	case ctx.Err() != nil:
 		return ctx.Err()
@@ -85,24 +92,47 @@ func (c *Command) run(ctx context.Context, env []string, feed feeder, consume fu
 }
 
 // converse returns the errors of feed and of the command.
-func converse(cmd *exec.Cmd, feed feeder, consume func(io.Reader)) (feedErr, err error) {
+func (d dialogue) converse(cmd *exec.Cmd) (feedErr, err error) {
 	stdin, stdout, err := start(cmd)
 	if err != nil {
 		return nil, err
 	}
 	var streams sync.WaitGroup
-	streams.Go(func() { feedErr = feedAndClose(stdin, feed) })
+	drained := make(chan struct{})
+	streams.Go(func() { feedErr = feedAndClose(stdin, d.feed) })
 	streams.Go(func() {
-		consume(stdout)
+		defer close(drained)
+		d.consume(stdout)
 		_ = stdout.Close()
 	})
 	err = cmd.Wait()
+	d.linger(drained)
 	_ = syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL)
 	_ = stdin.Close()
 	// Only a process that left the group can still hold the pipe open.
-	_ = stdout.SetReadDeadline(time.Now().Add(5 * gracePeriod))
+	deadline := time.Now()
+	if !d.answered() {
+		deadline = deadline.Add(5 * gracePeriod)
+	}
+	_ = stdout.SetReadDeadline(deadline)
 	streams.Wait()
 	return feedErr, err
+}
+
+// linger waits for results that are still on their way through a child of the
+// command, as after `exec > >(tee log)`. A child that only holds the pipe costs little.
+func (d dialogue) linger(drained <-chan struct{}) {
+	const step = 100 * time.Millisecond
+	for range gracePeriod / step {
+		select {
+		case <-drained:
+			return
+		case <-time.After(step):
+		}
+		if d.answered() {
+			return
+		}
+	}
 }
 
 // start returns our ends of the command's standard input and output. Those of

@@ -101,7 +101,7 @@ func (w *worker) claim(ctx context.Context, count int) (int, error) {
 
 func (w *worker) takeOver() catalog.TakeOver {
 	// An outage kept other workers from their heartbeats too, so they get time to catch up.
-	if w.sinceOutage() < 2*w.beatInterval() {
+	if w.sinceOutage() < 2*beatInterval(w.Terms.Lease) {
 		return catalog.FromNobody
 	}
 	if held, _, _ := w.counts(); held > 0 {

@@ -32,9 +32,12 @@ func (w *worker) evaluate(j *job) (v verdict) {
 		answers := sheet.EndRound()
 		v.answers += answers
 		failure, ownFault := errors.AsType[commandError](err)
-		if v.complete = err == nil || sheet.Unanswered() == 0; v.complete {
+		left := sheet.Unanswered()
+		if v.complete = err == nil || left == 0; v.complete {
 			if ownFault {
 				observe.Warnf(j.ctx, "chunk %d: the command answered every case, but: %v", j.Index, err)
+			} else if left > 0 {
+				observe.Warnf(j.ctx, "chunk %d: the command exited 0 and left %d cases unanswered; they are not sent again", j.Index, left)
 			}
 			return v
 		}
@@ -43,10 +46,10 @@ func (w *worker) evaluate(j *job) (v verdict) {
 			if answers > 0 {
 				pause = w.newBackoff()
 			}
-			observe.Infof(j.ctx, "chunk %d: %v; pausing, then sending its %d unanswered cases again", j.Index, err, sheet.Unanswered())
+			observe.Infof(j.ctx, "chunk %d: %v; pausing, then sending its %d unanswered cases again", j.Index, err, left)
 			_ = pause.sleep(j.ctx)
 		case ownFault:
-			observe.Warnf(j.ctx, "chunk %d: the command left %d cases unanswered: %v", j.Index, sheet.Unanswered(), err)
+			observe.Warnf(j.ctx, "chunk %d: the command left %d cases unanswered: %v", j.Index, left, err)
 			if answers == 0 {
 				if v.recoveries++; j.Recoveries+v.recoveries > w.Terms.MaxRecoveries {
 					return v
@@ -88,11 +91,14 @@ func (w *worker) blame(j *job, err error) int {
 // ask starts the command once, on the cases that are still unanswered.
 func (w *worker) ask(j *job, first int) error {
 	var refused refusals
-	q := questionsOf(j.cases)
+	q, sheet := questionsOf(j.cases), j.cases.Sheet
+	expected := sheet.Taken() + q.count
 	env := []string{"BOBR_RUN_ID=" + j.Run.String(), "BOBR_CHUNK_INDEX=" + strconv.Itoa(j.Index)}
-	err := w.Command.run(j.ctx, env,
-		func(write func([]byte) error) error { return q.ask(j.ctx, first, write) },
-		func(stdout io.Reader) { _ = j.cases.Sheet.Read(stdout, refused.add) })
+	err := w.Command.run(j.ctx, env, dialogue{
+		feed:     func(write func([]byte) error) error { return q.ask(j.ctx, first, write) },
+		consume:  func(stdout io.Reader) { _ = sheet.Read(stdout, refused.add) },
+		answered: func() bool { return sheet.Taken() >= expected },
+	})
 	switch {
 	case refused.count == 0:
 	case err == nil:

@@ -92,11 +92,11 @@ func (w *worker) pace(j *job, took time.Duration) {
 	}
 }
 
-func (w *worker) beatInterval() time.Duration { return min(15*time.Second, w.Terms.Lease/8) }
+func beatInterval(lease time.Duration) time.Duration { return min(15*time.Second, lease/8) }
 
 // beat keeps every lease alive until ctx ends. A failed heartbeat is followed by the next.
 func (w *worker) beat(ctx context.Context) {
-	for network.Sleep(ctx, w.beatInterval()) == nil {
+	for network.Sleep(ctx, beatInterval(w.Terms.Lease)) == nil {
 		if err := w.heartbeat(ctx); err != nil {
 			w.noteOutage(ctx, err)
 		}

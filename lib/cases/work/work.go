@@ -3,6 +3,7 @@
 package work
 
 import (
+	"cmp"
 	"context"
 	"sync"
 	"sync/atomic"
@@ -71,16 +72,19 @@ func Work(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, run ca
 	if err := requireActivated(run); err != nil || run.Status.Ended() {
 		return Outcome{Run: run}, err
 	}
-	p, err := plan.Open(ctx, c, storage, run)
-	if err != nil {
-		return Outcome{}, err
-	}
 	w := &worker{
-		Options: options, catalog: c, leases: c.Worker(run, options.Terms), plan: p,
+		Options: options, catalog: c, leases: c.Worker(run, options.Terms),
 		holdings:  holdings{jobs: map[*job]bool{}, changed: make(chan struct{}, 1)},
 		queue:     make(chan *job, options.Jobs+maxAhead),
 		ended:     make(chan *job, settleChunks),
 		unsettled: semaphore.NewWeighted(settleBytes),
+	}
+	err := w.patiently(ctx, func() (err error) {
+		w.plan, err = plan.Open(ctx, c, storage, run)
+		return err
+	})
+	if err != nil {
+		return Outcome{}, cmp.Or(context.Cause(ctx), err)
 	}
 	leave, err := w.leases.Stay()
 	if err != nil {

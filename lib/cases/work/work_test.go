@@ -73,6 +73,35 @@ func TestTimeoutStopsACommandThatHangs(t *testing.T) {
 	})
 }
 
+func TestResultsThatPassThroughAChildAreKept(t *testing.T) {
+	each(t, 3, 3, func(b *bench) {
+		options := b.options("")
+		// The child starts to pass the results on only when its parent has gone.
+		options.Command.Argv[2] = `(` + options.Command.Argv[2] + `) > "$0/held"
+			(while kill -0 $$ 2>/dev/null; do :; done; cat "$0/held"; exec sleep 600) &`
+		b.finish(options)
+		b.wantCases(3, 0)
+	})
+}
+
+func TestCommandThatNeverStopsPrintingIsStopped(t *testing.T) {
+	each(t, 2, 2, func(b *bench) {
+		options := b.options(`if [ $n = 1 ]; then exec yes ''; fi`)
+		options.Terms.MaxRecoveries = 0
+		b.finish(options)
+		b.wantWarning("too much text without a result")
+		b.wantCases(1, 1)
+	})
+}
+
+func TestCommandThatSkipsCasesIsNamed(t *testing.T) {
+	each(t, 3, 3, func(b *bench) {
+		b.finish(b.options(`if [ $n = 1 ]; then exit 0; fi`))
+		b.wantWarning("exited 0 and left 2 cases unanswered")
+		b.wantCases(1, 2)
+	})
+}
+
 func TestBadLinesAreRefusedByNameAndGoodOnesKept(t *testing.T) {
 	each(t, 4, 2, func(b *bench) {
 		b.finish(b.options(`case $n in
@@ -115,6 +144,9 @@ func TestOutagesCostNothing(t *testing.T) {
 			return fault.Transient.Errorf("%s: injected outage", op)
 		}
 		p.Requests.Plan(func(r faulty.Request) faulty.Fault {
+			if strings.Contains(r.Key, "/configuration/") {
+				return []faulty.Fault{faulty.None, faulty.Reset, faulty.Reset, faulty.Reset, faulty.Reset}[failures.next(r.Key)]
+			}
 			if strings.Contains(r.Key, "/outputs/") || strings.Contains(r.Key, "/batch/") {
 				return []faulty.Fault{faulty.None, faulty.LoseReply, faulty.Reset, faulty.Reset, faulty.Throttle}[failures.next(r.Key)]
 			}
