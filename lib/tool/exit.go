@@ -9,6 +9,7 @@ import (
 	"os/signal"
 	"strconv"
 	"syscall"
+	"time"
 
 	"bobr/lib/fault"
 )
@@ -63,7 +64,11 @@ func ExitCode(err error) int {
 	return exitFailed
 }
 
-// cancelOnSignal cancels at the first signal and exits at the second.
+// echoTime is how long further signals, other than Ctrl-C, count as the first. timeout(1)
+// signals its child and then the whole group, and a script may pass on what its group got too.
+const echoTime = time.Second
+
+// cancelOnSignal cancels at the first signal and exits at a later one.
 func cancelOnSignal(cancel context.CancelCauseFunc) {
 	signals := make(chan os.Signal, 4)
 	// Catching SIGPIPE turns it into a write error. Ignoring it would too, but children would inherit that.
@@ -73,16 +78,16 @@ func cancelOnSignal(cancel context.CancelCauseFunc) {
 	}
 	signal.Notify(signals, caught...)
 	go func() {
-		interrupted := false
+		var first time.Time
 		for received := range signals {
-			if received == syscall.SIGPIPE {
-				continue
-			}
-			if interrupted {
+			switch {
+			case received == syscall.SIGPIPE:
+			case first.IsZero():
+				first = time.Now()
+				cancel(errInterrupted)
+			case received == syscall.SIGINT, time.Since(first) > echoTime:
 				os.Exit(exitInterrupted)
 			}
-			interrupted = true
-			cancel(errInterrupted)
 		}
 	}()
 }

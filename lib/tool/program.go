@@ -96,6 +96,9 @@ func invoke(ctx context.Context, cancel context.CancelCauseFunc, line *commandLi
 		return closeErr
 	}
 	if _, silent := silentCode(err); silent {
+		if _, quiet := silentCode(closeErr); closeErr != nil && !quiet {
+			return closeErr // a bare status must not hide why the output is missing
+		}
 		return err
 	}
 	// Whatever a cancelled verb returns, the cause of the cancellation decides the exit code.
