@@ -81,9 +81,26 @@ digest=$(printf '%s\0' "$@" | bobr-hash bytes --field digest -)
 dataset=$(eval "bobr-ingest upload --wait --field id $all $ingest")
 run=$(eval "bobr-runplan create --continue --wait --field run_id --meta command=$digest $all $create $dataset")
 
+# A mistake in the report's options must show before the work is paid for.
+if [ -n "$report" ]; then
+	complaint=$(eval "bobr-runplan report $all $report $run" 2>&1 >/dev/null) || [ $? != 2 ] || {
+		printf '%s\n' "$complaint" >&2
+		exit 2
+	}
+fi
+
+# The worker runs in the background so that a signal to this script alone can be passed on.
+eval "exec bobr-runplan work $all $work $run -- \"\$@\"" >/dev/null &
+worker=$! interrupted=''
+trap 'interrupted=yes; kill "$worker" 2>/dev/null || true' INT TERM HUP
+while :; do
+	status=0
+	wait "$worker" || status=$?
+	kill -0 "$worker" 2>/dev/null || break
+done
+trap - INT TERM HUP
+[ -z "$interrupted" ] || exit 130
+
 # Status 1 means that the run ended badly, which the report explains.
-eval "bobr-runplan work $all $work $run -- \"\$@\"" >/dev/null || {
-	status=$?
-	[ $status = 1 ] || exit $status
-}
+[ "$status" -le 1 ] || exit "$status"
 eval "exec bobr-runplan report $all $report $run"

@@ -19,21 +19,24 @@ trap 'exit 130' INT TERM
 echo 'loading the model' >&2
 evaluate() { "$(dirname "$0")/../shell-scorer/score.sh"; }
 
-while :; do
-	status=0
-	lease=$(bobr-runplan claim "$run" --wait --field lease_token 2>"$scratch/why") || status=$?
-	case $status in
-	0) ;;
-	75) sleep 5 && continue ;; # the catalog is down for now
-	*) break ;;
-	esac
+# patiently repeats a step for as long as it exits 75, so that an outage costs no results.
+patiently() {
+	while :; do
+		"$@" && return
+		code=$?
+		[ $code = 75 ] || return $code
+		sleep 5
+	done
+}
 
-	while sleep 15 && bobr-runplan heartbeat "$lease"; do :; done >/dev/null 2>&1 &
+while lease=$(patiently bobr-runplan claim "$run" --wait --field lease_token 2>"$scratch/why"); do
+	while sleep 15 && patiently bobr-runplan heartbeat "$lease"; do :; done >/dev/null 2>&1 &
 	heart=$!
 
+	status=0
 	{ bobr-runplan cases "$lease" >"$scratch/cases" &&
 		evaluate <"$scratch/cases" >"$scratch/results" &&
-		bobr-runplan settle "$lease" "$scratch/results"; } || status=$?
+		patiently bobr-runplan settle "$lease" "$scratch/results"; } || status=$?
 	case $status in
 	0) ;;
 	75) bobr-runplan release "$lease" || true ;;
