@@ -46,8 +46,9 @@ type entry struct {
 type role uint8
 
 const (
-	standIn role = iota // an earlier case, for new cases of its hash that have another id
-	earlierCase
+	standIn     role = iota // an earlier case, for new cases of its hash that have another id
+	plannedCase             // an earlier case, whether or not it was answered
+	answeredCase
 	newCase
 )
 
@@ -71,15 +72,16 @@ func (m *matcher) close() {
 	_ = m.spool.Close()
 }
 
-// match prefers the earlier case of the same id, so that repeated samples of one question keep their own results.
+// match prefers the earlier case of the same id, even one without a score, so
+// that repeated samples of one question keep their own results.
 func (m *matcher) match(ctx context.Context, from, to *Plan) error {
-	if err := m.addEarlier(ctx, from); err != nil {
-		return err
+	answered, err := m.addResults(ctx, from)
+	if err == nil && answered < from.Run.CaseCount {
+		err = m.addCases(ctx, from, plannedCase)
 	}
-	err := to.scan(ctx, to.dataset.All(), func(ordinal int, c *dataset.Case) error {
-		m.entries.Add(entry{c.Hash, c.ID, newCase, match{ordinal: ordinal}})
-		return nil
-	})
+	if err == nil {
+		err = m.addCases(ctx, to, newCase)
+	}
 	if err != nil {
 		return err
 	}
@@ -88,7 +90,7 @@ func (m *matcher) match(ctx context.Context, from, to *Plan) error {
 		switch {
 		case e.role == standIn:
 			anyID = e
-		case e.role == earlierCase:
+		case e.role != newCase:
 			sameID = e
 		case sameID.hash == e.hash && sameID.id == e.id:
 			m.matches.Add(match{e.ordinal, sameID.span})
@@ -101,7 +103,15 @@ func (m *matcher) match(ctx context.Context, from, to *Plan) error {
 	return errors.Join(m.entries.Err(), m.matches.Err())
 }
 
-func (m *matcher) addEarlier(ctx context.Context, from *Plan) error {
+func (m *matcher) addCases(ctx context.Context, p *Plan, as role) error {
+	return p.scan(ctx, p.dataset.All(), func(ordinal int, c *dataset.Case) error {
+		m.entries.Add(entry{c.Hash, c.ID, as, match{ordinal: ordinal}})
+		return nil
+	})
+}
+
+// addResults returns the number of cases that have any.
+func (m *matcher) addResults(ctx context.Context, from *Plan) (answered int, err error) {
 	spool, offset := bufio.NewWriterSize(m.spool, 64<<10), int64(0)
 	var text []byte
 	add := func(recorded catalog.Recorded) error {
@@ -109,6 +119,7 @@ func (m *matcher) addEarlier(ctx context.Context, from *Plan) error {
 		if err != nil {
 			return err
 		}
+		answered += len(cases)
 		for _, c := range cases {
 			at := match{span: span{offset: offset}}
 			if scored := slices.DeleteFunc(c.Results, func(r result.Result) bool { return r.Outcome != profile.Completed }); len(scored) > 0 {
@@ -119,17 +130,17 @@ func (m *matcher) addEarlier(ctx context.Context, from *Plan) error {
 				at.size, offset = int64(len(text)), offset+int64(len(text))
 				m.entries.Add(entry{c.Hash, uuid.Nil, standIn, at})
 			}
-			m.entries.Add(entry{c.Hash, c.ID, earlierCase, at})
+			m.entries.Add(entry{c.Hash, c.ID, answeredCase, at})
 		}
 		return nil
 	}
 	if err := from.catalog.Receipts(ctx, from.Run.ID, add); err != nil {
-		return err
+		return 0, err
 	}
 	if err := from.catalog.Drafts(ctx, from.Run.ID, add); err != nil {
-		return err
+		return 0, err
 	}
-	return spool.Flush()
+	return answered, spool.Flush()
 }
 
 // results returns what a match carries over.

@@ -1,6 +1,7 @@
 package plan
 
 import (
+	"bytes"
 	"context"
 	"iter"
 	"maps"
@@ -27,8 +28,22 @@ func (c *creation) findReusable(ctx context.Context) (id uuid.NullUUID, err erro
 	case !maps.Equal(earlier.Meta, c.want.Meta):
 		return id, fault.Invalid.Errorf("run %s cannot be reused: it has other meta", earlier.ID).
 			WithHint("give the same --meta; bobr-runplan status %s shows it", earlier.ID)
+	case earlier.Manifest == nil:
+		observe.Warnf(ctx, "run %s has no results to reuse: its creation never finished", earlier.ID)
+	case earlier.Profile != c.want.Profile:
+		err = c.requireSameAgent(ctx, earlier)
 	}
-	return uuid.NullUUID{UUID: earlier.ID, Valid: true}, nil
+	return uuid.NullUUID{UUID: earlier.ID, Valid: true}, err
+}
+
+// requireSameAgent covers the part of a profile that says what is under test, which the policy hash leaves out.
+func (c *creation) requireSameAgent(ctx context.Context, earlier catalog.Run) error {
+	p, err := Open(ctx, c.catalog, c.storage, earlier)
+	if err == nil && !bytes.Equal(p.Profile.Agent, c.Profile.Agent) {
+		return fault.Invalid.Errorf("run %s cannot be reused: its profile has another agent", earlier.ID).
+			WithHint("leave --reuse out, so that this agent answers every case")
+	}
+	return err
 }
 
 // reuse gives each admitted chunk the scored results that the earlier run has for its cases.

@@ -24,6 +24,9 @@ func (p *Profile) decode(top *object) []Gate {
 	for _, name := range top.rest() {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("the profile's field %q is not known, and has no effect", name))
 	}
+	if p.Defaults.Verdict == gatesVerdict && len(gates) == 0 {
+		p.Warnings = append(p.Warnings, "the profile has verdict: gates and has no gates, so the run passes whatever its scores")
+	}
 	return gates
 }
 
