@@ -16,7 +16,9 @@ var settleVerb = &tool.Verb{
 	Summary: "finish a claimed chunk with the results in FILE or on stdin",
 	Description: `Results are lines of {"case_id","value"}; see work. A case without one is missing. One malformed, foreign or ` +
 		`repeated result refuses them all with exit 2, and leaves the lease as it was. A lapsed lease is exit 1. ` +
-		`Settling again with the same token and results succeeds, and counts once.`,
+		`Settling again with the same token and results succeeds, and counts once.
+
+While it waits for its input, settle sends heartbeats.`,
 	Examples: []string{`bobr-runplan settle "$lease" results.jsonl`, `bobr-runplan settle "$lease" --failed`},
 	Flags: site.Flags(
 		&cli.BoolFlag{Name: "failed", Usage: "give the chunk up without results, for good"},

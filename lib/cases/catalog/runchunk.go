@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"strconv"
 	"strings"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -28,7 +29,7 @@ const (
 
 const (
 	placeColumns = `chunk_index, chunk_id, run_shard, ordinal_start, ordinal_end`
-	chunkColumns = `run_id, ` + placeColumns + `, status, recovery_count, crash_count, leased_until, drafted, lease_token, holder`
+	chunkColumns = `run_id, ` + placeColumns + `, status, recovery_count, crash_count, leased_until, drafted, lease_token, holder, COALESCE(lease_term, 0)`
 	openChunk    = `status IN ('pending', 'leased')`
 	unleased     = `lease_token = NULL, lease_term = NULL, leased_until = NULL, holder = NULL`
 )
@@ -49,11 +50,15 @@ type Chunk struct {
 
 	secret uuid.UUID
 	holder uuid.NullUUID
+	term   int64 // in milliseconds
 }
+
+// Term is the time for which each heartbeat extends the lease of a chunk that is leased.
+func (c *Chunk) Term() time.Duration { return time.Duration(c.term) * time.Millisecond }
 
 func (c *Chunk) columns() []any {
 	return append(append([]any{&c.Run}, placeTargets(&c.Place)...),
-		&c.Status, &c.Recoveries, &c.Crashes, &c.LeasedUntil, &c.Drafted, &c.secret, &c.holder)
+		&c.Status, &c.Recoveries, &c.Crashes, &c.LeasedUntil, &c.Drafted, &c.secret, &c.holder, &c.term)
 }
 
 // Token is the proof of one claim of one chunk. It is comparable.

@@ -3,8 +3,6 @@ package plan
 import (
 	"context"
 	"errors"
-	"sync"
-	"time"
 
 	"golang.org/x/sync/errgroup"
 
@@ -13,7 +11,6 @@ import (
 	"bobr/lib/cases/format"
 	"bobr/lib/cases/planformat"
 	"bobr/lib/fault"
-	"bobr/lib/network"
 )
 
 // Activate opens a run that was only prepared to workers. A run that is open already is returned as it is.
@@ -30,23 +27,8 @@ func Activate(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, ru
 		return run, err
 	}
 	defer lease.Release(ctx)
-	defer keepAlive(ctx, lease)()
+	defer KeepAlive(ctx, renewal, lease.Renew)()
 	return activate(ctx, c, storage, lease, run)
-}
-
-// keepAlive renews a lease until stop is called. A failure shows at the holder's next fence.
-func keepAlive(ctx context.Context, lease *catalog.Lease) (stop func()) {
-	ctx, cancel := context.WithCancel(ctx)
-	var renewer sync.WaitGroup
-	renewer.Go(func() {
-		for network.Sleep(ctx, 30*time.Second) == nil {
-			_ = lease.Renew(ctx)
-		}
-	})
-	return func() {
-		cancel()
-		renewer.Wait()
-	}
 }
 
 // activate trusts only what it reads back from storage, as a worker will.

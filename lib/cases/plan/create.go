@@ -51,7 +51,7 @@ func Create(ctx context.Context, cat *catalog.Catalog, storage *blob.Storage, re
 		return asCreated(ctx, cat, run)
 	}
 	defer lease.Release(ctx)
-	defer keepAlive(ctx, lease)()
+	defer KeepAlive(ctx, renewal, lease.Renew)()
 	if run, err = c.finish(ctx, lease, run); err != nil {
 		return run, fmt.Errorf("%s: %w", lease, err)
 	}

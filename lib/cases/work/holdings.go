@@ -9,7 +9,6 @@ import (
 
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/plan"
-	"bobr/lib/network"
 )
 
 // job is a claimed chunk on its way through the worker.
@@ -94,15 +93,6 @@ func (w *worker) pace(j *job, took time.Duration) {
 
 func beatInterval(lease time.Duration) time.Duration { return min(15*time.Second, lease/8) }
 
-// beat keeps every lease alive until ctx ends. A failed heartbeat is followed by the next.
-func (w *worker) beat(ctx context.Context) {
-	for network.Sleep(ctx, beatInterval(w.Terms.Lease)) == nil {
-		if err := w.heartbeat(ctx); err != nil {
-			w.noteOutage(ctx, err)
-		}
-	}
-}
-
 // heartbeat stops the work on each chunk whose lease is lost.
 func (w *worker) heartbeat(ctx context.Context) error {
 	jobs := w.all()
@@ -115,6 +105,7 @@ func (w *worker) heartbeat(ctx context.Context) error {
 	}
 	answers, err := w.leases.Heartbeat(ctx, tokens)
 	if err != nil {
+		w.noteOutage(ctx, err)
 		return err
 	}
 	for i, answer := range answers {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"time"
 
 	"bobr/lib/cases/catalog"
@@ -42,6 +43,10 @@ func (w *worker) settle(ctx context.Context) {
 	for first := range w.ended {
 		batch := w.gather(first)
 		if err := w.commit(ctx, batch); err != nil {
+			// The error itself may never be shown: an interrupt that came first takes its place.
+			if slices.ContainsFunc(batch, func(j *job) bool { return j.sealed.Record != nil }) {
+				observe.Warnf(ctx, "results could not be stored, so their cases will be sent again: %v", err)
+			}
 			w.stop(fmt.Errorf("run %s: %w", w.plan.Run.ID, err))
 		}
 		for _, j := range batch {

@@ -110,8 +110,15 @@ type Settled struct {
 }
 
 // Settle completes the chunk with the results in r, whose name is for messages.
-// One bad line refuses them all and leaves the lease as it was.
+// One bad line refuses them all and leaves the lease with its holder. It sends
+// heartbeats meanwhile, since r may be a pipe from an evaluator that is still at work.
 func (h *Held) Settle(ctx context.Context, storage *blob.Storage, r io.Reader, name string, allowEmpty bool) (Settled, error) {
+	if h.chunk.Status == catalog.ChunkLeased {
+		defer plan.KeepAlive(ctx, beatInterval(h.chunk.Term()), func(ctx context.Context) error {
+			_, err := h.Heartbeat(ctx)
+			return err
+		})()
+	}
 	p, chunk, err := h.read(ctx, storage)
 	if err != nil {
 		return Settled{}, err

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"io"
 	"strings"
 	"sync"
 	"testing"
@@ -106,6 +107,31 @@ func TestLapsedLeases(t *testing.T) {
 			b.Errorf("a fifth claim gave %v", err)
 		}
 		b.wantCases(0, 1)
+	})
+}
+
+func TestSettleKeepsTheLeaseWhileItWaitsForResults(t *testing.T) {
+	each(t, 1, 1, func(b *bench) {
+		p := b.env.Start()
+		lease, _ := b.claim(p)
+		// A short term makes heartbeats frequent, while the lease as claimed cannot lapse during the test.
+		_, err := b.env.SQL().Exec(`UPDATE run_chunks SET lease_term = 1000`)
+		b.check(err)
+		held, err := work.Hold(b.Context(), p.Catalog, lease.Token)
+		b.check(err)
+		_, err = b.env.SQL().Exec(`UPDATE run_chunks SET lease_term = 3600000`)
+		b.check(err)
+		results, evaluator := io.Pipe()
+		settled := make(chan error, 1)
+		go func() {
+			_, err := held.Settle(b.Context(), p.Storage, results, "", false)
+			settled <- err
+		}()
+		b.until("a heartbeat", func() bool { return b.number(`SELECT leased_until FROM run_chunks`) > int(lease.LeasedUntil) })
+		b.env.Advance(10 * time.Minute)
+		_, err = io.WriteString(evaluator, `{"case_id":"00000000-0000-4000-9000-000000000000","value":1}`)
+		b.check(errors.Join(err, evaluator.Close(), <-settled))
+		b.wantCases(1, 0)
 	})
 }
 

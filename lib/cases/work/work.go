@@ -103,7 +103,7 @@ func (w *worker) run(parent context.Context) (catalog.Run, error) {
 	closing, closed := context.WithCancel(context.WithoutCancel(parent))
 	defer closed()
 
-	var runners, settler, heart sync.WaitGroup
+	var runners, settler sync.WaitGroup
 	for range w.Jobs {
 		runners.Go(func() {
 			for j := range w.queue {
@@ -112,7 +112,7 @@ func (w *worker) run(parent context.Context) (catalog.Run, error) {
 		})
 	}
 	settler.Go(func() { w.settle(closing) })
-	heart.Go(func() { w.beat(closing) })
+	defer plan.KeepAlive(closing, beatInterval(w.Terms.Lease), w.heartbeat)()
 
 	run, err := w.dispatch(ctx, closing)
 	if ctx.Err() != nil {
@@ -124,8 +124,6 @@ func (w *worker) run(parent context.Context) (catalog.Run, error) {
 	runners.Wait()
 	close(w.ended)
 	settler.Wait()
-	closed()
-	heart.Wait()
 	return run, err
 }
 
