@@ -5,7 +5,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io"
+	"io/fs"
 	"os"
 	"strings"
 
@@ -76,6 +76,9 @@ func (in *Input) ready() bool {
 	n, err := unix.Poll([]unix.PollFd{{Fd: int32(in.File.Fd()), Events: unix.POLLIN}}, patienceMs)
 	return n > 0 || err != nil && !errors.Is(err, unix.EINTR)
 }
+
+// Stat lets a reader size its buffer.
+func (in *Input) Stat() (fs.FileInfo, error) { return in.File.Stat() }
 
 // Close closes a file, but leaves stdin open.
 func (in *Input) Close() error {
@@ -192,4 +195,4 @@ type readerFunc func([]byte) (int, error)
 
 func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
 
-var _ io.ReadCloser = (*Input)(nil)
+var _ fs.File = (*Input)(nil)

@@ -51,8 +51,12 @@ func ReadRequest(c *tool.Call) ([]byte, error) {
 		return nil, fault.Invalid.Errorf("%s is not a request, which is a JSON object", in.Name).
 			WithHint("a recipe file becomes a request with `bobr-hash pin FILE`")
 	}
+	adviseHugePages(planBytesPerByte * len(text))
 	return text, nil
 }
+
+// planBytesPerByte is about how much memory a plan takes for each byte of its request.
+const planBytesPerByte = 10
 
 // delayCollection holds off the garbage collector for a moment. A run with
 // nothing to do is over by then, and would spend a fifth of its time collecting.
