@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"slices"
 
@@ -52,7 +53,9 @@ const (
 	newCase
 )
 
-func compareEntries(a, b entry) int {
+func (e *entry) key() uint64 { return binary.BigEndian.Uint64(e.hash[:]) }
+
+func compareEntries(a, b *entry) int {
 	if order := bytes.Compare(a.hash[:], b.hash[:]); order != 0 {
 		return order
 	}
@@ -62,8 +65,8 @@ func compareEntries(a, b entry) int {
 func newMatcher() (*matcher, error) {
 	space := new(scratch.Space)
 	spool, err := space.Create()
-	byOrdinal := func(a, b match) int { return cmp.Compare(a.ordinal, b.ordinal) }
-	return &matcher{spool, scratch.NewSorter(space, compareEntries), scratch.NewSorter(space, byOrdinal)}, err
+	ordinal := func(m *match) uint64 { return uint64(m.ordinal) }
+	return &matcher{spool, scratch.NewKeyedSorter(space, (*entry).key, compareEntries), scratch.NewKeyedSorter(space, ordinal, nil)}, err
 }
 
 func (m *matcher) close() {

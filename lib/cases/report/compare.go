@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"cmp"
 	"context"
+	"encoding/binary"
 	"errors"
 	"iter"
 	"slices"
@@ -83,10 +84,12 @@ func (i item) scoreOrNil() *float64 {
 	return &i.score
 }
 
-func byHash(a, b item) int { return bytes.Compare(a.hash[:], b.hash[:]) }
+func (i *item) key() uint64 { return binary.BigEndian.Uint64(i.hash[:]) }
+
+func byHash(a, b *item) int { return bytes.Compare(a.hash[:], b.hash[:]) }
 
 // byContent keeps cases of equal content in the order of their run, so that repeats pair off one by one.
-func byContent(a, b item) int { return cmp.Or(byHash(a, b), cmp.Compare(a.ordinal, b.ordinal)) }
+func byContent(a, b *item) int { return cmp.Or(byHash(a, b), cmp.Compare(a.ordinal, b.ordinal)) }
 
 // Compare pairs the cases of two runs by content, in bounded memory, and calls
 // visit for each flip in the order of b. A flip has the id and ordinal that the case has in b.
@@ -97,7 +100,7 @@ func Compare(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, a, 
 	space := new(scratch.Space)
 	var sides [2]*scratch.Sorter[item]
 	for i, run := range []catalog.Run{a, b} {
-		sides[i] = scratch.NewSorter(space, byContent)
+		sides[i] = scratch.NewKeyedSorter(space, (*item).key, byContent)
 		defer sides[i].Close()
 		err := Results(ctx, c, storage, run, Query{}, func(line Line) error {
 			one := item{hash: line.Hash, id: line.ID, ordinal: line.Ordinal, status: uint8(slices.Index(profile.Statuses(), line.Status))}
@@ -111,7 +114,7 @@ func Compare(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, a, 
 			return nil, err
 		}
 	}
-	flips := scratch.NewSorter(space, func(x, y [2]item) int { return cmp.Compare(x[1].ordinal, y[1].ordinal) })
+	flips := scratch.NewKeyedSorter(space, func(both *[2]item) uint64 { return uint64(both[1].ordinal) }, nil)
 	defer flips.Close()
 	sum := &Comparison{Change: "summary", A: a.ID, B: b.ID, StatusA: a.Status, StatusB: b.Status}
 	pair(sides[0].Sorted(), sides[1].Sorted(), func(before, after item) {
@@ -136,7 +139,7 @@ func pair(a, b iter.Seq[item], visit func(before, after item)) {
 	defer stop()
 	before, more := next()
 	for after := range b {
-		for more && byHash(before, after) < 0 {
+		for more && byHash(&before, &after) < 0 {
 			before, more = next()
 		}
 		if more && before.hash == after.hash {
