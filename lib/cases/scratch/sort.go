@@ -26,12 +26,7 @@ type Sorter[T any] struct {
 	spareItems        []T
 }
 
-// NewSorter returns an empty Sorter, which the caller must Close.
-func NewSorter[T any](space *Space, compare func(a, b T) int) *Sorter[T] {
-	return NewKeyedSorter(space, func(*T) uint64 { return 0 }, func(a, b *T) int { return compare(*a, *b) })
-}
-
-// NewKeyedSorter is NewSorter, only faster, for an order by key and then by tie, unless that is nil.
+// NewKeyedSorter returns an empty Sorter, which the caller must Close. It orders by key and then by tie, unless that is nil.
 func NewKeyedSorter[T any](space *Space, key func(*T) uint64, tie func(a, b *T) int) *Sorter[T] {
 	if tie == nil {
 		tie = func(_, _ *T) int { return 0 }
