@@ -86,6 +86,20 @@ func Roots(bundle string) (*x509.CertPool, error) {
 	return pool, nil
 }
 
+type stallKey struct{}
+
+// WithStall returns a context whose requests get at most that for Options.Stall.
+func WithStall(ctx context.Context, stall time.Duration) context.Context {
+	return context.WithValue(ctx, stallKey{}, stallWithin(ctx, stall))
+}
+
+func stallWithin(ctx context.Context, stall time.Duration) time.Duration {
+	if limit, ok := ctx.Value(stallKey{}).(time.Duration); ok {
+		return min(stall, limit)
+	}
+	return stall
+}
+
 // watchdog ends a request during which no byte moves.
 type watchdog struct {
 	*http.Transport
@@ -94,7 +108,7 @@ type watchdog struct {
 
 func (w *watchdog) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
-	t := &transfer{ctx: ctx, cancel: cancel, stall: w.opts.Stall}
+	t := &transfer{ctx: ctx, cancel: cancel, stall: stallWithin(ctx, w.opts.Stall)}
 	t.timer = time.AfterFunc(t.stall, func() {
 		cancel(&Error{Kind: fault.Transient, Reason: ReasonTimeout, Err: fmt.Errorf("no data for %v", t.stall)})
 	})

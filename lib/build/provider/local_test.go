@@ -30,6 +30,7 @@ func sameInode(t *testing.T, a, b string) bool {
 func letAge() { time.Sleep(50 * time.Millisecond) }
 
 func TestHardlinksShareInodesAndCopiesShareNone(t *testing.T) {
+	t.Parallel()
 	from := repotest.NewStore(t)
 	file, dir := from.AddFile("file", "text"), from.AddDir("dir", map[string]string{"a/b": "text"})
 	trees := []object.Hash{from.AddTree("small", repotest.Files(3, 0, 1, 2)), from.AddTree("large", repotest.Files(300))}
@@ -56,6 +57,7 @@ func TestHardlinksShareInodesAndCopiesShareNone(t *testing.T) {
 }
 
 func TestEachFileComesFromTheFirstProviderThatHasItWhole(t *testing.T) {
+	t.Parallel()
 	for _, n := range []int{5, 300} {
 		for _, transfer := range []secondary.Transfer{secondary.Hardlink, secondary.Copy} {
 			first, second := repotest.NewStore(t), repotest.NewStore(t)
@@ -83,6 +85,7 @@ func TestEachFileComesFromTheFirstProviderThatHasItWhole(t *testing.T) {
 }
 
 func TestAbsenceIsASilentMiss(t *testing.T) {
+	t.Parallel()
 	from := repotest.NewStore(t)
 	tree := from.AddTree("tree", repotest.Files(2))
 	_, files := from.Content()
@@ -94,6 +97,7 @@ func TestAbsenceIsASilentMiss(t *testing.T) {
 }
 
 func TestAManifestAlreadyHereIsCompleted(t *testing.T) {
+	t.Parallel()
 	from := repotest.NewStore(t)
 	tree := from.AddTree("tree", repotest.Files(2))
 	c := newConsumer(t, localContent("other", from, secondary.Copy))
@@ -104,6 +108,7 @@ func TestAManifestAlreadyHereIsCompleted(t *testing.T) {
 
 // (S23)
 func TestADamagedObjectIsNamedAndTakenFromTheNextProvider(t *testing.T) {
+	t.Parallel()
 	for name, damage := range map[string]func(path, good string) error{
 		"altered":   func(path, _ string) error { return os.WriteFile(path, []byte("other"), 0o644) },
 		"a symlink": func(path, good string) error { _ = os.Remove(path); return os.Symlink(good, path) },
@@ -121,6 +126,7 @@ func TestADamagedObjectIsNamedAndTakenFromTheNextProvider(t *testing.T) {
 }
 
 func TestAForgedManifestFetchesNothing(t *testing.T) {
+	t.Parallel()
 	from := repotest.NewStore(t)
 	wanted, other := from.AddTree("a", repotest.Files(1)), from.AddTree("b", repotest.Files(2))
 	must(t, os.Rename(from.ObjectPath(other), from.ObjectPath(wanted)))
@@ -130,6 +136,7 @@ func TestAForgedManifestFetchesNothing(t *testing.T) {
 }
 
 func TestMappingsComeInDeclaredOrderAndNeverImplyContent(t *testing.T) {
+	t.Parallel()
 	a, b, broken, contentOnly := repotest.NewStore(t), repotest.NewStore(t), repotest.NewStore(t), repotest.NewStore(t)
 	want := []object.Hash{b.AddFile("x", "from b"), a.AddFile("x", "from a")}
 	contentOnly.AddFile("x", "never believed")
@@ -143,6 +150,7 @@ func TestMappingsComeInDeclaredOrderAndNeverImplyContent(t *testing.T) {
 }
 
 func TestConcurrentImportsOfRelatedTreesFetchEachFileOnce(t *testing.T) {
+	t.Parallel()
 	from, repo := repotest.NewStore(t), repotest.Empty(t)
 	var trees []object.Hash
 	for i := range 4 {
@@ -165,6 +173,7 @@ func TestConcurrentImportsOfRelatedTreesFetchEachFileOnce(t *testing.T) {
 }
 
 func TestRefusalsAtStartUp(t *testing.T) {
+	t.Parallel()
 	c, a, b := newConsumer(t), repotest.NewStore(t), repotest.NewStore(t)
 	with := func(entry secondary.Entry, change func(*secondary.Backend)) secondary.Entry {
 		change(&entry.Backend)
@@ -194,6 +203,7 @@ func TestRefusalsAtStartUp(t *testing.T) {
 
 // (S16)
 func TestAHardlinkProviderOnAnotherFileSystemIsRefusedAtStartUp(t *testing.T) {
+	t.Parallel()
 	c := newConsumer(t)
 	dir, err := os.MkdirTemp("/dev/shm", "bobr-test-") //nolint:usetesting // it must lie on another file system
 	if err != nil {
@@ -213,6 +223,7 @@ func TestAHardlinkProviderOnAnotherFileSystemIsRefusedAtStartUp(t *testing.T) {
 }
 
 func TestTheRunLogTellsWhoSuppliedWhat(t *testing.T) {
+	t.Parallel()
 	from, _, server, tree := published(t, 3)
 	must(t, os.Remove(from.ObjectPath(tree)))
 	c := newConsumer(t)
@@ -245,6 +256,7 @@ func TestTheRunLogTellsWhoSuppliedWhat(t *testing.T) {
 }
 
 func TestTheHashOfAllZerosIsNeverSupplied(t *testing.T) {
+	t.Parallel()
 	from := repotest.NewStore(t)
 	must(t, os.WriteFile(from.ObjectPath(object.Hash{}), []byte("anything"), 0o644))
 	c := newConsumer(t, localContent("other", from, secondary.Copy))

@@ -13,6 +13,7 @@ import (
 )
 
 func TestAColdImportIsOneRangeAndAnUpdateLittleMoreThanItsFiles(t *testing.T) {
+	t.Parallel()
 	from, repo, server, tree := published(t, 200)
 	c := newConsumer(t, served(t, server)...)
 	c.obtains(tree, true)
@@ -36,6 +37,7 @@ func TestAColdImportIsOneRangeAndAnUpdateLittleMoreThanItsFiles(t *testing.T) {
 }
 
 func TestScatteredFilesTakeRangesOrOneWholePack(t *testing.T) {
+	t.Parallel()
 	_, _, server, tree := published(t, 200)
 	have := repotest.Files(200)
 	paths := slices.Sorted(maps.Keys(have))
@@ -53,6 +55,7 @@ func TestScatteredFilesTakeRangesOrOneWholePack(t *testing.T) {
 }
 
 func TestABadPackOrLocatorCostsOnlyTime(t *testing.T) {
+	t.Parallel()
 	_, repo, server, tree := published(t, 40)
 	pack, locator := repo.Keys(format.Packs)[0], repo.Keys(format.Locators)[0]
 	for name, test := range map[string]struct {
@@ -79,6 +82,7 @@ func TestABadPackOrLocatorCostsOnlyTime(t *testing.T) {
 }
 
 func TestAFileThatIsWrongInItsPackAndOnItsOwnIsNotAdmitted(t *testing.T) {
+	t.Parallel()
 	_, repo, server, tree := published(t, 20)
 	repo.Flip(repo.Keys(format.Packs)[0], 8*1000)
 	for _, key := range repo.Keys(format.Files) {
@@ -92,6 +96,7 @@ func TestAFileThatIsWrongInItsPackAndOnItsOwnIsNotAdmitted(t *testing.T) {
 }
 
 func TestLargeFilesTravelInsideAndOutsidePacks(t *testing.T) {
+	t.Parallel()
 	files := repotest.Files(20)
 	for name, size := range map[string]int{"packed-1": 7 << 20, "packed-2": 7 << 20, "packed-3": 3 << 20, "single": 9 << 20} {
 		data := make([]byte, size)

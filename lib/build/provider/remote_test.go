@@ -19,7 +19,9 @@ import (
 	"bobr/lib/build/provider/secondary"
 	"bobr/lib/build/repo/format"
 	"bobr/lib/build/repo/repotest"
+	"bobr/lib/build/store"
 	"bobr/lib/fault"
+	"bobr/lib/network"
 	"bobr/lib/objstore/faulty"
 )
 
@@ -39,6 +41,7 @@ func requested(t *testing.T, s *repotest.Server, want string) {
 }
 
 func TestTheSampleGivesItsExpectedResults(t *testing.T) {
+	t.Parallel()
 	needOwners(t)
 	pristine, want := repotest.Sample(t)
 	resigned, _ := repotest.Sample(t)
@@ -63,6 +66,7 @@ func TestTheSampleGivesItsExpectedResults(t *testing.T) {
 }
 
 func TestDataComesFromTheSignedBaseURL(t *testing.T) {
+	t.Parallel()
 	_, repo, _, tree := published(t, 1)
 	data := repo.ServeSigned()
 	onlyMaster := repotest.Empty(t)
@@ -72,6 +76,7 @@ func TestDataComesFromTheSignedBaseURL(t *testing.T) {
 }
 
 func TestMetadataIsFetchedOnDemandAndOnce(t *testing.T) {
+	t.Parallel()
 	_, _, server, tree := published(t, 1)
 	c := newConsumer(t, served(t, server)...)
 	requested(t, server, "")
@@ -89,6 +94,7 @@ func TestMetadataIsFetchedOnDemandAndOnce(t *testing.T) {
 }
 
 func TestADamagedCacheIsFetchedAgain(t *testing.T) {
+	t.Parallel()
 	_, _, server, tree := published(t, 1)
 	c := newConsumer(t, served(t, server)...)
 	c.answers(repotest.BuildKey("tree"), tree)
@@ -102,6 +108,7 @@ func TestADamagedCacheIsFetchedAgain(t *testing.T) {
 }
 
 func TestMetadataThatNoMasterNamesLeavesTheCacheAfterADay(t *testing.T) {
+	t.Parallel()
 	from, repo, server, tree := published(t, 1)
 	c := newConsumer(t, served(t, server)...)
 	c.answers(repotest.BuildKey("tree"), tree)
@@ -119,6 +126,7 @@ func TestMetadataThatNoMasterNamesLeavesTheCacheAfterADay(t *testing.T) {
 
 // (S23)
 func TestBadMetadataFailsTheRun(t *testing.T) {
+	t.Parallel()
 	_, repo, server, tree := published(t, 1)
 	use := func() error {
 		c := newConsumer(t, served(t, server)...)
@@ -155,6 +163,7 @@ func TestBadMetadataFailsTheRun(t *testing.T) {
 }
 
 func TestAReplayedMasterIsRefused(t *testing.T) {
+	t.Parallel()
 	repo, want := repotest.Sample(t)
 	withdrawn, newest := object.Hash(want.Objects["retired-only"].Hash), repo.Master()
 	entries := onDisk(t, repo)
@@ -185,6 +194,7 @@ func TestAReplayedMasterIsRefused(t *testing.T) {
 
 // (S22)
 func TestACacheThatIsDownIsWarnedAboutOnceAndSkipped(t *testing.T) {
+	t.Parallel()
 	for words, test := range map[string]struct {
 		fault    faulty.Fault
 		requests int
@@ -205,6 +215,7 @@ func TestACacheThatIsDownIsWarnedAboutOnceAndSkipped(t *testing.T) {
 
 // (S22)
 func TestAfterAnOutageLaterRunsTryOnceAndTheCachedMasterIsNoStandIn(t *testing.T) {
+	t.Parallel()
 	_, _, server, tree := published(t, 1)
 	c := newConsumer(t)
 	for _, step := range []struct {
@@ -231,7 +242,39 @@ func TestAfterAnOutageLaterRunsTryOnceAndTheCachedMasterIsNoStandIn(t *testing.T
 	}
 }
 
+// (S22)
+func TestStalledContentIsGivenUpAfterTwoTimeouts(t *testing.T) {
+	t.Parallel()
+	from, repo, server, tree := published(t, 40)
+	file := from.AddFile("file", "text")
+	push(t, from, repo)
+	for _, stall := range []faulty.Fault{faulty.Stall, faulty.StallBody} {
+		server.Faults.Plan(nil)
+		c := newConsumer(t, served(t, server)...)
+		_, err := c.AdmitCopy(c.ctx, from.ObjectPath(tree), store.Admission{})
+		must(t, err)
+		// The lists and the locator arrive in their own time; only what stalls is hurried.
+		repository := c.backends[0].backend.(*remote).repo
+		_, files := from.Content()
+		must(t, repository.Files(c.ctx, files, func(object.FsFileHash, *format.Content) error { return nil }))
+		c.obtains(object.Hash{1}, false)
+
+		server.Faults.Always(stall)
+		before := c.counts["repository_requests"]
+		c.ctx = network.WithStall(c.ctx, 20*time.Millisecond)
+		c.obtains(tree, false)
+		c.obtains(file, false)
+		if c.warned("keeps timing out"); c.counts["repository_requests"]-before != 2 {
+			t.Errorf("%d requests", c.counts["repository_requests"]-before)
+		}
+		if notes, _ := filepath.Glob(DefaultCache(c.Store.Store) + "/repositories/*/silent"); len(notes) != 1 {
+			t.Error("later runs will wait as long again")
+		}
+	}
+}
+
 func TestAnUnknownCertificateIsRefused(t *testing.T) {
+	t.Parallel()
 	_, _, server, tree := published(t, 1)
 	c := newConsumer(t, both(t, server.Master.String(), nil)...)
 	c.obtains(tree, false)
@@ -239,6 +282,7 @@ func TestAnUnknownCertificateIsRefused(t *testing.T) {
 }
 
 func TestARedirectAwayFromHTTPSIsNotFollowed(t *testing.T) {
+	t.Parallel()
 	_, _, server, tree := published(t, 1)
 	plain := httptest.NewServer(http.HandlerFunc(func(http.ResponseWriter, *http.Request) { t.Error("the redirect was followed") }))
 	defer plain.Close()
@@ -250,6 +294,7 @@ func TestARedirectAwayFromHTTPSIsNotFollowed(t *testing.T) {
 }
 
 func TestEveryRequestMayBreakOnce(t *testing.T) {
+	t.Parallel()
 	from, repo, server, tree := published(t, 20)
 	dir := from.AddDir("dir", repotest.Files(20))
 	push(t, from, repo)
@@ -271,6 +316,7 @@ func TestEveryRequestMayBreakOnce(t *testing.T) {
 
 // (S23)
 func TestBadContentIsNamedAndTakenFromTheNextProvider(t *testing.T) {
+	t.Parallel()
 	from, repo := repotest.NewStore(t), repotest.Empty(t)
 	hashes := []object.Hash{from.AddFile("file", "text"), from.AddDir("dir", repotest.Files(2)), from.AddTree("tree", repotest.Files(1))}
 	push(t, from, repo)
@@ -299,6 +345,7 @@ func TestBadContentIsNamedAndTakenFromTheNextProvider(t *testing.T) {
 }
 
 func TestHostileObjectsAreRefusedWithNothingAdmitted(t *testing.T) {
+	t.Parallel()
 	var tar bytes.Buffer
 	outside := t.TempDir()
 	w := format.NewTarWriter(&tar)
@@ -328,6 +375,7 @@ func TestHostileObjectsAreRefusedWithNothingAdmitted(t *testing.T) {
 }
 
 func TestADownloadThatCannotFitIsALocalError(t *testing.T) {
+	t.Parallel()
 	s := space{dir: t.TempDir()}
 	failed(t, s.with(1<<60, func() error { t.Error("it was written"); return nil }), fault.Local, "does not fit")
 	must(t, s.with(1, func() error { return nil }))

@@ -20,10 +20,11 @@ import (
 )
 
 const (
-	masterFile = "master.cose"
-	etagFile   = "master.etag"
-	lockFile   = "master.lock"
-	outageFile = "unreachable"
+	masterFile  = "master.cose"
+	etagFile    = "master.etag"
+	lockFile    = "master.lock"
+	outageFile  = "unreachable"
+	silenceFile = "silent"
 
 	// unnamedLife is how long metadata outlives its master, for the runs that still use it.
 	unnamedLife = 24 * time.Hour
@@ -75,8 +76,9 @@ func (c cache) remove(name string) {
 	}
 }
 
-func (c cache) recentOutage() bool {
-	info, err := os.Stat(c.path(outageFile))
+// recent reports whether an earlier run left that note within outageMemory.
+func (c cache) recent(note string) bool {
+	info, err := os.Stat(c.path(note))
 	return c != "" && err == nil && time.Since(info.ModTime()) < outageMemory
 }
 

@@ -25,6 +25,8 @@ type Location struct {
 	URL   *url.URL       // ends in a slash
 	Store objstore.Store // nil on a web server
 	get   objstore.Getter
+
+	patience *patience
 }
 
 // Locate prepares to read the directory at u, without connecting to it.
@@ -38,12 +40,12 @@ func Locate(u *url.URL, caBundle string) (*Location, error) {
 		return InStore(u, s3.New(config)), err
 	}
 	server, err := newWebServer(u, caBundle)
-	return &Location{URL: u, get: server}, err
+	return &Location{URL: u, get: server, patience: new(patience)}, err
 }
 
 // InStore is the location at u whose keys that store holds.
 func InStore(u *url.URL, store objstore.Store) *Location {
-	return &Location{URL: u, Store: store, get: store}
+	return &Location{URL: u, Store: store, get: store, patience: new(patience)}
 }
 
 // Close drops idle connections.
@@ -55,6 +57,10 @@ func (l *Location) Close() {
 
 // read makes one request and hands the response to consume.
 func (l *Location) read(ctx context.Context, key string, opts objstore.GetOptions, consume func(*objstore.Object) error) error {
+	return l.patience.try(ctx, func(ctx context.Context) error { return l.request(ctx, key, opts, consume) })
+}
+
+func (l *Location) request(ctx context.Context, key string, opts objstore.GetOptions, consume func(*objstore.Object) error) error {
 	observe.Tracef(ctx, "GET %s%s %s", l.URL, key, opts.RangeHeader())
 	observe.Count(ctx, "repository_requests", 1)
 	object, err := l.get.Get(ctx, key, opts)

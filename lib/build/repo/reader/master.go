@@ -44,7 +44,11 @@ func (r *Repository) open(ctx context.Context) (*snapshot, error) {
 	return r.snapshot.get(ctx, func() (*snapshot, error) {
 		master, etag, err := r.fetchMaster(ctx)
 		if errors.Is(err, fault.Missing) {
-			err = fault.Missing.Errorf("%w", err).WithHint("check the address; a new repository has no master until its first publication")
+			hint := "check the address; a new repository has no master until its first publication"
+			if path.Base(r.opts.Master.Path) != format.MasterKey {
+				hint = "check the address; that of a master usually ends in /master"
+			}
+			err = fault.Missing.Errorf("%w", err).WithHint("%s", hint)
 		}
 		if err != nil {
 			return nil, &MetadataError{format.MasterKey, err}
@@ -72,7 +76,7 @@ func dataLocation(origin *Location, master *format.Master) *Location {
 		return origin
 	}
 	base, _ := format.ParseDataBaseURL(master.DataBaseURL) // checked with the master
-	return &Location{URL: base, get: &webServer{base, origin.get.(*webServer).client}}
+	return &Location{URL: base, get: &webServer{base, origin.get.(*webServer).client}, patience: origin.patience}
 }
 
 func (r *Repository) fetchMaster(ctx context.Context) (*format.Master, string, error) {
@@ -111,7 +115,7 @@ func (r *Repository) downloadMaster(ctx context.Context, cachedETag string) (dat
 		if r.opts.Origin != nil {
 			return r.opts.Origin, nil
 		}
-		return Locate(address.Beside(r.opts.Master), r.opts.CABundle)
+		return r.locate()
 	})
 	if err != nil {
 		return nil, "", err
@@ -119,7 +123,7 @@ func (r *Repository) downloadMaster(ctx context.Context, cachedETag string) (dat
 	deadline, run := masterDeadline, r.opts.Network.Do
 	if r.opts.Origin == nil {
 		name = path.Base(r.opts.Master.Path)
-		if r.cache.recentOutage() {
+		if r.cache.recent(outageFile) {
 			deadline, run = deadlineAfterOutage, r.opts.Network.Hold
 		}
 	}
@@ -141,6 +145,15 @@ func (r *Repository) downloadMaster(ctx context.Context, cachedETag string) (dat
 		r.opts.Fetched(ctx, format.MasterKey, len(data))
 	}
 	return data, etag, err
+}
+
+// locate passes on to later runs that a server went silent, though its master may arrive.
+func (r *Repository) locate() (*Location, error) {
+	origin, err := Locate(address.Beside(r.opts.Master), r.opts.CABundle)
+	if origin.patience.wary = r.cache.recent(silenceFile); !origin.patience.wary {
+		origin.patience.exhausted = func() { _ = r.cache.write(silenceFile, nil) }
+	}
+	return origin, err
 }
 
 // noteOutage does not renew a note, so a repository that is merely slow gets its full time again later.
