@@ -100,14 +100,20 @@ func (r *Repository) checkComplete(ctx context.Context, s state, next *format.Ma
 	if err != nil {
 		return err
 	}
-	err = eachSlot(ctx, r.unexpired(next.Slots), func(ctx context.Context, _ int, slot format.Slot) error {
+	// No gc takes from a slot that is published already, so what those lack is damage and no lost race.
+	standing := slices.DeleteFunc(r.unexpired(next.Slots), func(slot format.Slot) bool {
+		return s.master == nil || slot.Serial > s.master.Active().Serial
+	})
+	err = eachSlot(ctx, standing, func(ctx context.Context, _ int, slot format.Slot) error {
 		_, _, err := inv.required(ctx, s, slot)
-		if errors.Is(err, errAbsent) {
-			return fault.Conflict.Errorf("%v", err).WithHint("%s", fault.HintOf(err))
-		}
 		return err
 	})
 	if err != nil {
+		return err
+	}
+	if _, _, err := inv.required(ctx, s, next.Active()); errors.Is(err, errAbsent) {
+		return fault.Conflict.Errorf("%v", err).WithHint("%s", fault.HintOf(err))
+	} else if err != nil {
 		return err
 	}
 	active, err := loadContents(ctx, s.Metadata, next.Active())

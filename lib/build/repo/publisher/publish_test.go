@@ -266,7 +266,7 @@ func TestAYoungLocatorSparesItsOldPacks(t *testing.T) {
 func TestASlotThatLostContentForGoodCanBeGivenUp(t *testing.T) {
 	from, s := twoResults(t)
 	must(t, os.Remove(s.Path(s.Keys(format.Objects)[0])))
-	failed(t, s.publish(s.prepare(from, appending("b"))), fault.Conflict, "--rotate --retention 0")
+	failed(t, s.publish(s.prepare(from, appending("b"))), fault.Corrupt, "--rotate --retention 0")
 	must(t, os.Remove(s.Path(format.ObjectLists.Key(s.Master().Active().ObjectList).String())))
 	s.push(from, Plan{Selection: Selection{Names: []string{"b"}}, Action: format.Rotate})
 	if s.push(from, appending("b")); s.slots() != "2:active:1" {
