@@ -82,20 +82,23 @@ func TestAnImportBrokenAtAnyStepLeavesASoundStore(t *testing.T) {
 	for name, from := range map[string]string{
 		"hardlink": "/store --transfer hardlink", "copy": "/store", "repository": "/repo --trusted-key " + source.Dir + "/key.pub",
 	} {
-		t.Run(name, func(t *testing.T) {
-			command := "bobr-import --store store --all --mappings --from " + source.Dir + from
-			prepare := func(t *testing.T) *testkit.Shell {
-				sh := testkit.NewShell(t, programs...)
-				sh.Run("echo x >x && bobr-store add --store store x")
-				return sh
-			}
-			sweep.Run(t, prepare, "exec "+command, func(t *testing.T, sh *testkit.Shell, r testkit.Result) {
-				sh.Run("bobr-store verify --store store")
-				if again := sh.Run(command + " --field outcome"); r.Code == 0 && again != "already_present\nalready_present" {
-					t.Errorf("it reported success, but then: %s", again)
-				}
-				sh.Run("bobr-store verify --store store")
-			})
-		})
+		t.Run(name, func(t *testing.T) { sweepImport(t, source.Dir+from, "already_present\nalready_present") })
 	}
+}
+
+// sweepImport breaks an import of everything, and wants those outcomes from a repeat of one that succeeded.
+func sweepImport(t *testing.T, from, repeated string) {
+	command := "bobr-import --store store --all --mappings --from " + from
+	prepare := func(t *testing.T) *testkit.Shell {
+		sh := testkit.NewShell(t, programs...)
+		sh.Run("echo x >x && bobr-store add --store store x")
+		return sh
+	}
+	sweep.Run(t, prepare, "exec "+command, func(t *testing.T, sh *testkit.Shell, r testkit.Result) {
+		sh.Run("bobr-store verify --store store")
+		if again := sh.Run(command + " --field outcome"); r.Code == 0 && again != repeated {
+			t.Errorf("it reported success, but then: %s", again)
+		}
+		sh.Run("bobr-store verify --store store")
+	})
 }

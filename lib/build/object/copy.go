@@ -2,6 +2,9 @@ package object
 
 import (
 	"context"
+	"errors"
+
+	"golang.org/x/sys/unix"
 
 	"bobr/lib/build/disk"
 )
@@ -65,7 +68,9 @@ func (w *walker) copyFile(e disk.Entry, to disk.Place) (Node, error) {
 
 // linkFile hashes through the new name, which nobody else can point elsewhere.
 func (w *walker) linkFile(e disk.Entry, to disk.Place) (Node, error) {
-	if err := to.Link(e.Place); err != nil {
+	if err := to.Link(e.Place); errors.Is(err, unix.EMLINK) {
+		return w.copyFile(e, to)
+	} else if err != nil {
 		return Node{}, err
 	}
 	scan, stat, err := SumFile(w.ctx, to)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io/fs"
 	"sync"
 	"syscall"
@@ -92,7 +93,8 @@ func (l *local) offer(ctx context.Context, hash object.Hash, by transport) (*off
 		return nil, fault.Corrupt.Errorf("object %s is a %s", hash, stat.Kind)
 	}
 	admit := func() (object.Summary, error) {
-		return l.set.working.AdmitCopy(ctx, path, store.Admission{Want: hash, Options: object.Options{Link: by == byHardlink}})
+		summary, err := l.set.working.AdmitCopy(ctx, path, store.Admission{Want: hash, Options: object.Options{Link: by == byHardlink}})
+		return summary, explainRefusedLink(err, by)
 	}
 	return &offer{path: path, admit: admit, discard: func() {}}, nil
 }
@@ -120,7 +122,15 @@ func (l *local) files(ctx context.Context, wanted []object.FsFileHash, by transp
 			return done(wanted[i], size, err)
 		})
 	})
-	return cmp.Or(err, damage)
+	return cmp.Or(err, explainRefusedLink(damage, by))
+}
+
+// explainRefusedLink puts its advice in the text, which is all that a warning shows.
+func explainRefusedLink(err error, by transport) error {
+	if by != byHardlink || !errors.Is(err, syscall.EPERM) {
+		return err
+	}
+	return fmt.Errorf("%w; where files cannot be hard-linked, such as another user's, use the transfer copy", err)
 }
 
 func (l *local) allObjects(context.Context) ([]object.Hash, error) {

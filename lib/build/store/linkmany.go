@@ -34,7 +34,7 @@ func (s *Store) LinkFsFiles(ctx context.Context, from *Store, hashes []object.Fs
 	}
 	flushed := time.Now().Add(-clockTick).UnixNano()
 	if err := durable.FlushAll(s.dir); err != nil {
-		return err
+		return s.commits.fail(err) // the kernel reports a lost write once, and it may be one of staged content
 	}
 	var shards [256][]object.FsFileHash
 	for _, hash := range hashes {
