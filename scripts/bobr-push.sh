@@ -41,6 +41,8 @@ while [ $# -gt 0 ]; do
 	option=$1
 	shift
 	case $option in
+	--all=* | --built=* | --append=* | --add-slot=* | --rotate=* | --no-packs=* | --allow-empty=* | \
+		--assume-single-writer=* | --quiet=* | --verbose=* | --stats=*) refuse "${option%%=*} takes no value" ;;
 	--*=*)
 		set -- "${option#*=}" "$@"
 		option=${option%%=*}

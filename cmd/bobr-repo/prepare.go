@@ -23,7 +23,8 @@ var prepareVerb = &tool.Verb{
 	Summary: "upload named results and write a candidate for publish",
 	Description: "Each NAME is a ref, a hash or a prefix of one. It goes with its content and the keys that map to it, " +
 		"and never with what it was built from. Readers see nothing until the candidate is published. " +
-		"If the master already says it all, the result is unchanged and no file is written; lost keys are uploaded either way.",
+		"If the master already says it all, the result is unchanged and no file is written; lost keys are uploaded either way. " +
+		"An earlier candidate at --output is removed first.",
 	Examples: []string{
 		"bobr-repo prepare --repository s3://team-cache --trusted-key ci.key.pub --output candidate.cbor app",
 		"bobr-build.sh | bobr-repo prepare --repository /srv/cache --trusted-key ci.key.pub --output candidate.cbor",
@@ -45,6 +46,9 @@ var prepareVerb = &tool.Verb{
 	Run: func(c *tool.Call) error {
 		plan, err := planOf(c)
 		if err = cmp.Or(require(c, "repository", "trusted-key", "output"), err, checkOutput(c.String("output"))); err != nil {
+			return err
+		}
+		if err := dropCandidate(c.String("output")); err != nil {
 			return err
 		}
 		return owner.Run(c.Ctx, nil, func(ctx context.Context) error {
@@ -76,6 +80,18 @@ func checkOutput(path string) error {
 	}
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return fault.Usage.Errorf("--output: %s is not a regular file", path)
+	}
+	return nil
+}
+
+// dropCandidate removes an earlier candidate, which publish would otherwise sign
+// in place of this one whenever prepare writes none. Any other file is left alone.
+func dropCandidate(path string) error {
+	if info, err := os.Stat(path); err == nil && info.Size() <= format.MaxMaster {
+		data, _ := os.ReadFile(path)
+		if _, err := format.DecodePayload(data); err == nil {
+			return os.Remove(path)
+		}
 	}
 	return nil
 }
