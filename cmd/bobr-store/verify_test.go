@@ -80,3 +80,22 @@ func TestKeptContentIsReportedUntilItIsBack(t *testing.T) {
 	sh.Run("bobr-store add d; bobr-store add --fs-tree d")
 	expect(sh, "bobr-store verify; bobr-store cat plain/x tree/x", "x\nx")
 }
+
+// A manifest that was cut short or overwritten must pass neither for a smaller tree nor for a plain file (S2, S6).
+func TestADamagedManifestLosesNoFiles(t *testing.T) {
+	for name, damage := range map[string]string{
+		"last line lost": `sed '$d' $manifest > cut; cat cut > $manifest`,
+		"emptied":        `: > $manifest`,
+		"zeroed":         `head -c 200 /dev/zero > $manifest`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			sh := newShell(t)
+			sh.Run(`mkdir tree; echo a > tree/a; echo b > tree/b; bobr-store add --fs-tree tree --name it
+				bobr-store checkout it --to out; manifest=store/object-refs/it; ` + damage)
+			expectFailure(sh, "bobr-store checkout it --to out", 1, "--repair")
+			expectFailure(sh, "bobr-store gc --min-age 0", 1, "--repair")
+			expectFailure(sh, "bobr-store verify --repair", 1, "this content is kept")
+			expect(sh, "bobr-store gc --min-age 0 > /dev/null; cat store/fs-files/*/* out/* | sort", "a\na\nb\nb")
+		})
+	}
+}

@@ -2,6 +2,7 @@ package store
 
 import (
 	"context"
+	"crypto/sha256"
 	"errors"
 	"io"
 	"io/fs"
@@ -87,9 +88,13 @@ func (s *Store) Examine(ctx context.Context, hash object.Hash, each func(fstree.
 func (s *Store) checkLookalike(ctx context.Context, hash object.Hash) error {
 	scan, _, err := object.SumFile(ctx, disk.At(s.ObjectPath(hash)))
 	if err == nil && scan.Hash(false) != hash {
-		return fault.Corrupt.Errorf("the manifest %q is damaged", s.ObjectPath(hash)).WithHint(repairHint)
+		return s.damagedManifest(hash)
 	}
 	return err
+}
+
+func (s *Store) damagedManifest(hash object.Hash) error {
+	return fault.Corrupt.Errorf("the manifest %q is damaged", s.ObjectPath(hash)).WithHint(repairHint)
 }
 
 func (s *Store) explainAbsent(err error, hash object.Hash) error {
@@ -100,6 +105,8 @@ func (s *Store) explainAbsent(err error, hash object.Hash) error {
 }
 
 // Entries streams the manifest of an fs-tree. Any other object is a fault.Invalid.
+// A manifest that lost whole lines still parses, so the stream ends with a
+// fault.Corrupt unless what was read has the right hash.
 func (s *Store) Entries(hash object.Hash) fstree.Entries {
 	return func(yield func(fstree.Entry, error) bool) {
 		r, err := s.openManifest(hash)
@@ -108,13 +115,17 @@ func (s *Store) Entries(hash object.Hash) fstree.Entries {
 			return
 		}
 		defer r.Close()
-		for e, err := range fstree.Scan(r) {
+		sum := sha256.New()
+		for e, err := range fstree.Scan(io.TeeReader(r, sum)) {
 			if errors.Is(err, fault.Invalid) {
 				err = fault.Invalid.Errorf("object %s is not an fs-tree: %w", hash, err)
 			}
-			if !yield(e, err) {
+			if !yield(e, err) || err != nil {
 				return
 			}
+		}
+		if object.Hash(sum.Sum(nil)) != hash {
+			yield(fstree.Entry{}, s.damagedManifest(hash))
 		}
 	}
 }
@@ -139,7 +150,7 @@ func (s *Store) Manifest(hash object.Hash) (fstree.Manifest, error) {
 	return fstree.Collect(s.Entries(hash))
 }
 
-// Complete reports whether an object is here with every fs-file that it names. It rehashes nothing.
+// Complete reports whether an object is here with every fs-file that it names. It rehashes only a manifest.
 func (s *Store) Complete(ctx context.Context, hash object.Hash) (bool, error) {
 	missing, err := s.MissingFsFiles(ctx, hash)
 	if errors.Is(err, fault.Missing) {

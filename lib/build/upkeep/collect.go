@@ -6,10 +6,13 @@ import (
 	"slices"
 	"time"
 
+	"bobr/lib/build/disk"
+	"bobr/lib/build/fstree"
 	"bobr/lib/build/object"
 	"bobr/lib/build/store"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
+	"bobr/lib/parallel"
 )
 
 // Policy says how far a collection goes beyond what nothing refers to.
@@ -54,6 +57,7 @@ type collector struct {
 	result Collection
 	// spareFsFiles is set when a kept object is gone: if it was a manifest, its files may be all that is left of it.
 	spareFsFiles bool
+	orphans      bool // some fs-file is named by no manifest
 }
 
 // Collect removes what the policy lets go. The store must be open as
@@ -69,7 +73,7 @@ func Collect(ctx context.Context, st *store.Store, policy Policy) (Collection, e
 		return Collection{}, err
 	}
 	before := c.bytes
-	for _, step := range []func() error{c.checkRoots, c.planContent, c.planLinks, c.planTrees, c.planJunk} {
+	for _, step := range []func() error{c.checkRoots, c.planContent, c.checkPlainRoots, c.planLinks, c.planTrees, c.planJunk} {
 		if err := step(); err != nil {
 			return Collection{}, err
 		}
@@ -106,6 +110,30 @@ func (c *collector) checkRoots() error {
 		}
 	}
 	return nil
+}
+
+// checkPlainRoots looks for a manifest that has lost its first line, and so passes
+// for a plain file, before its fs-files go. Such a file is next to empty, or leaves
+// orphans behind; only then is it worth hashing the files that stay.
+func (c *collector) checkPlainRoots() error {
+	if len(c.plan.fsFiles) == 0 {
+		return nil
+	}
+	return parallel.Each(c.ctx, len(c.objects), func(i int) error {
+		o := &c.objects[i]
+		if o.removed || o.fsTree || c.roots[o.hash] == nil || (!c.orphans && o.ownBytes > int64(len(fstree.Header))) {
+			return nil
+		}
+		at := disk.At(c.store.ObjectPath(o.hash))
+		if stat, err := at.Stat(); err != nil || stat.Kind != disk.File {
+			return err
+		}
+		scan, stat, err := object.SumFile(c.ctx, at)
+		if err != nil {
+			return err
+		}
+		return store.CheckObject(o.hash, scan.Hash(object.Executable(stat.Mode)))
+	})
 }
 
 func (c *collector) ago(d time.Duration) time.Time { return c.now.Add(-d) }
@@ -152,6 +180,7 @@ func (c *collector) planOrphans() {
 	cutoff := c.ago(c.MinAge).UnixNano()
 	for _, shard := range c.shards {
 		for i := range shard {
+			c.orphans = c.orphans || shard[i].users == 0
 			if shard[i].users == 0 && shard[i].changed <= cutoff {
 				c.drop(&shard[i])
 			}
