@@ -42,6 +42,12 @@ func (s *Store) NewRun() (Run, error) {
 	return Run{}, fault.Busy.Errorf("all %d run ids of this second are taken in %q", maxRunsPerSecond, s.dir)
 }
 
+// IsRunID reports whether NewRun could have claimed id.
+func IsRunID(id string) bool {
+	base, ok := HistoryBase("run." + id) // a history ref ends in the same stamp and counter
+	return ok && base == "run"
+}
+
 // Runs lists the ids of the logged runs in the order of their claims.
 func (s *Store) Runs() ([]string, error) {
 	ids, err := s.Names(Logs)

@@ -89,6 +89,8 @@ func (c *collector) planTrees() error {
 }
 
 // planJunk takes old logs and dead scratch. With the store locked, all scratch is dead.
+// A store may have been made in a directory that had a work or logs of its own, so
+// only what bobr can have put there goes.
 func (c *collector) planJunk() error {
 	c.plan.junk = c.junk
 	take := func(area store.Area, goes func(name, path string) bool) error {
@@ -106,12 +108,12 @@ func (c *collector) planJunk() error {
 	}
 	errs = append(errs,
 		take(store.Work, func(id, path string) bool {
-			return c.hasStarted(id) || isTemporary(id, path) || c.isOld(path, claimAge)
+			return c.hasStarted(id) || isTemporary(id, path) || (store.IsRunID(id) && c.isOld(path, claimAge))
 		}),
-		take(store.Damaged, func(_, path string) bool { return c.isOld(path, historyAge) }))
+		take(store.Damaged, func(name, path string) bool { return isRepair(name) && c.isOld(path, historyAge) }))
 	c.result.Scratch = len(c.plan.junk)
 	errs = append(errs, take(store.Logs, func(id, path string) bool {
-		return isTemporary(id, path) || c.isOld(path, max(c.retention(), claimAge))
+		return isTemporary(id, path) || (c.isOld(path, max(c.retention(), claimAge)) && (store.IsRunID(id) || c.hasStarted(id)))
 	}))
 	c.result.Runs = len(c.plan.junk) - c.result.Scratch
 	return errors.Join(errs...)

@@ -62,12 +62,20 @@ func markRemaining(ctx context.Context, st *store.Store, faults []Fault) error {
 	return err
 }
 
+// repairStamp starts the name of each directory in damaged/.
+const repairStamp = "20060102-150405-"
+
+func isRepair(name string) bool {
+	_, err := time.Parse(repairStamp, name[:min(len(name), len(repairStamp))])
+	return err == nil
+}
+
 func moveAside(st *store.Store, paths []string) error {
 	if len(paths) == 0 {
 		return nil
 	}
 	// Only the owner may enter: a damaged fs-file can still be set-uid.
-	dir := st.In(store.Damaged, time.Now().Format("20060102-150405-")+rand.Text()[:6])
+	dir := st.In(store.Damaged, time.Now().Format(repairStamp)+rand.Text()[:6])
 	if err := durable.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
