@@ -18,11 +18,13 @@ import (
 	"bobr/lib/build/object"
 	"bobr/lib/build/provider/secondary"
 	"bobr/lib/build/repo/format"
+	"bobr/lib/build/repo/reader"
 	"bobr/lib/build/repo/repotest"
 	"bobr/lib/build/store"
 	"bobr/lib/fault"
 	"bobr/lib/network"
 	"bobr/lib/objstore/faulty"
+	"bobr/lib/testkit"
 )
 
 func (c *consumer) answers(key object.BuildKey, want ...object.Hash) {
@@ -353,18 +355,28 @@ func TestHostileObjectsAreRefusedWithNothingAdmitted(t *testing.T) {
 	_ = w.Add(t.Context(), format.TarEntry{Path: "a/b", Kind: object.File}, strings.NewReader("")) // written, and only then refused
 	_, err := w.Close()
 	must(t, err)
-	const bombBlocks = 1<<13 + 1
+	// Hashing a bomb of full size takes most of a minute under the race detector.
+	decoder, bombBlocks := format.NewDecoder(), 1<<13+1
+	if decoder.SuspectSize != 1<<30 {
+		t.Errorf("a bomb begins at %d bytes", decoder.SuspectSize)
+	}
+	if !testkit.Soak() {
+		decoder.SuspectSize, bombBlocks = 1<<20, 1<<3+1
+	}
 	envelopes := map[object.Hash][]byte{
 		object.DirHash(nil): repotest.Envelope(format.Header{}, []byte("fsobj:dir:v1\x00")),
 		{1}:                 repotest.Envelope(format.Header{Shape: format.DirObject}, tar.Bytes()),
 		{2}:                 repotest.Envelope(format.Header{Compressed: true, DecodedSize: 100}, repotest.Zeros(1<<16)),
-		{3}:                 repotest.Envelope(format.Header{Compressed: true, DecodedSize: bombBlocks << 17}, repotest.Zeros(bombBlocks)),
+		{3}:                 repotest.Envelope(format.Header{Compressed: true, DecodedSize: int64(bombBlocks) << 17}, repotest.Zeros(bombBlocks)),
 	}
 	words := map[object.Hash]string{object.DirHash(nil): "same hash as a directory", {1}: "a/b", {2}: "more than the 100 bytes", {3}: "expands to"}
 	repo := repotest.Empty(t)
 	repo.Offer(envelopes)
 	for hash := range maps.Keys(envelopes) {
 		c := newConsumer(t, onDisk(t, repo)...)
+		r := c.backends[0].backend.(*remote)
+		r.opts.Decoder = decoder
+		r.repo = reader.New(r.opts)
 		c.obtains(hash, false)
 		c.warned(words[hash])
 		c.holdsNothing()

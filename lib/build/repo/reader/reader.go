@@ -4,6 +4,7 @@
 package reader
 
 import (
+	"cmp"
 	"context"
 	"crypto/ed25519"
 	"errors"
@@ -32,6 +33,9 @@ type Options struct {
 	// cache. No CDN lies in between, so an old master is an error, not a warning.
 	Origin *Location
 
+	// Decoder, if set, opens envelopes in place of a new one.
+	Decoder *format.Decoder
+
 	// Warn receives warnings in place of the context's observer.
 	Warn func(ctx context.Context, message string)
 	// Fetched, if set, hears of each master, index, list and locator downloaded.
@@ -56,7 +60,7 @@ type Repository struct {
 
 // New returns a repository without touching the network or the disk.
 func New(opts Options) *Repository {
-	return &Repository{opts: opts, cache: cacheOf(opts.Cache, opts.Master), decoder: format.NewDecoder()}
+	return &Repository{opts: opts, cache: cacheOf(opts.Cache, opts.Master), decoder: cmp.Or(opts.Decoder, format.NewDecoder())}
 }
 
 // Close drops idle connections.
