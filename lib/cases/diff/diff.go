@@ -1,5 +1,5 @@
 // Package diff tells which cases two datasets add, remove, change and move. It sorts
-// short summaries of the cases on disk, and keeps four bytes a pair in memory.
+// short summaries of the cases on disk, and keeps under two bits a case in memory.
 package diff
 
 import (
@@ -59,6 +59,7 @@ type comparison struct {
 	Options
 	seed    maphash.Seed
 	sameIDs bool // the datasets have one dataset_id, so equal cases should have equal ids
+	longest int  // cases in the larger dataset
 	pairs   *scratch.Sorter[pair]
 	changes *scratch.Sorter[pair]
 	summary Summary

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"iter"
-	"slices"
 
 	"bobr/lib/cases/convert"
 	"bobr/lib/cases/dataset"
@@ -70,6 +69,7 @@ func (c *comparison) load(ctx context.Context, cases dataset.Stream, into *scrat
 			into.Add(e)
 			ordinal++
 		}
+		c.longest = max(c.longest, ordinal)
 		return into.Err()
 	})
 }
@@ -101,17 +101,18 @@ func (c *comparison) join(pass int, left, next unpaired) {
 func (c *comparison) findMoves() error {
 	backwards := scratch.NewKeyedSorter(c.Scratch, func(p *pair) uint64 { return ^uint64(p.old) }, nil)
 	defer backwards.Close()
-	var tails []int32 // for each length, the least new ordinal that ends a subsequence of it
+	tails := newRanks(c.longest) // for each length, the least new ordinal that ends a subsequence of it
 	for p := range c.pairs.Sorted() {
-		level, _ := slices.BinarySearch(tails, p.new)
-		if level == len(tails) {
-			tails = append(tails, 0)
+		level := tails.below(p.new)
+		if level < tails.size {
+			tails.toggle(tails.at(level))
 		}
-		tails[level], p.level = p.new, int32(level+1)
+		tails.toggle(p.new)
+		p.level = level + 1
 		backwards.Add(p)
 	}
 	// Going back, the first pair at each level is the one that the pair above it extended.
-	want := int32(len(tails))
+	want := tails.size
 	for p := range backwards.Sorted() {
 		inOrder := p.level == want
 		if inOrder {
