@@ -131,11 +131,19 @@ func TestAlteredBytesGiveRowsOrARefusal(t *testing.T) {
 	}
 }
 
+// The input is a patch: given whole files, the fuzzer spends its time trying to shorten them.
 func FuzzRead(f *testing.F) {
-	for _, name := range []string{"scalars", "nested", "int96"} {
-		f.Add(fixture(f, name))
+	var files [][]byte
+	for i, name := range []string{"scalars", "nested", "int96"} {
+		files = append(files, fixture(f, name))
+		f.Add(uint8(i), uint16(20), uint32(1), uint16(300), uint8(0))
 	}
-	f.Fuzz(func(t *testing.T, data []byte) {
+	f.Fuzz(func(t *testing.T, file uint8, at uint16, word uint32, fromEnd uint16, mask uint8) {
+		data := bytes.Clone(files[int(file)%len(files)])
+		for i := range 4 {
+			data[(int(at)+i)%len(data)] ^= byte(word >> (8 * i))
+		}
+		data[len(data)-1-int(fromEnd)%len(data)] ^= mask
 		if _, err := readRows(t, data); err != nil && !errors.Is(err, fault.Invalid) {
 			t.Fatalf("got an error of kind %s: %v", fault.KindOf(err), err)
 		}
