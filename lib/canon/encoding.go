@@ -5,6 +5,7 @@ import (
 	"io"
 	"unicode/utf8"
 
+	fastutf8 "github.com/segmentio/asm/utf8"
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
@@ -54,18 +55,28 @@ func (d strictDecoder) Transform(dst, src []byte, atEOF bool) (written, read int
 	return written, read, err
 }
 
+// IsUTF8 is utf8.Valid in vector instructions, which the standard library lacks beyond ASCII.
+func IsUTF8(text []byte) bool { return !fastutf8.Validate(text).IsInvalid() }
+
 // CheckUTF8 returns an *Error that locates the first invalid byte of text, if it has one.
 func CheckUTF8(text []byte) error {
-	if utf8.Valid(text) {
+	if IsUTF8(text) {
 		return nil
 	}
-	err := &Error{Reason: NotUTF8, Hint: "save the file as UTF-8"}
+	err := &Error{Offset: firstInvalid(text), Reason: NotUTF8, Hint: utf8Hint}
+	err.Line, err.Column = Advance(1, 1, text[:err.Offset], '\n')
+	return err
+}
+
+const utf8Hint = "save the file as UTF-8"
+
+// firstInvalid returns the offset of the first byte that is not UTF-8, or len(text).
+func firstInvalid(text []byte) (offset int) {
 	for {
-		r, size := utf8.DecodeRune(text[err.Offset:])
-		if r == utf8.RuneError && size == 1 {
-			err.Line, err.Column = Advance(1, 1, text[:err.Offset])
-			return err
+		r, size := utf8.DecodeRune(text[offset:])
+		if r == utf8.RuneError && size <= 1 {
+			return offset
 		}
-		err.Offset += size
+		offset += size
 	}
 }

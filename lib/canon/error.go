@@ -40,9 +40,9 @@ func (e *Error) Unwrap() error {
 }
 
 // Advance returns the line and column reached by reading text from the given ones.
-func Advance(line, column int, text []byte) (int, int) {
-	if breaks := bytes.Count(text, []byte{'\n'}); breaks > 0 {
-		line, column, text = line+breaks, 1, text[bytes.LastIndexByte(text, '\n')+1:]
+func Advance(line, column int, text []byte, newline byte) (int, int) {
+	if breaks := bytes.Count(text, []byte{newline}); breaks > 0 {
+		line, column, text = line+breaks, 1, text[bytes.LastIndexByte(text, newline)+1:]
 	}
 	for ; len(text) >= 8; text = text[8:] {
 		w := binary.LittleEndian.Uint64(text)

@@ -52,7 +52,7 @@ func (p *Parser) Append(dst, src []byte) ([]byte, error) {
 		p.fail(i, "unexpected text after the JSON value")
 	}
 	p.spans = p.spans[:0]
-	p.err.Line, p.err.Column = Advance(1, 1, src[:p.err.Offset])
+	p.err.Line, p.err.Column = Advance(1, 1, src[:p.err.Offset], '\n')
 	return dst, p.err
 }
 

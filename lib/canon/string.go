@@ -25,10 +25,15 @@ func specials(w uint64) uint64 {
 // nextSpecial returns the offset of the first quote, backslash or control character
 // from i on, or len(s). With stop set to highBits it also stops at bytes beyond ASCII.
 func nextSpecial(s []byte, i int, stop uint64) int {
-	for ; i+8 <= len(s); i += 8 {
+	for start := i; i+8 <= len(s); {
 		w := binary.LittleEndian.Uint64(s[i : i+8])
 		if m := specials(w) | w&stop; m != 0 {
 			return i + bits.TrailingZeros64(m)/8
+		}
+		if i += 8; i == start+16 { // a run this long repays the call
+			if i = skipPlain(s, i, stop); wideSkip && i+16 <= len(s) {
+				return i
+			}
 		}
 	}
 	for ; i < len(s); i++ {
@@ -39,34 +44,37 @@ func nextSpecial(s []byte, i int, stop uint64) int {
 	return i
 }
 
-// text reads the string at i. What is already canonical is copied in runs.
+// text reads the string at i. What is already canonical is copied in runs, and what
+// follows the first byte beyond ASCII is validated in one piece.
 func (p *Parser) text(i int) int {
 	src, run := p.src, i
+	stop, ascii := uint64(highBits), 0
 	for i++; ; {
-		i = nextSpecial(src, i, highBits)
+		i = nextSpecial(src, i, stop)
 		switch c := at(src, i); {
-		case c == '"':
+		case c == '"' && (stop != 0 || IsUTF8(src[ascii:i])):
 			p.out = append(p.out, src[run:i+1]...)
 			return i + 1
 		case c >= utf8.RuneSelf:
-			for at(src, i) >= utf8.RuneSelf {
-				_, size := utf8.DecodeRune(src[i:])
-				if size == 1 {
-					return p.failWithHint(i, NotUTF8, "save the file as UTF-8")
-				}
-				i += size
-			}
+			stop, ascii = 0, i
+			continue
 		case c != '\\':
-			return p.fail(i, "a string holds a raw line break, tab or other control character, or lacks its closing quote")
+			p.fail(i, "a string holds a raw line break, tab or other control character, or lacks its closing quote")
 		case unescaped(at(src, i+1)) != 0:
 			i += 2
+			continue
 		default:
 			p.out = append(p.out, src[run:i]...)
-			if i = p.escape(i); i == failed {
-				return failed
+			if run = p.escape(i); run != failed {
+				i = run
+				continue
 			}
-			run = i
 		}
+		// Bad UTF-8 is the earlier fault, and may be the cause of the other.
+		if stop == 0 && !IsUTF8(src[ascii:i]) {
+			return p.failWithHint(ascii+firstInvalid(src[ascii:i]), NotUTF8, utf8Hint)
+		}
+		return failed
 	}
 }
 

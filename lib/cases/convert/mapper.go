@@ -21,46 +21,64 @@ type mapper struct {
 	text    []byte // the record's canonical JSON, then that of its JSON columns
 	ids     *IDs
 	tagList []byte
+	members []canon.Member // of the case being written
+	written int            // where the last of them ends
 }
 
-// convert is a dataset.Converter. It writes the members in their sorted order.
-func (m *mapper) convert(dst []byte, c *input.Chunk, i, ordinal int) ([]byte, error) {
+// convert is a dataset.Converter.
+func (m *mapper) convert(dst []byte, c *input.Chunk, i, ordinal int) ([]byte, []canon.Member, error) {
 	if err := m.read(c, i); err != nil {
-		return dst, err
+		return dst, nil, err
 	}
-	defer func() {
-		if m.unseen() != nil {
-			m.note(&m.record)
-		}
-	}()
-	dst, err := m.appendGroup(append(dst, '{'))
+	m.members, m.written = m.members[:0], len(dst)+1
+	dst, err := m.appendCase(append(dst, '{'), c.Place(i), ordinal)
+	if m.unseen() != nil {
+		m.note(&m.record)
+	}
+	return append(dst, '}'), m.members, err
+}
+
+// appendCase writes the members in their sorted order.
+func (m *mapper) appendCase(dst []byte, at input.Place, ordinal int) ([]byte, error) {
+	dst, err := m.appendGroup(dst)
 	if err != nil {
 		return dst, err
 	}
-	dst, _ = m.appendParts(dst, "context", m.context)
-	dst, _ = m.appendParts(dst, "expected", m.expected)
-	dst, sourceID, err := m.appendID(dst, ordinal)
+	dst, _ = m.appendParts(m.endMember(dst), "context", m.context)
+	dst, _ = m.appendParts(m.endMember(dst), "expected", m.expected)
+	dst, sourceID, err := m.appendID(m.endMember(dst), ordinal)
 	if err != nil {
 		return dst, err
 	}
-	dst, found := m.appendParts(dst, "input", m.input)
+	dst, found := m.appendParts(m.endMember(dst), "input", m.input)
 	if !found {
 		return dst, m.lacks(m.input[0].Selector)
 	}
 	if len(m.input) == 1 && bytes.HasSuffix(dst, []byte(`"input":""`)) {
-		m.noteEmpty(c.Place(i), ordinal)
+		m.noteEmpty(at, ordinal)
 	}
 	if err := m.collectTags(); err != nil {
 		return dst, err
 	}
-	dst = m.appendMetadata(dst)
+	dst = m.endMember(m.appendMetadata(m.endMember(dst)))
 	if sourceID != nil {
-		dst = append(append(dst, `,"source_id":`...), sourceID...)
+		dst = m.endMember(append(append(dst, `,"source_id":`...), sourceID...))
 	}
 	if len(m.tagList) > 1 {
-		dst = append(append(append(dst, `,"tags":`...), m.tagList...), ']')
+		dst = m.endMember(append(append(append(dst, `,"tags":`...), m.tagList...), ']'))
 	}
-	return append(append(append(dst, `,"task_type":`...), m.taskType...), '}'), nil
+	return m.endMember(append(append(dst, `,"task_type":`...), m.taskType...)), nil
+}
+
+// endMember notes the member, if any, that dst has gained, so that nobody has to look
+// through the case for it. It returns dst.
+func (m *mapper) endMember(dst []byte) []byte {
+	if text := slices.Clip(dst[m.written:]); len(text) > 0 {
+		quote, colon := slices.Index(text, '"'), slices.Index(text, ':')
+		m.members = append(m.members, canon.Member{Name: text[quote+1 : colon-1], Value: text[colon+1:]})
+		m.written = len(dst)
+	}
+	return dst
 }
 
 // read loads a record's columns.

@@ -57,7 +57,7 @@ func Open(f *input.File, o Options) (*Table, error) {
 		return nil, noHeader(f, o)
 	}
 	if err := canon.CheckUTF8(head[:h.end]); err != nil {
-		return nil, input.Place{File: f.Name, Line: 1, Column: 1}.Blame(head, err)
+		return nil, f.Origin().Blame(head, err)
 	}
 	t := &Table{dialect: h.dialect, header: bytes.Clone(h.text), headerLine: h.line}
 	if err := t.setColumns(h.names); err != nil {

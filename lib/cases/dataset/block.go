@@ -22,7 +22,6 @@ type Block struct {
 	sources []byte // each Source, after a comma
 	chunk   input.Chunk
 	parser  canon.Parser
-	members []canon.Member
 	unknown []string
 
 	preimages manyhash.Batch
@@ -59,12 +58,6 @@ func (b *Block) AddStored(source []byte) error {
 		return fault.Invalid.Errorf("the case is not canonical JSON")
 	}
 	return nil
-}
-
-// addConverted is Add for a canonical case that has been appended to b.sources.
-func (b *Block) addConverted(sources []byte) error {
-	b.members = canon.Value(sources[len(b.sources)+1:]).AppendMembers(b.members[:0])
-	return b.accept(sources, b.members)
 }
 
 // accept takes sources, which is b.sources with one more case, if that case is valid.

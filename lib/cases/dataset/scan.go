@@ -161,11 +161,11 @@ func (b *Block) addRecord(convert Converter, i int) error {
 	if convert == nil {
 		return b.Add(b.chunk.Text(i))
 	}
-	sources, err := convert(append(b.sources, ','), &b.chunk, i, b.First+i)
+	sources, members, err := convert(append(b.sources, ','), &b.chunk, i, b.First+i)
 	if err != nil {
 		return err
 	}
-	return b.addConverted(sources)
+	return b.accept(sources, members)
 }
 
 func (sc *scanner) deliver(ctx context.Context, b *Block, faults []error) error {

@@ -47,8 +47,9 @@ type Source struct {
 func (s *Source) Scratch() *scratch.Space { return cmp.Or(s.Options.Scratch, new(scratch.Space)) }
 
 // A Converter appends record i of a chunk to dst as a case: canonical, and nested no
-// deeper than MaxDepth. The ordinal is the one that the case will have.
-type Converter func(dst []byte, c *input.Chunk, i, ordinal int) ([]byte, error)
+// deeper than MaxDepth. The ordinal is the one that the case will have. It also returns the
+// members of the case, in a slice that the next call may reuse.
+type Converter func(dst []byte, c *input.Chunk, i, ordinal int) ([]byte, []canon.Member, error)
 
 // Open opens a native dataset in JSON, YAML or JSONL; "-" is standard input.
 func Open(path string, options input.Options) (*Source, error) {

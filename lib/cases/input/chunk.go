@@ -32,6 +32,8 @@ type Chunk struct {
 	// Decode, unless nil, appends a record to dst as a canonical JSON object. It is safe
 	// for concurrent use. Without it the records are JSON text.
 	Decode func(dst, record []byte) ([]byte, error)
+
+	newline byte
 }
 
 // A Record lies at Data[Start:End] of its chunk, and at Line and Column of its file.
@@ -49,7 +51,9 @@ func (c *Chunk) Reset(file string) {
 func (c *Chunk) Text(i int) []byte { return c.Data[c.Records[i].Start:c.Records[i].End] }
 
 // Place returns where record i starts.
-func (c *Chunk) Place(i int) Place { return Place{c.File, c.Records[i].Line, c.Records[i].Column} }
+func (c *Chunk) Place(i int) Place {
+	return Place{c.File, c.Records[i].Line, c.Records[i].Column, c.newline}
+}
 
 // Blame returns err as an *Error about record i.
 func (c *Chunk) Blame(i int, err error) error {
@@ -63,6 +67,8 @@ func (c *Chunk) Blame(i int, err error) error {
 type Place struct {
 	File         string
 	Line, Column int
+
+	newline byte // what ends the file's lines, where Blame has text to count in
 }
 
 // Position is the place without its file.
@@ -76,7 +82,7 @@ func (p Place) Position() string {
 func (p Place) String() string { return p.File + ": " + p.Position() }
 
 func (p Place) after(text []byte) Place {
-	p.Line, p.Column = canon.Advance(p.Line, p.Column, text)
+	p.Line, p.Column = canon.Advance(p.Line, p.Column, text, p.newline)
 	return p
 }
 

@@ -28,9 +28,12 @@ type Splitter struct {
 func (f *File) Split(split SplitFunc) *Splitter {
 	return &Splitter{
 		SizeHint: sizeHint,
-		file:     f, split: split, place: Place{f.Name, 1, 1}, limit: f.options.RecordBytes,
+		file:     f, split: split, place: f.Origin(), limit: f.options.RecordBytes,
 	}
 }
+
+// Origin returns the place at which a file of text starts.
+func (f *File) Origin() Place { return Place{f.Name, 1, 1, Newline(f.start())} }
 
 // Next implements Reader.
 func (s *Splitter) Next(c *Chunk) error { return s.next(c, -1) }
@@ -45,7 +48,7 @@ func (s *Splitter) One(c *Chunk, limit int) error {
 func (s *Splitter) next(c *Chunk, most int) error {
 	f := s.file
 	c.Reset(f.Name)
-	c.Decode = s.Decode
+	c.Decode, c.newline = s.Decode, s.place.newline
 	c.Data = append(c.Data, f.head...)
 	done := 0
 	for want := ChunkBytes; len(c.Records) == 0 && s.err == nil; want = max(ChunkBytes, min(2*len(c.Data), s.limit+ChunkBytes)) {
@@ -100,7 +103,7 @@ func TooLarge(what string, limit int) *fault.Error {
 // Lines reads JSON Lines: each line that is not blank is a record.
 func (f *File) Lines() *Splitter {
 	newline := f.jsonNewline()
-	return f.Split(func(data []byte, last bool) (consumed, start, end int, err error) {
+	s := f.Split(func(data []byte, last bool) (consumed, start, end int, err error) {
 		if consumed = bytes.IndexByte(data, newline) + 1; consumed == 0 && last {
 			consumed = len(data)
 		}
@@ -109,6 +112,8 @@ func (f *File) Lines() *Splitter {
 		}
 		return consumed, 0, end, nil
 	})
+	s.place.newline = newline
+	return s
 }
 
 // jsonNewline is Newline, but a carriage return within a record is only white space.

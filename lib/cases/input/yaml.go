@@ -22,7 +22,7 @@ func (f *File) YAML(key string) (Document, error) {
 	}
 	root, starts, err := canon.ParseYAMLList(text, key)
 	if e, ok := errors.AsType[*canon.Error](err); ok && e.Line > 0 {
-		return Document{}, Place{f.Name, e.Line, max(e.Column, 1)}.Blame(nil, err)
+		return Document{}, Place{File: f.Name, Line: e.Line, Column: max(e.Column, 1)}.Blame(nil, err)
 	} else if err != nil {
 		return Document{}, fmt.Errorf("%s: %w", f.Name, err)
 	}

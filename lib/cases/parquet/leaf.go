@@ -7,7 +7,6 @@ import (
 	"math/big"
 	"strconv"
 	"time"
-	"unicode/utf8"
 
 	"github.com/google/uuid"
 	pq "github.com/parquet-go/parquet-go"
@@ -46,7 +45,7 @@ func (t *Table) leaf(c *pq.Column) writer {
 func appendLeaf(dst []byte, c *pq.Column, logical any, v *pq.Value) ([]byte, error) {
 	switch logical := logical.(type) {
 	case *format.StringType, *format.EnumType:
-		if !utf8.Valid(v.ByteArray()) {
+		if !canon.IsUTF8(v.ByteArray()) {
 			return dst, columnError(c, canon.NotUTF8)
 		}
 		return canon.AppendString(dst, v.ByteArray()), nil
@@ -96,7 +95,7 @@ func appendPhysical(dst []byte, c *pq.Column, v *pq.Value) ([]byte, error) {
 	case pq.Double:
 		return appendFloat(dst, c, v.Double())
 	case pq.ByteArray, pq.FixedLenByteArray:
-		if utf8.Valid(v.ByteArray()) { // older writers do not mark their strings
+		if canon.IsUTF8(v.ByteArray()) { // older writers do not mark their strings
 			return canon.AppendString(dst, v.ByteArray()), nil
 		}
 		return append(base64.StdEncoding.AppendEncode(append(dst, `{"base64":"`...), v.ByteArray()), `"}`...), nil
