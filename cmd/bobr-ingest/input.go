@@ -3,6 +3,8 @@ package main
 import (
 	"cmp"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
 
@@ -33,11 +35,13 @@ func inputFlags(own ...cli.Flag) []cli.Flag {
 		&cli.StringFlag{Name: "name", Usage: "the dataset's `NAME` (default: the file's, without extensions)"},
 		&cli.StringFlag{Name: "label", Usage: "the `LABEL` of this version"},
 		&cli.StringFlag{Name: "records", Usage: "the `KEY` under which a JSON or YAML document lists its records"},
+		&cli.StringSliceFlag{Name: "unnest", Usage: "make a record of each element of the list in `COLUMN`, or with * of each member; repeat to go deeper"},
 		&cli.StringSliceFlag{Name: "json", Usage: "read the text in this `COLUMN` as JSON"},
 		&cli.StringFlag{Name: "input-format", Usage: "read files as `FORMAT`: jsonl, json, yaml, csv, tsv or parquet (default: by content and name)"},
 		&cli.StringFlag{Name: "encoding", Usage: "the `ENCODING` of text that is not UTF-8, such as windows-1252"},
 		&cli.StringFlag{Name: "delimiter", Usage: "the `CHARACTER` between CSV cells, or tab (default: found from the header)"},
 		&cli.IntFlag{Name: "header-line", Usage: "the CSV header is on line `N` (default: found by the columns named)"},
+		&cli.StringFlag{Name: "columns", Usage: "the `NAMES`, joined by commas, of the columns of CSV that has no header"},
 		&cli.BoolFlag{Name: "no-quotes", Usage: "quotes in CSV or TSV are ordinary characters"},
 	}, own...)
 }
@@ -82,7 +86,15 @@ func inputOptions(call *tool.Call, limits input.Options) (convert.Options, error
 	o := convert.Options{
 		Mapping: mapping(call), Read: limits,
 		Name: call.String("name"), Label: call.String("label"), Records: call.String("records"),
-		HeaderLine: call.Int("header-line"), NoQuotes: call.Bool("no-quotes"),
+		HeaderLine: call.Int("header-line"), NoQuotes: call.Bool("no-quotes"), Unnest: call.StringSlice("unnest"),
+	}
+	if names := call.String("columns"); names != "" {
+		if !utf8.ValidString(names) {
+			return o, fault.Usage.Errorf("the names in --columns are not UTF-8")
+		}
+		for name := range strings.SplitSeq(names, ",") {
+			o.Columns = append(o.Columns, strings.TrimSpace(name))
+		}
 	}
 	if o.HeaderLine < 0 || limits.RecordBytes < 0 || limits.Scratch != nil && limits.Scratch.Quota < 0 {
 		return o, fault.Usage.Errorf("--header-line, --batch-bytes and --scratch-bytes cannot be negative")

@@ -144,7 +144,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{plain, list{"f.csv", "q\ncaf\xe9\n"}, "--encoding"},
 		{plain, list{"f.csv", "q\x00\n\x00"}, "--encoding utf-16le"},
 		{plain, list{"f.parquet", "q\n1\n"}, "not Parquet"},
-		{plain, list{"f.json", `{"x":1,"rows":[{"q":1}]}`}, `give --records "rows"`},
+		{plain, list{"f.json", `{"x":1,"rows":[{"q":1}]}`}, "add --records rows"},
 		{plain, list{"f.json", "[\n{\"q\":1},\n 2]"}, "line 3, column 2: a record must be an object"},
 		{plain, list{"f.json", "[\r{\"q\":1},\r{\r\"q\":x}]"}, "line 4, column 5: expected"},
 		{plain, list{"f.jsonl", "{\"q\":1}\r{\"q\":1}\r{\"q\":x}\r"}, "line 3, column 6: expected"},

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"slices"
 	"sync"
 
 	"bobr/lib/canon"
@@ -21,15 +22,28 @@ type table struct {
 	file    *input.File
 	columns []string // nil unless the format declares them
 	hint    string   // for a column that is not among them
+	doubt   string   // a hint, if they look like data
 }
 
-// readTable starts reading f by its format. The wanted columns help to find a CSV header.
-func readTable(ctx context.Context, f *input.File, o Options, wanted []string) (t table, err error) {
+// readTable starts reading the records of f. The wanted columns help to find a CSV header.
+func readTable(ctx context.Context, f *input.File, o Options, wanted []string) (table, error) {
+	t, err := readFormat(ctx, f, o, wanted)
+	if err == nil && len(o.Unnest) > 0 {
+		t.Reader, t.columns = unnest(ctx, t.Reader, o.Unnest), nil
+	}
+	return t, err
+}
+
+func readFormat(ctx context.Context, f *input.File, o Options, wanted []string) (t table, err error) {
 	t.file = f
 	format := f.Format(o.Records)
 	if o.Records != "" && format != input.JSON && format != input.YAML {
 		return t, fault.Invalid.Errorf("%s is %s, not a JSON or YAML document with a list %q", f.Name, format, o.Records).
 			WithHint("leave out --records")
+	}
+	if o.Columns != nil && format != input.CSV && format != input.TSV {
+		return t, fault.Invalid.Errorf("%s is %s, which has names of its own", f.Name, format).
+			WithHint("leave out --columns, or give --input-format csv")
 	}
 	switch format {
 	case input.JSONL:
@@ -51,7 +65,7 @@ func readTable(ctx context.Context, f *input.File, o Options, wanted []string) (
 }
 
 func readCSV(ctx context.Context, f *input.File, format input.Format, o Options, wanted []string) (table, error) {
-	options := csv.Options{Wanted: wanted, Usual: ',', Delimiter: o.Delimiter, HeaderLine: o.HeaderLine, NoQuotes: o.NoQuotes}
+	options := csv.Options{Wanted: wanted, Names: o.Columns, Usual: ',', Delimiter: o.Delimiter, HeaderLine: o.HeaderLine, NoQuotes: o.NoQuotes}
 	if format == input.TSV {
 		options.Usual = '\t'
 	}
@@ -62,8 +76,14 @@ func readCSV(ctx context.Context, f *input.File, format input.Format, o Options,
 	for _, remark := range rows.Remarks {
 		observe.Warnf(ctx, "%s: %s", f.Name, remark)
 	}
-	const hint = "if those are not the columns, give --delimiter or --header-line"
-	return table{input.Document{Reader: rows}, f, rows.Columns, hint}, nil
+	t := table{Document: input.Document{Reader: rows}, file: f, columns: rows.Columns}
+	if o.Columns == nil {
+		t.hint = csv.NoHeaderHint + "; if those are not the columns, give --delimiter or --header-line"
+	}
+	if o.Columns == nil && slices.ContainsFunc(t.columns, csv.LooksLikeData) {
+		t.doubt = csv.NoHeaderHint + "; otherwise "
+	}
+	return t, nil
 }
 
 // files reads one file after another, opening each when its turn comes.

@@ -3,6 +3,7 @@ package convert
 import (
 	"bytes"
 	"slices"
+	"strings"
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
@@ -17,18 +18,25 @@ const recordDepth = dataset.MaxDepth - 1
 type mapper struct {
 	*plan
 	record
-	parser  canon.Parser
-	text    []byte // the record's canonical JSON, then that of its JSON columns
-	ids     *IDs
-	tagList []byte
-	members []canon.Member // of the case being written
-	written int            // where the last of them ends
+	parser   canon.Parser
+	text     []byte // the record's canonical JSON, then that of its JSON columns
+	ids      *IDs
+	tagList  []byte
+	document bool           // the record may be all of its file
+	members  []canon.Member // of the case being written
+	written  int            // where the last of them ends
 }
 
 // convert is a dataset.Converter.
 func (m *mapper) convert(dst []byte, c *input.Chunk, i, ordinal int) ([]byte, []canon.Member, error) {
 	if err := m.read(c, i); err != nil {
 		return dst, nil, err
+	}
+	m.document = m.mayBeDocument && ordinal == 0 && len(c.Records) == 1 && c.Place(i).Column == 1 && !c.Generated
+	if m.document {
+		m.byColumns = byColumns(m.columns)
+	} else if ordinal == 1 {
+		m.several.Store(true)
 	}
 	m.members, m.written = m.members[:0], len(dst)+1
 	dst, err := m.appendCase(append(dst, '{'), c.Place(i), ordinal)
@@ -98,8 +106,8 @@ func (m *mapper) read(c *input.Chunk, i int) (err error) {
 	if err != nil {
 		return err
 	}
-	if object.Kind() != canon.Object {
-		return fault.Invalid.Errorf("a record must be an object, not %v", object.Kind())
+	if err := checkRecord(object); err != nil {
+		return err
 	}
 	if m.columns = m.columns[:0]; parsed {
 		m.columns = append(m.columns, m.parser.Members()...)
@@ -108,6 +116,13 @@ func (m *mapper) read(c *input.Chunk, i int) (err error) {
 	}
 	m.used = append(m.used[:0], make([]bool, len(m.columns))...)
 	return m.parseJSONColumns()
+}
+
+func checkRecord(v canon.Value) error {
+	if v.Kind() != canon.Object {
+		return fault.Invalid.Errorf("a record must be an object, not %v", v.Kind())
+	}
+	return nil
 }
 
 // parseJSONColumns replaces strings by the JSON that they hold; a blank one is null.
@@ -137,15 +152,20 @@ func (m *mapper) parseJSONColumns() (err error) {
 // lacks is the error for a record without a part that every record needs.
 func (m *mapper) lacks(s *Selector) error {
 	err := unknownColumn("the record has no", s, m.names())
-	for _, column := range m.columns {
-		switch {
-		case string(column.Name) == "schema" && column.Value.Text() == dataset.UploadSchema:
-			return err.WithHint("this is a native dataset, which needs no --input")
-		case err.Hint == "" && string(column.Name) != s.column && child(column.Value, "0").Get(s.column) != nil:
-			return err.WithHint("if the records are the list %.60q, give --records %[1]q", column.Name)
-		}
+	if i := m.index("schema"); i >= 0 && m.columns[i].Value.Text() == dataset.UploadSchema {
+		return err.WithHint("this is a native dataset, which needs no --input")
 	}
-	return err
+	if err.Hint != "" || m.index(s.column) >= 0 {
+		return err
+	}
+	switch r, found := findRoute(m.columns, s.column, 1); {
+	case !found:
+		return err
+	case r.lists:
+		return err.WithHint("if the records lie further in, add %s", shellWords(r.flags(m.document)))
+	default:
+		return err.WithHint("name part of a column with a JSON Pointer: /%s/%s", strings.Join(r.steps, "/"), strings.TrimPrefix(s.text, "/"))
+	}
 }
 
 // appendParts appends the member name with one part's value, or with an object of

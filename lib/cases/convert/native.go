@@ -3,9 +3,7 @@ package convert
 import (
 	"context"
 	"errors"
-	"fmt"
 	"slices"
-	"strings"
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
@@ -32,25 +30,23 @@ func openNative(ctx context.Context, paths []string, o Options) (*dataset.Source
 }
 
 func readNative(ctx context.Context, f *input.File, paths []string, o Options) (*dataset.Source, error) {
-	if format := f.Format("cases"); o.Records != "" || format == input.CSV || format == input.TSV || format == input.Parquet {
+	if format := f.Format("cases"); o.Records != "" || len(o.Unnest)+len(o.Columns) > 0 || format == input.CSV || format == input.TSV || format == input.Parquet {
 		t, err := readTable(ctx, f, o, nil)
 		if err != nil {
 			return nil, err
 		}
-		if t.columns == nil {
-			t.columns = input.MemberNames(input.First(t))
+		command := slices.Concat(shortList(paths), o.shapeFlags())
+		if t.columns != nil {
+			return nil, needsInput(f.Name, command, t.columns, t.doubt)
 		}
-		return nil, needsInput(f.Name, paths, o.Records, t.columns)
+		return nil, needsInputOf(f.Name, command, input.First(t), false)
 	}
 	s, err := dataset.FromFile(f, o.Read)
 	shape, ok := errors.AsType[*input.ShapeError](err)
 	if !ok || shape.Sample.Kind() != canon.Object || shape.Sample.Get("dataset_id") != nil || shape.Sample.Get("task_type") != nil && shape.Sample.Get("input") != nil {
 		return s, err
 	}
-	if lists := input.Lists(shape.Sample); len(lists) > 0 && shape.Document {
-		return nil, needsInput(f.Name, paths, lists[0], input.MemberNames(child(shape.Sample.Get(lists[0]), "0")))
-	}
-	return nil, needsInput(f.Name, paths, "", input.MemberNames(shape.Sample))
+	return nil, needsInputOf(f.Name, shortList(paths), shape.Sample, shape.Document)
 }
 
 func checkNative(paths []string, o Options) error {
@@ -63,47 +59,4 @@ func checkNative(paths []string, o Options) error {
 			WithHint("leave those flags out; its fields name and dataset_version are its name and label")
 	}
 	return nil
-}
-
-func needsInput(file string, paths []string, records string, columns []string) error {
-	err := fault.Invalid.Errorf("%s is not a native dataset, so --input must say which column is the input", file)
-	if len(columns) == 0 {
-		return err
-	}
-	words := slices.Clone(paths[:min(len(paths), 3)])
-	if records != "" {
-		words = append(words, "--records", records)
-	}
-	in := likeliest(columns, "input", "question", "prompt", "problem", "query", "instruction", "text", "sentence", "vars")
-	if in == "" {
-		in = columns[0]
-	}
-	words = append(words, "--input", in)
-	if out := likeliest(columns, "expected", "answer", "target", "output", "label", "solution", "reference", "response"); out != "" && out != in {
-		words = append(words, "--expected", out)
-	}
-	for i, word := range words {
-		words[i] = shellQuote(word)
-	}
-	return fault.Invalid.Errorf("%w; the columns are %s", err, input.Names(columns)).WithHint("try: bobr-ingest %s", strings.Join(words, " "))
-}
-
-// likeliest returns the column that is, or else contains, the earliest of the words.
-func likeliest(columns []string, words ...string) string {
-	for _, matches := range []func(name, word string) bool{strings.EqualFold, strings.Contains} {
-		for _, word := range words {
-			if i := slices.IndexFunc(columns, func(name string) bool { return matches(strings.ToLower(name), word) }); i >= 0 {
-				return columns[i]
-			}
-		}
-	}
-	return ""
-}
-
-func shellQuote(word string) string {
-	const plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./:"
-	if word != "" && strings.Trim(word, plain) == "" {
-		return word
-	}
-	return fmt.Sprintf("'%s'", strings.ReplaceAll(word, "'", `'\''`))
 }

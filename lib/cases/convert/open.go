@@ -21,6 +21,8 @@ func Open(ctx context.Context, paths []string, o Options) (*dataset.Source, erro
 	if err != nil {
 		return nil, err
 	}
+	_, named := input.SplitName(paths[0])
+	p.mayBeDocument = o.Records == "" && len(o.Unnest) == 0 && o.Read.Format != input.JSONL && named != input.JSONL
 	name := cmp.Or(o.Name, defaultName(paths))
 	if name == "" {
 		return nil, fault.Usage.Errorf("the files' names have nothing in common to call the dataset by").WithHint("give --name NAME")

@@ -46,11 +46,13 @@ func (m Mapping) Locate(column string) string {
 type Options struct {
 	Mapping
 	Name, Label string
-	Records     string // the member of a JSON or YAML document that holds the list
+	Records     string   // the member of a JSON or YAML document that holds the list
+	Unnest      []string // lists, one inside the other, whose elements become the records
 
-	Delimiter  byte // of CSV; 0 to find it
-	HeaderLine int  // of CSV, from 1; 0 to find it
-	NoQuotes   bool // quotes in CSV are ordinary characters
+	Columns    []string // of CSV without a header, or in place of the one on HeaderLine
+	Delimiter  byte     // of CSV; 0 to find it
+	HeaderLine int      // of CSV, from 1; 0 to find it
+	NoQuotes   bool     // quotes in CSV are ordinary characters
 
 	Read input.Options
 }

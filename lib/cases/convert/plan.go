@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/csv"
@@ -27,6 +28,10 @@ type plan struct {
 	taskType                 canon.Value
 
 	all []*Selector
+
+	mayBeDocument bool        // a lone record may be a whole file, whose shape was not named
+	byColumns     bool        // the first record looks like a table
+	several       atomic.Bool // there is a second
 
 	mutex sync.Mutex
 	met   map[string]bool // the columns of records while some selector had found nothing
@@ -138,6 +143,10 @@ func (p *plan) noteEmpty(at input.Place, ordinal int) {
 
 // finish refuses a column that no record had. Any one record may lack it.
 func (p *plan) finish(ctx context.Context, label string) error {
+	if p.byColumns && !p.several.Load() {
+		return fault.Invalid.Errorf("%s seems to hold a table column by column, which would make a single case", label).
+			WithHint(`save it row by row, in pandas with to_json(orient="records"); if it is one record, give --input-format jsonl`)
+	}
 	if e := p.empty; e.count > 0 { // such as a spreadsheet's row of totals or units
 		observe.Warnf(ctx, "%v: this record's input is empty, but it is a case like the others (%d such in all)", e.first, e.count)
 	}
@@ -152,6 +161,9 @@ func unknownColumn(lead string, s *Selector, columns []string) *fault.Error {
 	for _, name := range columns {
 		if name != s.column && csv.Alike(name, s.column) {
 			return err.WithHint("did you mean %.60q?", name)
+		}
+		if strings.HasPrefix(s.text, name+",") {
+			return err.WithHint("to name several columns, repeat the flag")
 		}
 		if strings.HasPrefix(s.text, name+".") {
 			return err.WithHint("name part of a column with a JSON Pointer: /%s", strings.ReplaceAll(s.text, ".", "/"))

@@ -20,6 +20,7 @@ const headerBytes = 1 << 20
 // Options say what is known of a file.
 type Options struct {
 	Wanted     []string // columns that the user named
+	Names      []string // of the columns, if there is no header or in place of the one on HeaderLine
 	Usual      byte     // the delimiter that the file's name suggests
 	Delimiter  byte     // 0 to find it
 	HeaderLine int      // from 1; 0 to find it
@@ -29,14 +30,14 @@ type Options struct {
 // A Table is an open file.
 type Table struct {
 	input.Reader
-	Columns []string // those with a name, in the file's order
+	Columns []string // in the file's order, up to the last that has a name or is wanted
 	Remarks []string // on text that is passed over, for the user to confirm
 
 	dialect
-	headerLine int
-	header     []byte
-	least      int      // cells in a row: up to the last column with a name
-	members    []column // sorted by name
+	namedBy string // for messages: the header, or the user
+	header  []byte
+	least   int      // cells in a row: up to the last column with a name
+	members []column // sorted by name
 }
 
 type column struct {
@@ -59,8 +60,11 @@ func Open(f *input.File, o Options) (*Table, error) {
 	if err := canon.CheckUTF8(head[:h.end]); err != nil {
 		return nil, f.Origin().Blame(head, err)
 	}
-	t := &Table{dialect: h.dialect, header: bytes.Clone(h.text), headerLine: h.line}
-	if err := t.setColumns(h.names); err != nil {
+	t := &Table{dialect: h.dialect, header: bytes.Clone(h.text), namedBy: fmt.Sprintf("the header on line %d has", h.line)}
+	if o.Names != nil {
+		h.names, t.namedBy = o.Names, "--columns names"
+	}
+	if err := t.setColumns(h.names, o); err != nil {
 		return nil, &input.Error{Place: input.Place{File: f.Name, Line: h.line, Column: 1}, Err: err}
 	}
 	if h.titles > 0 && o.HeaderLine == 0 {
@@ -95,23 +99,39 @@ func noHeader(f *input.File, o Options) error {
 		WithHint("look for a stray quote in the header, or name the format with --input-format")
 }
 
-func (t *Table) setColumns(names []string) error {
+// NoHeaderHint is for a first row that may be data.
+const NoHeaderHint = "if the file has no header, name its columns in order with --columns A,B,C"
+
+// Unnamed returns what a column is called that has no name.
+func Unnamed(index int) string { return fmt.Sprintf("column_%d", index+1) }
+
+func (t *Table) setColumns(names []string, o Options) error {
+	listed := 0
 	for i, name := range names {
 		c := column{name: name, index: i, unnamed: name == ""}
 		if c.unnamed {
-			c.name = fmt.Sprintf("column_%d", i+1)
+			c.name = Unnamed(i)
 		} else {
-			t.Columns, t.least = append(t.Columns, name), i+1
+			t.least = i + 1
+		}
+		if t.Columns = append(t.Columns, c.name); !c.unnamed || slices.Contains(o.Wanted, c.name) {
+			listed = i + 1
 		}
 		c.prefix = append(canon.String(c.name), ':')
 		t.members = append(t.members, c)
 	}
+	t.Columns = t.Columns[:listed]
 	slices.SortStableFunc(t.members, func(a, b column) int { return strings.Compare(a.name, b.name) })
 	for i := 1; i < len(t.members); i++ {
-		if a, b := t.members[i-1], t.members[i]; a.name == b.name {
-			return fault.Invalid.Errorf("the header names both column %d and column %d %.60q", a.index+1, b.index+1, a.name).
-				WithHint("rename one of them")
+		a, b := t.members[i-1], t.members[i]
+		if a.name != b.name {
+			continue
 		}
+		who, hint := "the header", "rename one of them, or replace the header with --header-line and --columns; "+NoHeaderHint
+		if o.Names != nil {
+			who, hint = "--columns", "rename one of them"
+		}
+		return fault.Invalid.Errorf("%s names both column %d and column %d %.60q", who, a.index+1, b.index+1, a.name).WithHint("%s", hint)
 	}
 	return nil
 }
@@ -128,7 +148,7 @@ func (t *Table) decode(dst, row []byte) ([]byte, error) {
 		return dst, err
 	}
 	if len(cells) < t.least || len(cells) > len(t.members) {
-		return dst, fault.Invalid.Errorf("the row has %d cells, but the header on line %d has %d", len(cells), t.headerLine, len(t.members)).
+		return dst, fault.Invalid.Errorf("the row has %d cells, but %s %d", len(cells), t.namedBy, len(t.members)).
 			WithHint("put quotes around a cell that holds %v or a line break; --delimiter and --header-line settle how the file is read", t.dialect)
 	}
 	dst = append(dst, '{')

@@ -31,6 +31,9 @@ type heading struct {
 // show which is the header, so nothing is guessed unless they are not there.
 func findHeader(head []byte, last bool, o Options) (best heading) {
 	candidates, start := candidateDelimiters(head, o)
+	if o.Names != nil && o.HeaderLine == 0 {
+		return withoutHeader(head, last, candidates, start, o)
+	}
 	for _, delimiter := range []byte(candidates) {
 		d := dialect{delimiter: delimiter, newline: input.Newline(head), noQuotes: o.NoQuotes, spaced: true}
 		h := d.heading(head, start, last, o)
@@ -40,7 +43,7 @@ func findHeader(head []byte, last bool, o Options) (best heading) {
 		// An earlier row wins, since a row of data may hold any number of another delimiter.
 		if cmp.Or(
 			cmp.Compare(h.found, best.found),
-			cmp.Compare(min(h.filled, 2), min(best.filled, 2)),
+			cmp.Compare(h.strength(), best.strength()),
 			cmp.Compare(best.line, h.line),
 			cmp.Compare(h.filled, best.filled),
 		) > 0 {
@@ -48,6 +51,48 @@ func findHeader(head []byte, last bool, o Options) (best heading) {
 		}
 	}
 	return best
+}
+
+// withoutHeader takes the first delimiter that cuts the first row into as many cells as
+// there are names. That row is data, unless it has those very names.
+func withoutHeader(head []byte, last bool, candidates string, start int, o Options) heading {
+	none := heading{dialect: dialect{delimiter: candidates[0], newline: input.Newline(head), noQuotes: o.NoQuotes}, names: o.Names, line: 1, end: start}
+	for _, delimiter := range []byte(candidates) {
+		h := none
+		h.delimiter = delimiter
+		row, length := h.row(head[h.end:], last)
+		for ; length > 0 && h.empty(row); row, length = h.row(head[h.end:], last) {
+			h.end += length
+		}
+		cells, err := h.cells(nil, row)
+		if err != nil || len(cells) != len(o.Names) {
+			continue
+		}
+		if slices.EqualFunc(cells, o.Names, func(c cell, name string) bool { return Alike(c.String(), name) }) {
+			h.text, h.end = row, h.end+length
+		}
+		return h
+	}
+	return none
+}
+
+// LooksLikeData reports whether a cell of a header is a number or a sentence.
+func LooksLikeData(name string) bool {
+	return strings.Trim(name, "+-.0123456789") == "" || strings.HasSuffix(name, "?") || strings.Count(name, " ") >= 4
+}
+
+// mayBeTitle reports whether h has one cell of text at most. A row whose last cell is that
+// one is rather a header over an index column and one other.
+func (h heading) mayBeTitle() bool {
+	return h.filled <= 1 && (len(h.names) < 2 || h.names[len(h.names)-1] == "")
+}
+
+// strength is 0 for no row, 1 for one that may be a title, and otherwise 2.
+func (h heading) strength() int {
+	if h.mayBeTitle() {
+		return h.filled
+	}
+	return 2
 }
 
 // candidateDelimiters returns the likeliest first, and the length of Excel's "sep=" line.
@@ -90,7 +135,7 @@ func (d dialect) heading(head []byte, offset int, last bool, o Options) (best he
 		if err == nil && h.filled > 0 && (line == o.HeaderLine || o.HeaderLine == 0 && h.filled > widest) {
 			h.name(cells, o.Wanted)
 			// A wider row that lacks the wanted columns is a ragged one, not a better header.
-			if h.found >= best.found && (h.found > 0 || best.filled <= 1) {
+			if h.found >= best.found && (h.found > 0 || best.mayBeTitle()) {
 				best = h
 			}
 		}
@@ -112,13 +157,22 @@ func (h *heading) name(cells []cell, wanted []string) {
 		like := func(name string) bool { return Alike(name, want) && !slices.Contains(wanted, name) }
 		first := slices.IndexFunc(h.names, like)
 		switch {
-		case slices.Contains(h.names, want):
+		case slices.Contains(h.names, want), h.hasUnnamed(want):
 			h.found++
 		case first >= 0 && !slices.ContainsFunc(h.names[first+1:], like):
 			h.names[first] = want
 			h.found++
 		}
 	}
+}
+
+func (h *heading) hasUnnamed(want string) bool {
+	for i, name := range h.names {
+		if name == "" && Unnamed(i) == want {
+			return true
+		}
+	}
+	return false
 }
 
 // Alike reports whether two names differ only in letter case and in the amount of space.

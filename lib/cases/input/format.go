@@ -24,10 +24,11 @@ const (
 )
 
 const (
-	parquetMagic  = "PAR1\x15" // with the first byte of a page header or of the footer
-	space         = " \t\r\n"
-	sniffBytes    = 4 << 10
-	maxSniffBytes = 1 << 20
+	parquetMagic   = "PAR1\x15" // with the first byte of a page header or of the footer
+	tarMagicOffset = 257
+	space          = " \t\r\n"
+	sniffBytes     = 4 << 10
+	maxSniffBytes  = 1 << 20
 )
 
 // ParseFormat reads the name of a format, which is also its extension. The empty name gives "".
@@ -76,6 +77,10 @@ func (f *File) refuseStrangers() error {
 		return refuse("a Git LFS pointer, not the data", "fetch the data with git lfs pull")
 	case f.startsWith("PK\x03\x04"), f.startsWith("\xd0\xcf\x11\xe0"):
 		return refuse("a zip archive or a workbook", "unpack it, or save the sheet as CSV")
+	case f.startsWith("ARROW1\x00"), f.startsWith("\xff\xff\xff\xff"):
+		return refuse("an Arrow file", "save it as Parquet or JSONL")
+	case bytes.HasPrefix(f.head[min(len(f.head), tarMagicOffset):], []byte("ustar")) && bytes.IndexByte(f.head[:tarMagicOffset], 0) >= 0:
+		return refuse("a tar archive", "unpack it, and name the files in it")
 	case f.startsWith("\xfd7zXZ"), f.startsWith("BZh91AY"):
 		return refuse("compressed with xz or bzip2", "decompress it into a pipe; gzip and zstd are read directly")
 	case bytes.HasPrefix(bytes.ToLower(head[:min(len(head), 16)]), []byte("<!doctype html")), f.startsWith("<html"):
