@@ -38,21 +38,46 @@ func ReadDocument(r io.Reader, name string, limit int64) (Value, error) {
 // ReadText reads a file of at most limit bytes and returns it as UTF-8. A byte order
 // mark is dropped, and one of UTF-16 has the file decoded.
 func ReadText(r io.Reader, name string, limit int64) ([]byte, error) {
-	var file bytes.Buffer
-	if f, ok := r.(fs.File); ok {
-		if info, err := f.Stat(); err == nil {
-			file.Grow(int(min(info.Size(), limit)) + bytes.MinRead)
-		}
-	}
-	if _, err := file.ReadFrom(io.LimitReader(r, limit+1)); err != nil {
+	text, fits, err := readUpTo(r, limit)
+	if err != nil {
 		return nil, fmt.Errorf("read %s: %w", name, err)
 	}
-	if int64(file.Len()) > limit {
+	if !fits {
 		return nil, fault.Invalid.Errorf("%s is larger than the limit of %d bytes", name, limit)
 	}
-	mark, enc := ByteOrderMark(file.Bytes())
-	if file.Next(mark); enc == nil {
-		return file.Bytes(), nil
+	mark, enc := ByteOrderMark(text)
+	if enc == nil {
+		return text[mark:], nil
 	}
-	return io.ReadAll(Decoded(&file, enc))
+	return io.ReadAll(Decoded(bytes.NewReader(text[mark:]), enc))
+}
+
+// readUpTo refuses a file past the limit unread. It reads a stream in pieces, since
+// a buffer that doubles would take four times the limit to find that it was passed.
+func readUpTo(r io.Reader, limit int64) (text []byte, fits bool, err error) {
+	size := int64(4 << 10)
+	if f, ok := r.(fs.File); ok {
+		if info, err := f.Stat(); err == nil && info.Mode().IsRegular() {
+			if info.Size() > limit {
+				return nil, false, nil
+			}
+			size = info.Size()
+		}
+	}
+	var pieces [][]byte
+	for total := int64(0); total <= limit; size = min(total, 4<<20) {
+		piece := bytes.NewBuffer(make([]byte, 0, size+1+bytes.MinRead))
+		n, err := piece.ReadFrom(io.LimitReader(r, min(size, limit-total)+1))
+		pieces, total = append(pieces, piece.Bytes()), total+n
+		switch {
+		case err != nil:
+			return nil, false, err
+		case n > size || total > limit:
+		case len(pieces) == 1:
+			return pieces[0], true, nil
+		default:
+			return bytes.Join(pieces, nil), true, nil
+		}
+	}
+	return nil, false, nil
 }

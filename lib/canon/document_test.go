@@ -95,3 +95,17 @@ func FuzzParseYAML(f *testing.F) {
 		}
 	})
 }
+
+func TestAStreamIsReadWholeUpToItsLimit(t *testing.T) {
+	for _, size := range []int{0, 1, 4095, 4096, 4097, 4098, 8195, 100_000} {
+		want := strings.Repeat("0123456", size)[:size]
+		for _, limit := range []int{size, size + 1, 1 << 20} {
+			if got, err := canon.ReadText(strings.NewReader(want), "f", int64(limit)); err != nil || string(got) != want {
+				t.Errorf("%d bytes under a limit of %d: got %d, %v", size, limit, len(got), err)
+			}
+		}
+		if _, err := canon.ReadText(strings.NewReader(want+"x"), "f", int64(size)); err == nil {
+			t.Errorf("the limit of %d let one more byte pass", size)
+		}
+	}
+}
