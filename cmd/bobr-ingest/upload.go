@@ -83,6 +83,11 @@ func parseUploadID(text string) (uuid.UUID, error) {
 
 // prepare validates the files under limits, as changed by the flags.
 func prepare(call *tool.Call, paths []string, alias string, limits blob.Limits) (*ingest.Prepared, error) {
+	if name := call.String("name"); name != "" {
+		if err := catalog.CheckName(name); err != nil {
+			return nil, fault.Usage.Errorf("--name: %w", err)
+		}
+	}
 	if call.IsSet("batch-cases") {
 		limits.Batch.MaxCases = call.Int("batch-cases")
 	}
