@@ -99,3 +99,20 @@ func TestADamagedManifestLosesNoFiles(t *testing.T) {
 		})
 	}
 }
+
+// What repair moves aside may be the only copy of something kept, damaged in one byte.
+func TestDamagedContentStaysWhileItIsKept(t *testing.T) {
+	for name, damage := range map[string]string{
+		"directory": "bobr-store add tree --name it; echo more >> store/object-refs/it/a",
+		"fs-tree":   "bobr-store add --fs-tree tree --name it; echo more | tee -a store/fs-files/*/*",
+	} {
+		t.Run(name, func(t *testing.T) {
+			sh := newShell(t)
+			sh.Run("mkdir tree; echo precious > tree/a; " + damage)
+			expectFailure(sh, "bobr-store verify --repair", 1, "this content is kept")
+			const collect = "bobr-store gc > /dev/null; find store/damaged -type f -exec cat {} +"
+			expect(sh, "touch -t 202001010000 store/damaged/*; "+collect, "precious\nmore")
+			expect(sh, "bobr-store keep --remove it > /dev/null; "+collect, "")
+		})
+	}
+}

@@ -57,6 +57,7 @@ type collector struct {
 	result Collection
 	// spareFsFiles is set when a kept object is gone: if it was a manifest, its files may be all that is left of it.
 	spareFsFiles bool
+	spareDamaged bool // something kept is gone or incomplete, and what repair moved aside may be its only copy
 	orphans      bool // some fs-file is named by no manifest
 }
 
@@ -102,6 +103,9 @@ func (c *collector) checkRoots() error {
 		if o == nil && c.roots.IsKept(hash) {
 			observe.Warnf(c.ctx, "the kept object %s is gone, so no fs-file is removed; add it again, or use bobr-store keep --remove", hash)
 			c.spareFsFiles = true
+		}
+		if c.roots.IsKept(hash) && (o == nil || o.lacking) {
+			c.spareDamaged = true
 		}
 	}
 	for i := range c.objects {

@@ -110,7 +110,7 @@ func (c *collector) planJunk() error {
 		take(store.Work, func(id, path string) bool {
 			return c.hasStarted(id) || isTemporary(id, path) || (store.IsRunID(id) && c.isOld(path, claimAge))
 		}),
-		take(store.Damaged, func(name, path string) bool { return isRepair(name) && c.isOld(path, historyAge) }))
+		take(store.Damaged, func(name, path string) bool { return !c.spareDamaged && isRepair(name) && c.isOld(path, historyAge) }))
 	c.result.Scratch = len(c.plan.junk)
 	errs = append(errs, take(store.Logs, func(id, path string) bool {
 		return isTemporary(id, path) || (c.isOld(path, max(c.retention(), claimAge)) && (store.IsRunID(id) || c.hasStarted(id)))

@@ -41,6 +41,7 @@ type surveyed struct {
 	ownBytes int64         // of the files that have one link
 	shared   []*sharedFile // the others
 	fsTree   bool
+	lacking  bool // some fs-file of the fs-tree is absent
 	removed  bool
 	damage   error // why a manifest could not be read
 }
@@ -168,6 +169,8 @@ func (s *survey) fsFilesOf(o *surveyed) (files []*fsFile, err error) {
 		shard := s.shards[e.Hash[0]]
 		if i, found := slices.BinarySearchFunc(shard, &e.Hash, compareFsFile); found {
 			files = append(files, &shard[i])
+		} else if e.Kind == object.File {
+			o.lacking = true
 		}
 		return nil
 	})
