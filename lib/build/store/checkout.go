@@ -183,7 +183,10 @@ func (s *Store) install(ctx context.Context, c *checkout) error {
 			return err
 		}
 	}
-	return durable.Exchange(c.temp, c.path)
+	if err := durable.Exchange(c.temp, c.path); err != nil {
+		return err
+	}
+	return durable.Flush(filepath.Dir(c.path)) // or a power cut could bring the old name back half emptied
 }
 
 func (c *checkout) discard(ctx context.Context) {
