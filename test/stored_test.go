@@ -1,5 +1,6 @@
 // Package test_test holds what all the commands promise together: what a release
-// has stored opens in every later one, and input past a limit is refused.
+// has stored opens in every later one, what they acknowledge is flushed, and
+// input past a limit is refused.
 package test_test
 
 import (

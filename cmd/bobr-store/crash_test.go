@@ -1,9 +1,6 @@
 package main
 
 import (
-	"regexp"
-	"slices"
-	"strings"
 	"testing"
 
 	"bobr/lib/testkit"
@@ -79,39 +76,6 @@ func prepared(script string) func(*testing.T) *testkit.Shell {
 		sh := newShell(t)
 		sh.Run(script)
 		return sh
-	}
-}
-
-// The system calls show that content is flushed before its name, and names before links and the answer.
-func TestFlushesComeBeforeNames(t *testing.T) {
-	testkit.Program(t, "strace")
-	events := []struct {
-		name string
-		call *regexp.Regexp
-	}{
-		{"content", regexp.MustCompile(`write\(\d+<[^>]*/\.tmp~`)},
-		{"flush", regexp.MustCompile(`fsync\(\d+<[^>]*/\.tmp~|syncfs\(`)},
-		{"name", regexp.MustCompile(`rename.*/store/(objects|fs-files|object-records)/`)},
-		{"flush-names", regexp.MustCompile(`fsync\(\d+<[^>]*/store/(objects|fs-files|object-records)`)},
-		{"link", regexp.MustCompile(`linkat\(.*/store/(kept|object-refs)`)},
-		{"flush-links", regexp.MustCompile(`fsync\(\d+<[^>]*/store/(kept|object-refs)`)},
-		{"answer", regexp.MustCompile(`write\(1<`)},
-	}
-	// The committer may name some content early, if the machine is slow; the end is always the same.
-	want := regexp.MustCompile(`^content .*flush name (flush-names|flush) link flush-links answer$`)
-	for _, command := range []string{"add tree", "add --fs-tree tree", "add many"} {
-		sh := prepared(makeTree + "mkdir many; for i in $(seq 100); do echo $i > many/$i; done; bobr-store new-run")(t)
-		var order []string
-		for line := range strings.Lines(sh.Run("strace -fy -s 200 -o trace bobr-store " + command + " --name it > /dev/null; cat trace")) {
-			for _, event := range events {
-				if event.call.MatchString(line) {
-					order = append(order, event.name)
-				}
-			}
-		}
-		if got := strings.Join(slices.Compact(order), " "); !want.MatchString(got) {
-			t.Errorf("%s: %s", command, got)
-		}
 	}
 }
 

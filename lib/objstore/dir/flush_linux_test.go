@@ -33,27 +33,6 @@ func putAndAcknowledge(t *testing.T, root string) {
 	writers.Wait()
 }
 
-// call is a system call, with the numbers of the trace's lines at which it began and ended.
-type call struct {
-	text       string
-	begin, end int
-}
-
-func parseTrace(trace string) (calls []call) {
-	unfinished := map[string]int{}
-	for n, line := range strings.Split(trace, "\n") {
-		thread, text, _ := strings.Cut(line, " ")
-		if text = strings.TrimSpace(text); strings.HasPrefix(text, "<... ") {
-			resumed := &calls[unfinished[thread]]
-			resumed.text, resumed.end = resumed.text+text, n
-			continue
-		}
-		unfinished[thread] = len(calls)
-		calls = append(calls, call{text, n, n})
-	}
-	return calls
-}
-
 // (S1)
 func TestContentIsFlushedBeforeItsNameAndTheNameBeforeTheReturn(t *testing.T) {
 	if root := os.Getenv("BOBR_TEST_TRACED_ROOT"); root != "" {
@@ -71,34 +50,25 @@ func TestContentIsFlushedBeforeItsNameAndTheNameBeforeTheReturn(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	calls := parseTrace(strings.ReplaceAll(string(trace), root, "ROOT"))
-	find := func(pattern string, i int) call {
+	calls := testkit.ParseTrace(strings.ReplaceAll(string(trace), root, "ROOT"))
+	find := func(pattern string, i int) testkit.Call {
 		matches := regexp.MustCompile(fmt.Sprintf(pattern, i)).MatchString
 		for _, c := range calls {
-			if matches(c.text) {
+			if matches(c.Text) {
 				return c
 			}
 		}
 		t.Fatalf("no call matches "+pattern, i)
-		return call{}
-	}
-	wantFlush := func(descriptor string, after, before call) {
-		for _, c := range calls {
-			if c.begin > after.end && c.end < before.begin &&
-				(strings.HasPrefix(c.text, "syncfs(") || strings.HasPrefix(c.text, "fsync(") && strings.Contains(c.text, descriptor)) {
-				return
-			}
-		}
-		t.Errorf("%s is not flushed between %s and %s", descriptor, after.text, before.text)
+		return testkit.Call{}
 	}
 	for i := range tracedPuts {
 		mkdir, write := find(`^mkdirat.*/d%d".* = 0$`, i), find(`^write.*"body%d\."`, i)
 		link, acknowledge := find(`^linkat.*/d%d/k"`, i), find(`acknowledged%d\.`, i)
 		dir := fmt.Sprint("<ROOT/top/d", i)
-		wantFlush(dir+"/", write, link)
-		wantFlush(dir+"/", link, acknowledge)
-		wantFlush(dir+">", link, acknowledge)
-		wantFlush("<ROOT/top>", mkdir, acknowledge)
-		wantFlush("<ROOT>", calls[0], acknowledge)
+		calls.WantFlush(t, dir+"/", write, link)
+		calls.WantFlush(t, dir+"/", link, acknowledge)
+		calls.WantFlush(t, dir+">", link, acknowledge)
+		calls.WantFlush(t, "<ROOT/top>", mkdir, acknowledge)
+		calls.WantFlush(t, "<ROOT>", calls[0], acknowledge)
 	}
 }
