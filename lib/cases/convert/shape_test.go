@@ -91,6 +91,7 @@ func TestAWrongShapeNamesTheFlag(t *testing.T) {
 		{shaped("stem"), "f", `{"id":1,"question":{"stem":1}}`, "JSON Pointer: /question/stem"},
 		{shaped("q"), "f.json", `{"7":{"q":1},"8":{"q":2}}`, "add --unnest '*'"},
 		{shaped(""), "f.json", `{"7":{"QUESTION":1},"8":{"QUESTION":2}}`, "f.json --unnest '*' --input QUESTION"},
+		{shaped(""), "f.json", `{"features":[{"n":1}],"rows":[{"x":1},{"x":2}]}`, "f.json --records rows --input x"},
 		{shaped("q,a"), "f", `{"q":1,"a":2}`, "repeat the flag"},
 		{shaped("q", "--unnest x"), "f", `{"l":[]}`, `line 1, column 1: the record has no list "x"; the columns are "l"`},
 		{shaped("q", "--unnest l"), "f", `{"l":[{"q":1}]}` + "\n" + `{"l":"x"}`, `line 2, column 1: --unnest takes a list or an object, but "l" is a string`},

@@ -46,7 +46,8 @@ func needsInputOf(file string, command []string, sample canon.Value, document bo
 		}
 	}
 	if wrapper {
-		command, columns = append(command, "--records", lists[0]), input.MemberNames(child(sample.Get(lists[0]), "0"))
+		list := slices.MaxFunc(lists[:min(len(lists), maxListed)], func(a, b string) int { return len(sample.Get(a)) - len(sample.Get(b)) })
+		command, columns = append(command, "--records", list), input.MemberNames(child(sample.Get(list), "0"))
 	}
 	return needsInput(file, command, columns, "")
 }

@@ -83,6 +83,8 @@ func TestCellsAreKeptAsWritten(t *testing.T) {
 		{"kind,text\nq,x\n", csv.Options{Wanted: []string{"q"}}, `{"kind":"q","text":"x"}`},
 		{"q\tb\n\"x\" y\t\"\n", csv.Options{NoQuotes: true}, `{"b":"\"","q":"\"x\" y"}`},
 		{"q, b\nx, y\n", csv.Options{Delimiter: ','}, `{"b":" y","q":"x"}`},
+		{"n, q, b\n1,\"x, y\", z\n", csv.Options{}, `{"b":"z","n":"1","q":"x, y"}`},
+		{"q, b\nx,\" y\"\nx, z\n", csv.Options{}, `{"b":" y","q":"x"} {"b":" z","q":"x"}`},
 		{"by,me\nq,b\nx,y\n", csv.Options{HeaderLine: 2}, `{"b":"y","q":"x"}`},
 		{"Q,q\nx,y\n", csv.Options{Wanted: []string{"q"}}, `{"Q":"x","q":"y"}`},
 	} {

@@ -108,12 +108,13 @@ func candidateDelimiters(head []byte, o Options) (string, int) {
 }
 
 // spacedOut reports whether the header and the row after it have a space after every
-// delimiter, as in a table typed by hand.
+// delimiter, as in a table typed by hand. A quote may follow its delimiter directly.
 func (h heading) spacedOut(head []byte, last bool) bool {
 	next, _ := h.row(head[h.end:], last)
 	for _, row := range [][]byte{h.text, next} {
 		cells, err := h.cells(nil, row)
-		if err != nil || len(cells) < 2 || slices.ContainsFunc(cells[1:], func(c cell) bool { return !c.spaced }) {
+		if err != nil || !slices.ContainsFunc(cells, func(c cell) bool { return c.spaced }) ||
+			slices.ContainsFunc(cells[1:], func(c cell) bool { return !c.spaced && !c.quoted }) {
 			return false
 		}
 	}
