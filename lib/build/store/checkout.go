@@ -1,12 +1,14 @@
 package store
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
+	"strings"
 
 	"bobr/lib/build/disk"
 	"bobr/lib/build/object"
@@ -31,6 +33,12 @@ func (s *Store) Checkout(ctx context.Context, part Part, target Target) error {
 	if kind != FsTree && part.Inner == "" {
 		if err := CheckObject(part.Hash, c.copied.Hash); err != nil {
 			return err
+		}
+	}
+	if strings.HasSuffix(target.Path, "/") { // as cp reads it, this asks for a file in that directory
+		if stat, err := disk.At(cmp.Or(c.temp, c.path)).Stat(); err == nil && stat.Kind != disk.Dir {
+			return fault.Invalid.Errorf("will not put a %s in place of %q, which names a directory", stat.Kind, target.Path).
+				WithHint("give the whole path of the copy, without a slash at the end")
 		}
 	}
 	return s.install(ctx, &c)
