@@ -96,6 +96,6 @@ func add(ctx context.Context, st *store.Store, path string, asFsTree bool) (obje
 	}
 	task := observe.Start(ctx, "adding", 0, 0)
 	defer task.Done()
-	sum, err := st.AdmitCopy(ctx, path, store.Admission{Options: object.Options{Follow: true, Task: task}})
+	sum, err := st.AdmitCopy(ctx, path, store.Admission{Recheck: true, Options: object.Options{Follow: true, Task: task}})
 	return sum, store.Kind(sum.Kind.String()), err
 }

@@ -116,3 +116,20 @@ func TestDamagedContentStaysWhileItIsKept(t *testing.T) {
 		})
 	}
 }
+
+// Whoever is told that something was added may delete the original.
+func TestAddDoesNotVouchForADamagedCopy(t *testing.T) {
+	sh := newShell(t)
+	sh.Run("echo good > f; bobr-store add f f; bobr-store add f --name it; echo evil > store/object-refs/it")
+	expectFailure(sh, "bobr-store add f", 1, "--repair")
+	expect(sh, "bobr-store verify --repair > /dev/null || bobr-store add f > /dev/null; bobr-store cat it", "good")
+}
+
+func TestAFileDoesNotReplaceTheDirectoryItWasMeantToGoIn(t *testing.T) {
+	sh := newShell(t)
+	sh.Run(addBoth + "bobr-store checkout plain --to out/")
+	for _, part := range []string{"plain/a", "tree/a", "plain/link"} {
+		expectFailure(sh, "bobr-store checkout "+part+" --to out/", 2, "names a directory")
+	}
+	sh.Run(sameAsTree + "; ! ls -A | grep tmp~")
+}

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"io/fs"
 	"os"
 	"path/filepath"
 
@@ -20,6 +21,8 @@ type Admission struct {
 	// Want, unless zero, is the hash the content must have. Other content is a
 	// fault.Corrupt and is not kept.
 	Want object.Hash
+	// Recheck makes it a fault.Corrupt if the store holds the object already, but damaged.
+	Recheck bool
 	// Follow, Link, Each and Task apply as in package object.
 	object.Options
 }
@@ -28,7 +31,7 @@ type Admission struct {
 // file system, gives it the stored form and makes it an object. Files that have
 // other hard links are copied, or with Link are left exactly as they are.
 func (s *Store) Admit(ctx context.Context, path string, how Admission) (object.Summary, error) {
-	return s.admit(how, func(staged string, opts object.Options) (object.Summary, error) {
+	return s.admit(ctx, how, func(staged string, opts object.Options) (object.Summary, error) {
 		summary, err := object.Normalize(ctx, path, opts)
 		if err == nil {
 			err = explainCrossing(os.Rename(path, staged), filepath.Dir(path), s.dir)
@@ -43,7 +46,7 @@ func (s *Store) AdmitCopy(ctx context.Context, path string, how Admission) (obje
 	if err := s.refuseEnclosing(path); err != nil {
 		return object.Summary{}, err
 	}
-	return s.admit(how, func(staged string, opts object.Options) (object.Summary, error) {
+	return s.admit(ctx, how, func(staged string, opts object.Options) (object.Summary, error) {
 		summary, err := object.Copy(ctx, path, staged, opts)
 		return summary, explainCrossing(err, filepath.Dir(path), s.dir)
 	})
@@ -58,7 +61,7 @@ func (s *Store) refuseEnclosing(path string) error {
 		WithHint("keep the store outside the tree, or name only the parts you need")
 }
 
-func (s *Store) admit(how Admission, create func(string, object.Options) (object.Summary, error)) (object.Summary, error) {
+func (s *Store) admit(ctx context.Context, how Admission, create func(string, object.Options) (object.Summary, error)) (object.Summary, error) {
 	how.Admissible, how.Stamp, how.Cache = true, true, nil
 	var summary object.Summary
 	staged, err := s.stage(func(path string) (err error) {
@@ -66,12 +69,25 @@ func (s *Store) admit(how Admission, create func(string, object.Options) (object
 		if err == nil && !how.Want.IsZero() && summary.Hash != how.Want {
 			err = fault.Corrupt.Errorf("content offered as object %s hashes to %s", how.Want, summary.Hash)
 		}
+		if err == nil && how.Recheck {
+			err = s.recheck(ctx, summary.Hash)
+		}
 		return err
 	})
 	if err != nil {
 		return object.Summary{}, err
 	}
 	return summary, s.enqueueObject(staged, summary.Hash)
+}
+
+func (s *Store) recheck(ctx context.Context, hash object.Hash) error {
+	stored, err := object.HashPath(ctx, s.ObjectPath(hash), object.Options{})
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil
+	} else if err != nil {
+		return err
+	}
+	return CheckObject(hash, stored.Hash)
 }
 
 func (s *Store) enqueueObject(staged string, hash object.Hash) error {
