@@ -55,7 +55,7 @@ func unnest(ctx context.Context, from input.Reader, columns []string) input.Read
 func (u *unnester) Next(c *input.Chunk) error {
 	c.Reset("")
 	c.Generated, c.Canonical = true, true
-	for u.err == nil && len(c.Data) < input.ChunkBytes {
+	for u.err == nil && !c.Full() {
 		u.err = u.step(c)
 	}
 	if len(c.Records) > 0 {

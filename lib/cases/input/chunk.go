@@ -13,6 +13,9 @@ import (
 // ChunkBytes is the usual size of a Chunk: small enough to stay in a core's cache.
 const ChunkBytes = 256 << 10
 
+// ChunkRecords is the most that a Chunk has. Each costs hundreds of bytes as a case, however short it is.
+const ChunkRecords = 2048
+
 // A Reader cuts a file into records.
 type Reader interface {
 	// Next refills c with one record or more. After the last it returns io.EOF.
@@ -46,6 +49,9 @@ type Record struct {
 func (c *Chunk) Reset(file string) {
 	*c = Chunk{File: file, Data: c.Data[:0], Records: c.Records[:0]}
 }
+
+// Full reports whether c should take no more records.
+func (c *Chunk) Full() bool { return len(c.Data) >= ChunkBytes || len(c.Records) >= ChunkRecords }
 
 // Text returns record i.
 func (c *Chunk) Text(i int) []byte { return c.Data[c.Records[i].Start:c.Records[i].End] }

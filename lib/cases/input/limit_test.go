@@ -2,6 +2,7 @@ package input
 
 import (
 	"errors"
+	"fmt"
 	"io"
 	"os"
 	"path/filepath"
@@ -27,6 +28,30 @@ func TestAFilePastTheLimitIsRefusedUnread(t *testing.T) {
 		}
 		if size == MaxFileBytes && err != nil || size > MaxFileBytes && !isTooLarge(err) {
 			t.Errorf("%d bytes: got %v", size, err)
+		}
+	}
+}
+
+func TestShortRecordsComeAFewAtATime(t *testing.T) {
+	for _, count := range []int{ChunkRecords, 2*ChunkRecords + 1, 100_000} {
+		var text strings.Builder
+		for i := range count {
+			fmt.Fprintln(&text, i)
+		}
+		f, err := Open("-", Options{Stdin: strings.NewReader(text.String())})
+		if err != nil {
+			t.Fatal(err)
+		}
+		read, lines, c := 0, f.Lines(), new(Chunk)
+		for err = lines.Next(c); err == nil; err = lines.Next(c) {
+			for i, record := range c.Records {
+				if read++; string(c.Text(i)) != fmt.Sprint(read-1) || record.Line != read || i >= ChunkRecords {
+					t.Fatalf("record %d is %s, on line %d and at %d in its chunk", read, c.Text(i), record.Line, i)
+				}
+			}
+		}
+		if read != count || !errors.Is(err, io.EOF) {
+			t.Errorf("got %d of %d records, %v", read, count, err)
 		}
 	}
 }

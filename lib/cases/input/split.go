@@ -21,6 +21,7 @@ type Splitter struct {
 	split SplitFunc
 	place Place // of the file's head
 	limit int
+	full  bool  // the last chunk had no room for all that was read
 	err   error // comes after the records that were cut before it
 }
 
@@ -36,7 +37,7 @@ func (f *File) Split(split SplitFunc) *Splitter {
 func (f *File) Origin() Place { return Place{f.Name, 1, 1, Newline(f.start())} }
 
 // Next implements Reader.
-func (s *Splitter) Next(c *Chunk) error { return s.next(c, -1) }
+func (s *Splitter) Next(c *Chunk) error { return s.next(c, ChunkRecords) }
 
 // One is Next for a single record, such as a header, of at most limit bytes.
 func (s *Splitter) One(c *Chunk, limit int) error {
@@ -49,6 +50,10 @@ func (s *Splitter) next(c *Chunk, most int) error {
 	f := s.file
 	c.Reset(f.Name)
 	c.Decode, c.newline = s.Decode, s.place.newline
+	defer func() { s.full = len(c.Records) == most }()
+	if s.full && s.err == nil && s.cutHead(c, most) {
+		return nil
+	}
 	c.Data = append(c.Data, f.head...)
 	done := 0
 	for want := ChunkBytes; len(c.Records) == 0 && s.err == nil; want = max(ChunkBytes, min(2*len(c.Data), s.limit+ChunkBytes)) {
@@ -62,6 +67,19 @@ func (s *Splitter) next(c *Chunk, most int) error {
 		return nil
 	}
 	return s.err
+}
+
+// cutHead takes records from what was read already, without copying the rest of it, which
+// may be enough for many chunks. It reports whether there were any.
+func (s *Splitter) cutHead(c *Chunk, most int) bool {
+	f, own := s.file, c.Data
+	c.Data = f.head
+	done := s.cut(c, most)
+	if c.Data = own; len(c.Records) > 0 {
+		c.Data = append(own, f.head[:done]...)
+	}
+	f.head = f.head[done:]
+	return len(c.Records) > 0
 }
 
 // cut finds the records in c.Data and returns how much of it they and the text between them take.

@@ -60,7 +60,7 @@ func (r *yamlReader) Next(c *Chunk) error {
 	}
 	c.Reset(r.file)
 	c.Generated = true
-	for ; len(r.records) > 0 && len(c.Data) < ChunkBytes; r.records, r.starts = r.records[1:], r.starts[1:] {
+	for ; len(r.records) > 0 && !c.Full(); r.records, r.starts = r.records[1:], r.starts[1:] {
 		start := len(c.Data)
 		c.Data = append(c.Data, r.records[0]...)
 		c.Records = append(c.Records, Record{start, len(c.Data), r.starts[0][0], r.starts[0][1]})

@@ -74,7 +74,7 @@ func (t *Table) survive(err *error) {
 func (t *Table) Next(c *input.Chunk) error {
 	c.Reset(t.name)
 	c.Generated, c.Canonical = true, true
-	for t.err == nil && len(c.Data) < input.ChunkBytes {
+	for t.err == nil && !c.Full() {
 		t.err = t.readRow(c)
 	}
 	if len(c.Records) > 0 {
