@@ -96,3 +96,10 @@ func TestWithoutRenameFlags(t *testing.T) {
 		grep -q INJECTED trace; bobr-store verify; ` + sameAsTree)
 	expect(sh, "ls -A", "out\nstore\ntrace\ntree")
 }
+
+func TestADirectoryThatCouldNotBeMarkedIsNotPutInPlace(t *testing.T) { // S4
+	testkit.Program(t, "strace")
+	sh := prepared(addBoth)(t)
+	expectFailure(sh, "strace -f -o trace -e inject=lsetxattr:error=ENOSPC bobr-store checkout plain --to out", 1, "no space left")
+	sh.Run("bobr-store checkout plain --to out; " + sameAsTree)
+}

@@ -170,7 +170,9 @@ func (s *Store) install(ctx context.Context, c *checkout) error {
 		return err
 	}
 	if stat.Kind == disk.Dir {
-		markRestored(c.temp, c.path, stat)
+		if err := markRestored(c.temp, c.path, stat); err != nil {
+			return err
+		}
 	}
 	if stat.Mode&c.target.Umask != 0 {
 		if err := disk.At(c.temp).Shape(stat.Kind, disk.Form{Mode: stat.Mode &^ c.target.Umask}); err != nil {

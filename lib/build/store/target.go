@@ -84,8 +84,14 @@ func markOf(path string, inode uint64) string {
 	return strconv.FormatUint(inode, 10) + "/" + filepath.Base(path)
 }
 
-func markRestored(temp, path string, stat disk.Stat) {
-	_ = unix.Lsetxattr(temp, restoredMark, []byte(markOf(path, stat.Ino)), 0) // see isExpendable
+// markRestored fails only for a full or faulty disk: unmarked there, the directory
+// would pass for the user's ever after. For a mark that is not allowed, see isExpendable.
+func markRestored(temp, path string, stat disk.Stat) error {
+	err := unix.Lsetxattr(temp, restoredMark, []byte(markOf(path, stat.Ino)), 0)
+	if errors.Is(err, unix.EIO) || errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
+		return &fs.PathError{Op: "mark", Path: path, Err: err}
+	}
+	return nil
 }
 
 // isExpendable reports whether a directory is empty, or bobr put it there. Where
