@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"strings"
+	"syscall"
 )
 
 // scenario is a sequence of commands, run from an empty home at each of its sizes.
@@ -53,7 +54,7 @@ func (s scenario) pass(l *lab) (used []usage) {
 	for _, step := range s.steps {
 		l.sh(step.before)
 		if !step.unsettled {
-			settle()
+			syscall.Sync()
 		}
 		used = append(used, l.inspect(step.run))
 	}

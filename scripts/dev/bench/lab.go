@@ -160,8 +160,20 @@ func (l *lab) fresh() {
 	l.vars["N"] = dir
 }
 
-// settle keeps earlier writes out of the next measurement.
-func settle() { syscall.Sync() }
+// settle keeps earlier writes out of the next measurement. It also touches and frees
+// some memory: a virtual machine pays its host for the first touch of a page, which
+// can double the time of whatever fills the page cache next.
+func settle() {
+	syscall.Sync()
+	memory, err := syscall.Mmap(-1, 0, 768<<20, syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	if err != nil {
+		return
+	}
+	for at := 0; at < len(memory); at += os.Getpagesize() {
+		memory[at] = 1
+	}
+	_ = syscall.Munmap(memory)
+}
 
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
