@@ -65,6 +65,7 @@ func Prepare(ctx context.Context, source *dataset.Source, alias string, limits b
 	if p.batches, err = space.Create(); err != nil {
 		return nil, err
 	}
+	p.batches.WriteBehind = true // a directory owner flushes its whole file system
 	if p.directory, err = space.Create(); err != nil {
 		return nil, err
 	}

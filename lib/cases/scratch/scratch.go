@@ -8,8 +8,10 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"sync"
 	"sync/atomic"
 
+	"bobr/lib/durable"
 	"bobr/lib/fault"
 )
 
@@ -31,7 +33,14 @@ type File struct {
 	file  *os.File
 	space *Space
 	size  int64
+
+	// WriteBehind sends the content to the disk as it grows. That suits a file that will
+	// still be open when its file system is flushed, which would otherwise wait for all of it.
+	WriteBehind bool
+	writingBack sync.WaitGroup
 }
+
+const writeBehindBytes = 8 << 20
 
 // Create opens an empty file.
 func (s *Space) Create() (*File, error) {
@@ -60,6 +69,9 @@ func (f *File) Write(p []byte) (int, error) {
 	if err != nil {
 		return n, spaceError(err)
 	}
+	if f.WriteBehind && f.size%writeBehindBytes < int64(n) {
+		f.writingBack.Go(func() { durable.BeginFlush(f.file) })
+	}
 	return n, nil
 }
 
@@ -80,6 +92,7 @@ func (f *File) Reader() *io.SectionReader { return io.NewSectionReader(f, 0, f.s
 
 // Close discards the file and returns its bytes to the quota.
 func (f *File) Close() error {
+	f.writingBack.Wait()
 	if err := f.file.Close(); err != nil {
 		return err
 	}
