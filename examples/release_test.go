@@ -17,13 +17,12 @@ func TestAnUnpackedReleaseRunsBothJobs(t *testing.T) {
 	// Unlike make dist, this keeps the build flags of bin/, so that nothing is compiled again.
 	maker.Run(`(cd "$1" && scripts/dev/dist.sh "$OLDPWD" "$2" -- env CGO_ENABLED=0 go build -tags urfave_cli_no_docs)
 		sha256sum -c SHA256SUMS
-		tar -xzf bobr-*.tar.gz --strip-components 1
-		cp -R "$1/examples/dataset-recipe" example`, testkit.Root(t), runtime.GOOS+"-"+runtime.GOARCH)
+		tar -xzf bobr-*.tar.gz --strip-components 1`, testkit.Root(t), runtime.GOOS+"-"+runtime.GOARCH)
 
 	sh := user.NewShell(t, "bobr-hash")
 	sh.Env = append(sh.Env, "PATH="+release+"/bin:/usr/bin:/bin")
-	status := sh.Run(`cp -R "$1/example/." .
-		for part in share/bobr/bobr.mk share/man/man1/bobr-store.1 share/bash-completion/completions/bobr-repo share/doc/bobr/docs/runs.md; do
+	status := sh.Run(`cp -R "$1/share/bobr/examples/dataset-recipe/." .
+		for part in share/bobr/scripts/bobr.mk share/man/man1/bobr-store.1 share/bash-completion/completions/bobr-repo share/bobr/docs/runs.md; do
 			test -s "$1/$part"
 		done
 		bobr-build.sh | bobr-store checkout --to out > /dev/null

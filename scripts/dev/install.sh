@@ -1,6 +1,6 @@
 #!/bin/sh
 # usage: install.sh BINARIES PREFIX
-# Lays out the binaries, drivers, manual, man pages and completions under PREFIX.
+# Lays out the binaries, drivers, manual, examples, man pages and completions under PREFIX.
 # Pages and completions come from bin/, since BINARIES may be for another platform.
 set -eu
 
@@ -8,14 +8,20 @@ binaries=$1
 prefix=$2
 share=$prefix/share
 
-install -d "$prefix/bin" "$share/bobr" "$share/doc/bobr/docs" "$share/man/man1" \
+install -d "$prefix/bin" "$share/bobr/docs" "$share/bobr/scripts" "$share/bobr/examples" "$share/man/man1" \
 	"$share/bash-completion/completions" "$share/zsh/site-functions" "$share/fish/vendor_completions.d"
 install -m 755 "$binaries"/bobr-* scripts/bobr-*.sh "$prefix/bin"
-install -m 644 scripts/bobr.mk "$share/bobr"
-install -m 644 README.md CHANGELOG.md "$share/doc/bobr"
-install -m 644 docs/*.md docs/*.svg "$share/doc/bobr/docs"
 
+# share/bobr mirrors the source tree, so that the manual's links and the examples' paths hold.
+install -m 644 scripts/bobr.mk "$share/bobr/scripts"
+install -m 644 README.md CHANGELOG.md "$share/bobr"
+install -m 644 docs/*.md docs/*.svg "$share/bobr/docs"
 umask 022
+for example in examples/*/; do
+	cp -R "${example%/}" "$share/bobr/examples"
+done
+chmod -R a+rX "$share/bobr/examples"
+
 for program in bin/bobr-*; do
 	name=${program#bin/}
 	"$program" --man >"$share/man/man1/$name.1"
