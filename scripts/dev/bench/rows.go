@@ -140,7 +140,7 @@ func treeRows() []comparison {
 		ours:  side{run: "bobr-import --store $N --from from --transfer hardlink $TREE"},
 		peer:  side{before: ostreeInit, run: "ostree pull-local --repo=$N --untrusted ostree tree"},
 	}, {
-		id: "14", work: "`bobr-import` of **tree** over loopback HTTP", peerName: "`ostree pull`", target: 4, runs: 3,
+		id: "14", work: "`bobr-import` of **tree** over loopback HTTP", peerName: "`ostree pull`", target: 4, runs: 7,
 		setup: func(l *lab) {
 			committed("archive")(l)
 			l.vars["URL"], l.vars["PEER_URL"] = l.serveFiles("repo", 0), l.serveFiles("ostree", 0)
