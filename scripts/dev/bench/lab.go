@@ -43,6 +43,9 @@ func newLab(ctx context.Context) *lab {
 	for _, name := range []string{"BOBR_TEST_POSTGRES", "BOBR_TEST_S3", "BOBR_TEST_S3_DIR", "BOBR_TEST_S3_ACCESS_KEY", "BOBR_TEST_S3_SECRET_KEY", "BOBR_BENCH_PYTHON"} {
 		l.vars[name] = os.Getenv(name)
 	}
+	// On ext4 this spreads the runs' directories over the disk. Side by side, each run
+	// would search past the inodes that the run before it, the peer's, had just freed.
+	l.sh("chattr +T . || true")
 	return l
 }
 
