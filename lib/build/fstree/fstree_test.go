@@ -40,7 +40,7 @@ func vectors(t testing.TB, file string) []vector {
 }
 
 func parse(text string) (fstree.Manifest, error) {
-	return fstree.Collect(fstree.Scan(strings.NewReader(text)))
+	return fstree.Collect(nil, fstree.Scan(strings.NewReader(text)))
 }
 
 func TestFsFileVectors(t *testing.T) {
@@ -104,7 +104,7 @@ func TestParentsAreCheckedAsByLookup(t *testing.T) {
 func TestAFailedReadIsNotTakenForBadText(t *testing.T) {
 	broken := errors.New("broken")
 	r := io.MultiReader(strings.NewReader(fstree.Header+`{"p":"","t"`), iotest.ErrReader(broken))
-	if _, err := fstree.Collect(fstree.Scan(r)); !errors.Is(err, broken) || errors.Is(err, fault.Invalid) {
+	if _, err := fstree.Collect(nil, fstree.Scan(r)); !errors.Is(err, broken) || errors.Is(err, fault.Invalid) {
 		t.Fatalf("got %v", err)
 	}
 }

@@ -11,9 +11,8 @@ import (
 // Manifest is all entries of an fs-tree, in byte order of their paths.
 type Manifest []Entry
 
-// Collect gathers a stream, such as Scan's.
-func Collect(entries Entries) (Manifest, error) {
-	var m Manifest
+// Collect gathers a stream, such as Scan's, appending to m.
+func Collect(m Manifest, entries Entries) (Manifest, error) {
 	for e, err := range entries {
 		if err != nil {
 			return nil, err

@@ -71,6 +71,7 @@ func (s *Store) materialise(ctx context.Context, hash object.Hash, root string) 
 		}
 		return s.explainAbsentFile(err, hash)
 	})
+	tree.filesAtOnce = 1024 // a link is all directory work, so a second worker there would only wait for its lock
 	if err = tree.create(0, disk.At(temp)); err == nil {
 		err = durable.FlushTrees(s.dir, temp)
 	}
@@ -96,13 +97,15 @@ type layout struct {
 	group    *parallel.Group
 	form     func(fstree.Attrs) (disk.Form, error)
 	file     func(object.FsFileHash, disk.Place) error
+
+	filesAtOnce int // how many neighbouring files one worker takes
 }
 
 // layOut prepares entries, of which the first holds the others.
 func layOut(ctx context.Context, entries fstree.Manifest, form func(fstree.Attrs) (disk.Form, error),
 	file func(object.FsFileHash, disk.Place) error,
 ) *layout {
-	l := &layout{entries, map[string][]int{}, parallel.New(ctx), form, file}
+	l := &layout{entries, map[string][]int{}, parallel.New(ctx), form, file, 1}
 	for i := 1; i < len(entries); i++ {
 		parent, _ := fstree.Split(entries[i].Path)
 		l.children[parent] = append(l.children[parent], i)
@@ -123,10 +126,27 @@ func (l *layout) create(index int, at disk.Place) error {
 		return at.MakeSymlink(form, e.Target)
 	}
 	return at.MakeDir(form, func(dir *disk.Directory) error {
-		children := l.children[e.Path]
-		return l.group.Each(len(children), func(i int) error {
-			_, name := fstree.Split(l.entries[children[i]].Path)
-			return l.create(children[i], dir.At(name))
+		jobs := l.jobs(l.children[e.Path])
+		return l.group.Each(len(jobs), func(i int) error {
+			for _, child := range jobs[i] {
+				_, name := fstree.Split(l.entries[child].Path)
+				if err := l.create(child, dir.At(name)); err != nil {
+					return err
+				}
+			}
+			return nil
 		})
 	})
+}
+
+// jobs cuts a directory's children into runs that may proceed side by side.
+func (l *layout) jobs(children []int) (jobs [][]int) {
+	for len(children) > 0 {
+		n := 1
+		for n < min(len(children), l.filesAtOnce) && l.entries[children[n-1]].Kind != object.Dir && l.entries[children[n]].Kind != object.Dir {
+			n++
+		}
+		jobs, children = append(jobs, children[:n]), children[n:]
+	}
+	return jobs
 }
