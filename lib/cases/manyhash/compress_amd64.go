@@ -1,8 +1,8 @@
 package manyhash
 
-import "github.com/klauspost/cpuid/v2"
+import "golang.org/x/sys/cpu"
 
-func vectorised() bool { return cpuid.CPU.Has(cpuid.AVX512F) }
+func vectorised() bool { return cpu.X86.HasAVX512F }
 
 // compress runs each lane over its blocks and leaves its chaining value in l.value.
 // Every lane reads that many blocks from its offset in data, whatever its length.

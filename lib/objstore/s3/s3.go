@@ -114,6 +114,12 @@ func (c Config) load(ctx context.Context) (base aws.Config, err error) {
 		base.Credentials = credentials.NewStaticCredentialsProvider(keys.AccessKey, keys.SecretKey, keys.SessionToken)
 		return base, nil
 	}
+	defer func() {
+		if recover() != nil { // as the SDK's parser does on a value that is one quotation mark
+			err = fault.Invalid.Errorf("reading the AWS configuration: a file is malformed").
+				WithHint("look for an unclosed quotation mark in ~/.aws/config and ~/.aws/credentials")
+		}
+	}()
 	if base, err = config.LoadDefaultConfig(ctx, config.WithRegion(c.Region), config.WithDefaultRegion(defaultRegion)); err != nil {
 		return base, fault.Invalid.Errorf("reading the AWS configuration: %v", err)
 	}

@@ -144,6 +144,18 @@ func TestStandardConfigurationIsReadOnFirstUseAndNeverRetries(t *testing.T) {
 	}
 }
 
+func TestALoneQuoteInTheConfigurationIsAnError(t *testing.T) {
+	store := s3.New(s3.Config{Bucket: blobtest.FakeS3(t).Name})
+	file := filepath.Join(t.TempDir(), "config")
+	if err := os.WriteFile(file, []byte("[default]\nregion = '\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("AWS_CONFIG_FILE", file)
+	if err := store.Delete(t.Context(), "k"); !errors.Is(err, fault.Invalid) || !strings.Contains(err.Error(), "AWS configuration") {
+		t.Errorf("got %v", err)
+	}
+}
+
 func TestWrongSecretIsUnauthorized(t *testing.T) {
 	bucket := testkit.S3(t)
 	bucket.SecretKey = "not-the-secret"
