@@ -84,13 +84,17 @@ func (p Place) Stat() (Stat, error) {
 
 // Readlink returns the target of the symlink.
 func (p Place) Readlink() (string, error) {
-	var buf [unix.PathMax]byte
-	var n int
-	err := p.call("readlink", func() (err error) {
-		n, err = unix.Readlinkat(p.dirfd(), p.Name, buf[:])
-		return err
-	})
-	return string(buf[:max(n, 0)]), err
+	// A first buffer of full size would double the stack of every goroutine that comes here.
+	for buf := make([]byte, 128); ; buf = make([]byte, 8*len(buf)) {
+		var n int
+		err := p.call("readlink", func() (err error) {
+			n, err = unix.Readlinkat(p.dirfd(), p.Name, buf)
+			return err
+		})
+		if n < len(buf) {
+			return string(buf[:max(n, 0)]), err
+		}
+	}
 }
 
 // Directory is an open directory.

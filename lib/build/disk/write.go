@@ -22,22 +22,37 @@ type Form struct {
 	Stamp    bool // whether to set the canonical time
 }
 
-// Shape gives the existing entry at p its form. The owner goes first, because
-// changing it clears set-id bits.
-func (p Place) Shape(kind Kind, form Form) (err error) {
-	if form.Chown {
-		err = p.call("chown", func() error {
-			return unix.Fchownat(p.dirfd(), p.Name, int(form.UID), int(form.GID), unix.AT_SYMLINK_NOFOLLOW)
-		})
+// Shape gives the existing entry at p its form.
+func (p Place) Shape(kind Kind, form Form) error { return form.apply(kind, p) }
+
+// entry is a Place or, to spare the kernel a lookup for each change, an open file.
+type entry interface {
+	chown(uid, gid int) error
+	chmod(mode uint32) error
+	stamp() error
+}
+
+// apply sets the owner first, because changing it clears set-id bits.
+func (f Form) apply(kind Kind, e entry) (err error) {
+	if f.Chown {
+		err = e.chown(int(f.UID), int(f.GID))
 	}
 	if err == nil && kind != Symlink {
-		err = p.chmod(form.Mode)
+		err = e.chmod(f.Mode)
 	}
-	if err == nil && form.Stamp {
-		canonical := unix.NsecToTimespec(CanonicalTime)
-		err = p.setTimes([]unix.Timespec{canonical, canonical})
+	if err == nil && f.Stamp {
+		err = e.stamp()
 	}
 	return err
+}
+
+func (p Place) chown(uid, gid int) error {
+	return p.call("chown", func() error { return unix.Fchownat(p.dirfd(), p.Name, uid, gid, unix.AT_SYMLINK_NOFOLLOW) })
+}
+
+func (p Place) stamp() error {
+	canonical := unix.NsecToTimespec(CanonicalTime)
+	return p.setTimes([]unix.Timespec{canonical, canonical})
 }
 
 func (p Place) chmod(mode uint32) error {
@@ -65,14 +80,26 @@ func (p Place) MakeFile(form Form, fill func(*Writer) error) error {
 	if err != nil {
 		return explainCollision(err)
 	}
-	err = fill(&Writer{p, fd})
+	w := &Writer{p, fd}
+	if err = fill(w); err == nil {
+		err = form.apply(File, w)
+	}
 	if closeErr := unix.Close(fd); err == nil && closeErr != nil {
 		err = &fs.PathError{Op: "close", Path: p.Path(), Err: closeErr}
 	}
-	if err != nil {
-		return err
-	}
-	return p.Shape(File, form)
+	return err
+}
+
+func (w *Writer) chown(uid, gid int) error {
+	return w.place.call("chown", func() error { return unix.Fchown(w.fd, uid, gid) })
+}
+
+func (w *Writer) chmod(mode uint32) error {
+	return w.place.call("chmod", func() error { return unix.Fchmod(w.fd, mode) })
+}
+
+func (w *Writer) stamp() error {
+	return w.place.call("set the time of", func() error { return setFileTime(w.fd, CanonicalTime) })
 }
 
 // WriteFile is MakeFile for bytes held in memory.

@@ -11,9 +11,12 @@ import (
 )
 
 const (
-	// The kernel creates one entry at a time in a directory, so a busy Store stages in several.
-	lanes      = 8
-	lanesAfter = 64
+	// The kernel creates one entry at a time in a directory, and searches it for
+	// each, so a busy Store stages in several at once and moves on as they fill.
+	lanesAtOnce = 4
+	laneEntries = 32
+	lanes       = 128
+	lanesAfter  = 64
 )
 
 // staging is a private temporary directory in the store's root, made on first
@@ -42,7 +45,8 @@ func (st *staging) path() (string, error) {
 	if n <= lanesAfter {
 		return st.dir + "/" + strconv.FormatInt(n, 10), nil
 	}
-	lane, dir := &st.made[n%lanes], st.dir+"/"+string(rune('a'+n%lanes))
+	i := (n%lanesAtOnce + n/(lanesAtOnce*laneEntries)*lanesAtOnce) % lanes
+	lane, dir := &st.made[i], st.dir+"/d"+strconv.FormatInt(i, 10)
 	lane.Do(func() { lane.err = makeDir(dir, 0o700) })
 	return dir + "/" + strconv.FormatInt(n, 10), lane.err
 }
