@@ -54,8 +54,8 @@ func exec(c *tool.Call) error {
 	if err != nil {
 		return err
 	}
-	if c.Bool("dry-run") || c.Bool("check") {
-		return realizePlan(c.Ctx, c, plan, opts)
+	if isTrial(c) {
+		return tryPlan(c.Ctx, c, plan, opts)
 	}
 	result, err := realize.Restore(c.Ctx, plan, opts, command.Targets(plan, store.Target{Force: c.Bool("force"), Umask: umask()}))
 	if err != nil {

@@ -38,18 +38,17 @@ func options(c *tool.Call, settings recipe.Settings) (opts realize.Options, err 
 	return opts, err
 }
 
-// realizePlan does what the flags ask for, and prints what was achieved even if something failed.
-func realizePlan(ctx context.Context, c *tool.Call, plan *recipe.Plan, opts realize.Options) error {
-	switch {
-	case c.Bool("dry-run"):
+func isTrial(c *tool.Call) bool { return c.Bool("dry-run") || c.Bool("check") }
+
+// tryPlan does what --dry-run or --check asks for.
+func tryPlan(ctx context.Context, c *tool.Call, plan *recipe.Plan, opts realize.Options) error {
+	if c.Bool("dry-run") {
 		return emitter[realize.Forecast](c)(realize.DryRun(ctx, plan, opts))
-	case c.Bool("check"):
-		return emitter[realize.Comparison](c)(realize.Check(ctx, plan, opts))
-	default:
-		return emitter[realize.Result](c)(realize.Run(ctx, plan, opts))
 	}
+	return emitter[realize.Comparison](c)(realize.Check(ctx, plan, opts))
 }
 
+// emitter prints what was achieved even if something failed.
 func emitter[T any](c *tool.Call) func([]T, error) error {
 	return func(lines []T, err error) error {
 		for _, line := range lines {

@@ -8,6 +8,7 @@ import (
 
 	"bobr/cmd/internal/buildcli"
 	"bobr/lib/build/owner"
+	"bobr/lib/build/realize"
 	"bobr/lib/build/recipe"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
@@ -47,7 +48,7 @@ func run(c *tool.Call) (err error) {
 			return err
 		}
 	}
-	request, plan, err := buildcli.Plan(c, text)
+	request, err := planRequest(c, text)
 	if err != nil {
 		return err
 	}
@@ -57,8 +58,17 @@ func run(c *tool.Call) (err error) {
 	}
 	opts.KeepGoing, opts.Hashes = c.Bool("keep-going"), buildcli.Hashes(c)
 	shapeDisplay(c, request.Settings)
-	work := func(ctx context.Context) error { return realizePlan(ctx, c, plan, opts) }
-	if plan.UsesOwners() || opts.Providers.HasContent() {
+	work := func(ctx context.Context) error {
+		if !isTrial(c) {
+			return emitter[realize.Result](c)(realize.Run(ctx, request.Outline, request.plan, opts))
+		}
+		plan, err := request.plan()
+		if err != nil {
+			return err
+		}
+		return tryPlan(ctx, c, plan, opts)
+	}
+	if request.Outline.UsesOwners || opts.Providers.HasContent() {
 		return owner.Run(c.Ctx, text, work)
 	}
 	return work(c.Ctx)

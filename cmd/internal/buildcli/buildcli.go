@@ -51,7 +51,6 @@ func ReadRequest(c *tool.Call) ([]byte, error) {
 		return nil, fault.Invalid.Errorf("%s is not a request, which is a JSON object", in.Name).
 			WithHint("a recipe file becomes a request with `bobr-hash pin FILE`")
 	}
-	adviseHugePages(planBytesPerByte * len(text))
 	return text, nil
 }
 
@@ -72,6 +71,7 @@ func Plan(c *tool.Call, text []byte) (*recipe.Request, *recipe.Plan, error) {
 	if name == "-" {
 		name = "stdin"
 	}
+	adviseHugePages(planBytesPerByte * len(text))
 	request, err := recipe.ParseRequest(text, name)
 	if err != nil {
 		return nil, nil, err

@@ -29,7 +29,7 @@ type Settings struct {
 	Jobs                     int
 	Progress                 Progress
 	Limits                   Limits
-	Secondaries              canon.Value // for the providers to decode
+	Secondaries              canon.Value `json:",omitempty"` // for the providers to decode
 }
 
 // Progress shapes the live display on a terminal.

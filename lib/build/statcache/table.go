@@ -97,8 +97,12 @@ func (t *table) save(untrusted map[uint64]bool) error {
 	for _, r := range slices.Compact(rows) {
 		data = append(data, r[:]...)
 	}
-	if err := os.MkdirAll(filepath.Dir(t.file), 0o755); err != nil {
+	return writePrivate(t.file, binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)))
+}
+
+func writePrivate(file string, data []byte) error {
+	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
 		return err
 	}
-	return durable.ReplaceFile(t.file, binary.BigEndian.AppendUint32(data, crc32.ChecksumIEEE(data)), 0o600)
+	return durable.ReplaceFile(file, data, 0o600)
 }
