@@ -5,6 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"bobr/lib/build/inspect"
 	"bobr/lib/build/object"
 	"bobr/lib/build/store"
 	"bobr/lib/fault"
@@ -36,7 +37,7 @@ var checkoutVerb = &tool.Verb{
 			return fault.Usage.Errorf("--to is required")
 		}
 		return withParts(c, operand(c), func(ctx context.Context, st *store.Store, _ []string, parts []store.Part) error {
-			if err := st.Checkout(ctx, parts[0], target); err != nil {
+			if err := inspect.Checkout(ctx, st, parts[0], target); err != nil {
 				return err
 			}
 			return c.Emit(placed{parts[0].Hash, target.Path})

@@ -2,7 +2,8 @@
 // the plain builders: Tree, Bundle and Group.
 //
 // A builder is a function of a Job and its typed config. It never modifies an
-// input, stops when its context ends, and leaves no process behind.
+// input, verifies those that it reads by path, stops when its context ends, and
+// leaves no process behind.
 package builder
 
 import (

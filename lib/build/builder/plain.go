@@ -2,9 +2,12 @@ package builder
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
+	"syscall"
 
+	"bobr/lib/build/object"
 	"bobr/lib/build/recipe"
 	"bobr/lib/fault"
 )
@@ -50,21 +53,36 @@ func writeEntry(path string, entry recipe.TreeEntry) error {
 }
 
 // Bundle yields a directory with one file from each input, named after the input.
-func Bundle(job *Job) (Output, error) {
+func Bundle(ctx context.Context, job *Job) (Output, error) {
 	out, err := job.outputDir()
 	if err != nil {
 		return nil, err
 	}
 	for _, input := range job.Inputs {
-		file, err := soleFile(input)
-		if err != nil {
-			return nil, err
-		}
-		if err := os.Link(file, filepath.Join(out, input.Name)); err != nil {
+		if err := bundle(ctx, input, filepath.Join(out, input.Name)); err != nil {
 			return nil, err
 		}
 	}
 	return Staged{Path: out, SharesFiles: true}, nil
+}
+
+// bundle links the input's file where it can. One of a root is always copied,
+// since it has an owner and a mode, perhaps set-uid, that no object may have.
+func bundle(ctx context.Context, input Input, to string) error {
+	if err := input.Verify(ctx); err != nil {
+		return err
+	}
+	file, err := soleFile(input)
+	if err != nil {
+		return err
+	}
+	if !input.IsRoot() {
+		if err := os.Link(file, to); !errors.Is(err, syscall.EMLINK) {
+			return err
+		}
+	}
+	_, err = object.Copy(ctx, file, to, object.Options{})
+	return err
 }
 
 func soleFile(input Input) (string, error) {

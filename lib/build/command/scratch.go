@@ -42,9 +42,9 @@ func (s scratch) fill(ctx context.Context, job *builder.Job, cfg *recipe.Command
 			return fmt.Errorf("input %s: %w", input.Name, err)
 		case place == s.work() && copied.Kind != object.Dir:
 			return fault.Build.Errorf("input %s is a file, and only a directory can be placed at .", input.Name)
-		case !strings.HasPrefix(input.Name, "_") && copied.Hash != input.Hash:
-			return fault.Corrupt.Errorf("input %s: the store's object %s is damaged", input.Name, input.Hash).
-				WithHint("run bobr-store verify --repair")
+		}
+		if err := input.VerifyCopy(ctx, copied.Hash); err != nil {
+			return err
 		}
 	}
 	if err := errors.Join(os.MkdirAll(s.work(), 0o755), os.Mkdir(s.home(), 0o755), os.Mkdir(s.tmp(), 0o755)); err != nil {

@@ -15,7 +15,7 @@ func (r *run) dispatch(job *builder.Job, config recipe.Config) (builder.Output, 
 	case *recipe.Tree:
 		return builder.Tree(r.ctx, job, config)
 	case *recipe.Bundle:
-		return builder.Bundle(job)
+		return builder.Bundle(r.ctx, job)
 	case *recipe.Group:
 		return builder.Group(), nil
 	case *recipe.Command:

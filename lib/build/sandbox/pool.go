@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"sync"
 
+	"bobr/lib/build/builder"
 	"bobr/lib/build/helper"
 )
 
@@ -15,11 +16,24 @@ const initRole = "bobr-sandbox-init"
 type Pool struct {
 	mu   sync.Mutex
 	idle []*initProcess
+
+	verified sync.Map // a func() error for the path of each input
 }
 
 type initProcess struct {
 	*helper.Process
 	stderr bytes.Buffer // empty unless it crashed
+}
+
+// verify looks at each input once, however many builds share it.
+func (p *Pool) verify(ctx context.Context, inputs []builder.Input) error {
+	for _, in := range inputs {
+		once, _ := p.verified.LoadOrStore(in.Path, sync.OnceValue(func() error { return in.Verify(ctx) }))
+		if err := once.(func() error)(); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 func (p *Pool) run(ctx context.Context, req *request) (*reply, error) {

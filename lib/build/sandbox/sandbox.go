@@ -61,6 +61,9 @@ type reply struct {
 
 // Build runs a Sandbox or a SandboxInstall recipe.
 func (p *Pool) Build(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.Sandbox) (builder.Output, error) {
+	if err := p.verify(ctx, job.Inputs); err != nil {
+		return nil, err
+	}
 	req, err := newRequest(job, cfg)
 	if err != nil {
 		return nil, err

@@ -18,8 +18,8 @@ import (
 
 // Import is FsTreeImport: it gives a directory the owners and modes that its rules choose.
 func Import(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.FsTreeImport) (builder.Output, error) {
-	dir := job.Input("input").Path
-	if info, err := os.Stat(dir); err == nil && !info.IsDir() {
+	input := job.Input("input")
+	if info, err := os.Stat(input.Path); err == nil && !info.IsDir() {
 		return nil, fault.Build.Errorf("input is a file or an fs-tree, and FsTreeImport needs a directory")
 	}
 	texts := make([]string, len(cfg.Rules))
@@ -30,7 +30,10 @@ func Import(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.
 	if err != nil {
 		return nil, err
 	}
-	tree, err := st.Intern(ctx, dir, installer{cfg.Rules, patterns}.attrs)
+	if err := input.Verify(ctx); err != nil {
+		return nil, err
+	}
+	tree, err := st.Intern(ctx, input.Path, installer{cfg.Rules, patterns}.attrs)
 	if errors.Is(err, fault.Invalid) {
 		err = fault.Build.Errorf("%w", err)
 	}

@@ -17,7 +17,7 @@ import (
 func (v *verifier) checkClosure(hash object.Hash) error {
 	var lacking []fstree.Entry
 	kind, err := v.store.Examine(v.ctx, hash, func(e fstree.Entry) error {
-		if e.Kind == object.File && !v.sound[e.Hash] {
+		if e.Kind == object.File && !v.isSound(e.Hash) {
 			lacking = append(lacking, e)
 		}
 		return nil
@@ -26,7 +26,7 @@ func (v *verifier) checkClosure(hash object.Hash) error {
 		return err
 	}
 	for _, e := range lacking {
-		if _, found := v.sound[e.Hash]; !found {
+		if !v.damaged[e.Hash] {
 			v.report(Fault{
 				Problem: Missing, Path: strings.TrimPrefix(v.store.FsFilePath(e.Hash), v.store.Dir()+"/"), FsFile: e.Hash,
 				Detail: fmt.Sprintf("it is %q in the fs-tree %s", e.Path, hash),
@@ -40,7 +40,7 @@ func (v *verifier) checkClosure(hash object.Hash) error {
 	return nil
 }
 
-// checkRoots compares the materialised trees with their manifests, since builds use them unchecked.
+// checkRoots compares the materialised trees with their manifests, since builds look only at their times.
 func (v *verifier) checkRoots() error {
 	hashes, err := v.store.Hashes(store.FsTrees)
 	if err != nil {
@@ -97,11 +97,14 @@ func (v *verifier) checkEntry(e disk.Entry, want fstree.Entry) error {
 		return err
 	}
 	if e.Kind == disk.File {
-		if stored, err := disk.At(v.store.FsFilePath(want.Hash)).Stat(); err == nil && stored.Ino == stat.Ino && v.sound[want.Hash] {
+		if stored, err := disk.At(v.store.FsFilePath(want.Hash)).Stat(); err == nil && stored.Ino == stat.Ino && v.isSound(want.Hash) {
 			return nil
 		}
 		_, err = store.CheckFsFileAt(v.ctx, e.Place, want.Hash)
 		return err
+	}
+	if e.Kind == disk.Dir && stat.Mtime != disk.CanonicalTime {
+		return fault.Corrupt.Errorf("the directory %q was changed", want.Path)
 	}
 	attrs, err := store.AttrsOf(stat)
 	actual := fstree.Dir(want.Path, attrs)

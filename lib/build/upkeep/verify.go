@@ -73,8 +73,18 @@ type verifier struct {
 
 	mu sync.Mutex
 	Findings
-	// sound has every fs-file that was found, and whether it verified. It only grows while they are read.
-	sound map[object.FsFileHash]bool
+	// Every fs-file that was found is in one of these. They only grow while those are read.
+	sound   map[shortHash]struct{}
+	damaged map[object.FsFileHash]bool
+}
+
+// shortHash is the start of an fs-file's hash, for a quarter of the memory. Among a
+// million fs-files, the odds that one passes for a given absent one are 1 in 10^13.
+type shortHash [8]byte
+
+func (v *verifier) isSound(hash object.FsFileHash) bool {
+	_, found := v.sound[shortHash(hash[:])]
+	return found && !v.damaged[hash]
 }
 
 // Verify rehashes all content, and checks that every mapping, ref, record and
@@ -83,9 +93,9 @@ func Verify(ctx context.Context, st *store.Store) (Findings, error) {
 	if err := requireOwnFsFiles(st); err != nil {
 		return Findings{}, err
 	}
-	v := &verifier{ctx: ctx, store: st, task: observe.Start(ctx, "verifying", 0, 0), sound: map[object.FsFileHash]bool{}}
+	v := &verifier{ctx: ctx, store: st, task: observe.Start(ctx, "verifying", 0, 0)}
 	defer v.task.Done()
-	v.names = map[object.Hash][]string{}
+	v.names, v.sound, v.damaged = map[object.Hash][]string{}, map[shortHash]struct{}{}, map[object.FsFileHash]bool{}
 	// Names come first: whatever has one by now was complete before, so a build beside us is never blamed.
 	for _, step := range []func() error{v.readNames, v.checkFsFiles, v.checkObjects, v.checkRoots} {
 		if err := step(); err != nil {
@@ -176,7 +186,11 @@ func (v *verifier) checkFsFiles() error {
 		}
 		v.task.Add(1, size)
 		v.mu.Lock()
-		v.sound[hash] = err == nil
+		if err == nil {
+			v.sound[shortHash(hash[:])] = struct{}{}
+		} else {
+			v.damaged[hash] = true
+		}
 		v.mu.Unlock()
 		if err == nil {
 			return nil

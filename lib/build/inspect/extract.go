@@ -8,6 +8,7 @@ import (
 	"bobr/lib/build/object"
 	"bobr/lib/build/store"
 	"bobr/lib/fault"
+	"bobr/lib/observe"
 )
 
 // Cat writes a stored file to w: a file object, a file inside an object or an
@@ -26,15 +27,36 @@ func Cat(ctx context.Context, st *store.Store, part store.Part, w io.Writer) err
 		if e.Kind != disk.File {
 			return notAFile(part, e.Kind)
 		}
-		actual, err := object.HashPath(ctx, st.ObjectPath(part.Hash), object.Options{})
-		if err == nil {
-			err = store.CheckObject(part.Hash, actual.Hash)
-		}
-		if err != nil {
+		if err := rehash(ctx, st, part.Hash); err != nil {
 			return err
 		}
 		return send(e.Place, w)
 	})
+}
+
+// Checkout is Store.Checkout, which verifies all that has a hash of its own. A
+// part of a directory object has none, so the whole is hashed first.
+func Checkout(ctx context.Context, st *store.Store, part store.Part, target store.Target) error {
+	if part.Inner != "" {
+		kind, err := st.Examine(ctx, part.Hash, nil)
+		if err == nil && kind == store.Directory {
+			err = rehash(ctx, st, part.Hash)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return st.Checkout(ctx, part, target)
+}
+
+func rehash(ctx context.Context, st *store.Store, hash object.Hash) error {
+	task := observe.Start(ctx, "verifying", 0, 0)
+	defer task.Done()
+	actual, err := object.HashPath(ctx, st.ObjectPath(hash), object.Options{Task: task})
+	if err != nil {
+		return err
+	}
+	return store.CheckObject(hash, actual.Hash)
 }
 
 func catFsFile(ctx context.Context, st *store.Store, part store.Part, w io.Writer) error {
