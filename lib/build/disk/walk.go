@@ -41,13 +41,14 @@ func Children[R any](e Entry, visit func(Entry) (R, error)) ([]R, error) {
 	if dir.depth >= MaxDepth && !e.walk.anyDepth {
 		return nil, fault.Invalid.Errorf("%.200q…: more than %d directories deep", e.Path(), MaxDepth)
 	}
-	listed, err := dir.file.ReadDir(-1)
+	listed, err := dir.list()
 	if err != nil {
 		return nil, fmt.Errorf("list %q: %w", e.Path(), err)
 	}
-	results := make([]R, len(listed))
-	return results, e.walk.group.Each(len(listed), func(i int) (err error) {
-		results[i], err = visit(Entry{dir.At(listed[i].Name()), kindOf(listed[i].Type()), e.walk})
+	results := make([]R, len(listed.ends))
+	return results, e.walk.group.Each(len(results), func(i int) (err error) {
+		name, kind := listed.at(i)
+		results[i], err = visit(Entry{dir.At(name), kind, e.walk})
 		return err
 	})
 }
