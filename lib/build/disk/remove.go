@@ -14,7 +14,7 @@ import (
 func RemoveAll(path string) error {
 	root, err := Walk(context.Background(), At(path))
 	if err != nil {
-		return ignoreAbsent(err)
+		return IgnoreAbsent(err)
 	}
 	root.walk.anyDepth = true
 	return remove(root)
@@ -22,19 +22,19 @@ func RemoveAll(path string) error {
 
 func remove(e Entry) error {
 	if e.Kind != Dir {
-		return ignoreAbsent(e.Unlink())
+		return IgnoreAbsent(e.Unlink())
 	}
 	rmdir := func() error { return unix.Unlinkat(e.dirfd(), e.Name, unix.AT_REMOVEDIR) }
 	if rmdir() == nil {
 		return nil
 	}
 	if err := e.MakeWritable(); err != nil {
-		return ignoreAbsent(err)
+		return IgnoreAbsent(err)
 	}
 	if err := e.EachChild(remove); err != nil {
-		return ignoreAbsent(err)
+		return IgnoreAbsent(err)
 	}
-	return ignoreAbsent(e.call("rmdir", rmdir))
+	return IgnoreAbsent(e.call("rmdir", rmdir))
 }
 
 // Unlink removes the file or symlink at p.
@@ -51,7 +51,8 @@ func (p Place) MakeWritable() error {
 	return p.chmod(stat.Mode | 0o700)
 }
 
-func ignoreAbsent(err error) error {
+// IgnoreAbsent returns err, unless that says that something does not exist.
+func IgnoreAbsent(err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}

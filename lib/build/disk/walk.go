@@ -75,5 +75,5 @@ func (e Entry) StatAll(visit func(Stat)) error {
 	if err == nil && e.Kind == Dir {
 		err = e.EachChild(func(child Entry) error { return child.StatAll(visit) })
 	}
-	return ignoreAbsent(err)
+	return IgnoreAbsent(err)
 }

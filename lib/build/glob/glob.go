@@ -44,9 +44,6 @@ func (s *byteSet) add(low, high byte) {
 
 func (s byteSet) inverse() byteSet { return byteSet{^s[0], ^s[1], ^s[2], ^s[3]} }
 
-// String returns the pattern as it was written.
-func (p *Pattern) String() string { return p.text }
-
 // Match reports whether the pattern matches all of path.
 func (p *Pattern) Match(path string) bool {
 	if n := len(p.terms); n > 0 && p.terms[n-1].kind == literal && !strings.HasSuffix(path, p.terms[n-1].text) {

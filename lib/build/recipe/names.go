@@ -5,6 +5,8 @@ import (
 	"hash/crc32"
 	"path"
 	"strings"
+
+	"bobr/lib/build/glob"
 )
 
 // MaxName is the most bytes in a recipe's name.
@@ -64,4 +66,4 @@ func (t *Tree) SoleFile() (TreeEntry, bool) {
 }
 
 // IsGlob reports whether From is a pattern rather than a literal path.
-func (c Copy) IsGlob() bool { return strings.ContainsAny(c.From, "*?[]{}") }
+func (c Copy) IsGlob() bool { return strings.ContainsAny(c.From, glob.Special) }

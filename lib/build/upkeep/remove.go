@@ -54,7 +54,7 @@ func removeAtOnce(ctx context.Context, st *store.Store, paths []string, task *ob
 	hidden := make([]string, len(paths))
 	err := parallel.Each(ctx, len(paths), func(i int) (err error) {
 		hidden[i], err = unlinkOrHide(st.Dir() + "/" + paths[i])
-		return ignoreAbsent(err)
+		return disk.IgnoreAbsent(err)
 	})
 	if err == nil {
 		err = durable.Flush(slices.Collect(maps.Keys(dirs))...)

@@ -95,14 +95,7 @@ func measureArea(ctx context.Context, st *store.Store, area store.Area, seen map
 func statAll(ctx context.Context, path string, visit func(disk.Stat)) error {
 	root, err := disk.Walk(ctx, disk.At(path))
 	if err != nil {
-		return ignoreAbsent(err)
+		return disk.IgnoreAbsent(err)
 	}
 	return root.StatAll(visit)
-}
-
-func ignoreAbsent(err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	}
-	return err
 }
