@@ -17,7 +17,9 @@ and prints one JSON line for each.
   --dry-run          say what would be built, and why; write nothing
   --check            build again and list the files that differ
   --rehash           read every source again
-  --quiet            print only warnings and errors on stderr
+  -q, --quiet        print only warnings and errors on stderr
+  --verbose          trace requests on stderr
+  --stats            end with one JSON line of totals on stderr
   --field NAME       print that field of each line
   --table            align the lines for people
 
@@ -52,7 +54,7 @@ for arg do
 		case $operands_only$arg in
 		-h | --help) usage && exit ;;
 		--store | --providers | --field | --jobs | -j) pending=$arg && continue ;;
-		-k | --keep-going | --check | --quiet | --table) switches="$switches $arg" ;;
+		-k | --keep-going | --check | -q | --quiet | --verbose | --stats | --table) switches="$switches $arg" ;;
 		--dry-run) dry_run=yes ;;
 		--rehash) rehash=yes ;;
 		--) operands_only=yes ;;
@@ -122,6 +124,14 @@ while [ -n "$interrupted" ]; do
 	kill -0 "$realizer" 2>/dev/null || break
 done
 
-if [ "$status" -eq 0 ]; then write_context success 0; else write_context failed "$status"; fi
+if [ "$status" -eq 0 ]; then
+	write_context success 0
+elif [ "$status" -eq 2 ] && [ ! -e "$logs/events.jsonl" ]; then
+	# Refused before it started, so there was no run.
+	rm -f "$logs/context.json" "$logs/recipe-catalog.json"
+	rmdir "$logs" 2>/dev/null || true
+else
+	write_context failed "$status"
+fi
 rmdir "$work" 2>/dev/null || true
 exit "$status"

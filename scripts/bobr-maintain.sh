@@ -33,6 +33,7 @@ while [ $# -gt 0 ]; do
 	option=$1
 	shift
 	case $option in
+	--repair=*) refuse "--repair takes no value" ;;
 	--*=*)
 		set -- "${option#*=}" "$@"
 		option=${option%%=*}
