@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -15,7 +16,14 @@ type comparison struct {
 	caveat             string  // how the two sides differ
 	setup              func(*lab)
 	ours, peer         side
+	floor              floor
 	counts             func(*lab, usage) string // requests and statements of one run of ours
+}
+
+// floor is a program that does only the part of a job that bobr cannot avoid.
+type floor struct {
+	what    string
+	sources string // Go files, relative to testdata
 }
 
 // side is a timed line, and an untimed one before it. $N is a new directory for each run.
@@ -25,12 +33,13 @@ func (s side) prepare(l *lab) {
 	l.fresh()
 	l.sh(s.before)
 	if strings.Contains(s.before+s.run, "$N") {
-		settle()
+		settle(0)
 	}
 }
 
 type rowResult struct {
 	Ours, Peer float64 // median seconds
+	Floor      float64
 	PeakMiB    float64
 	Counts     string
 }
@@ -41,18 +50,27 @@ func (r rowResult) speedUp() float64 { return r.Peer / r.Ours }
 func (c comparison) measure(ctx context.Context) (rowResult, error) {
 	l := newLab(ctx)
 	c.setup(l)
-	settle()
+	if c.floor.sources != "" {
+		l.compile("floor", c.floor.sources)
+	}
+	settle(0)
 	c.peer.prepare(l)
 	l.time(c.peer.run)
 	c.ours.prepare(l)
 	used := l.inspect(c.ours.run)
 	result := rowResult{PeakMiB: used.PeakMiB}
-	var ours, peer []float64
+	var ours, peer, least []float64
 	for range runs(cmp.Or(c.runs, 5)) {
 		c.peer.prepare(l)
 		peer = append(peer, l.time(c.peer.run))
 		c.ours.prepare(l)
 		ours = append(ours, l.time(c.ours.run))
+		if c.floor.sources != "" {
+			least = append(least, l.time("$HOME/floor"))
+		}
+	}
+	if len(least) > 0 {
+		result.Floor = median(least)
 	}
 	if c.counts != nil {
 		result.Counts = c.counts(l, used)
@@ -70,10 +88,14 @@ func (c comparison) cells(r rowResult) []string {
 	} else if r.speedUp() < c.target {
 		verdict = targetText(c.target) + ": **missed**"
 	}
+	notes := []string{r.Counts, c.caveat}
+	if r.Floor > 0 {
+		notes = append(notes, fmt.Sprintf("floor: %s %s, %s", c.floor.what, duration(r.Floor), ratio(r.Peer/r.Floor)))
+	}
 	return []string{
 		c.id, c.work, duration(r.Ours), c.peerName, duration(r.Peer), ratio(r.speedUp()),
 		verdict, fmt.Sprintf("%.0f MiB", r.PeakMiB),
-		strings.Trim(r.Counts+"; "+c.caveat, "; "),
+		strings.Join(slices.DeleteFunc(notes, func(note string) bool { return note == "" }), "; "),
 	}
 }
 

@@ -4,18 +4,22 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"slices"
 	"strings"
-	"syscall"
 )
 
 // scenario is a sequence of commands, run from an empty home at each of its sizes.
 type scenario struct {
 	name, title string
 	sizes       []int // the last is ten times the one before
-	runs        int   // default 3
 	setup       func(l *lab, size int)
 	steps       []step
+	warm        string // a line that brings into the page cache what the steps read; default readInputs
+	mebibytes   int    // about how much a step writes at the largest size
 }
+
+// readInputs reads the workloads and all that the pass has written.
+const readInputs = "find $FILES $CASES $RECORDS $N/ -type f -print0 | xargs -0 -r -P 2 cat > /dev/null"
 
 // step is a timed line, with an untimed one before it. $N is a new directory for each pass, and holds the home.
 type step struct {
@@ -33,8 +37,8 @@ func (s scenario) measure(ctx context.Context) (result scenarioResult, err error
 		s.setup(l, size)
 		steps := make([]usage, len(s.steps))
 		times := make([][]float64, len(s.steps))
-		for range runs(cmp.Or(s.runs, 3)) {
-			for i, used := range s.pass(l) {
+		for range runs(3) {
+			for i, used := range s.pass(l, size) {
 				times[i] = append(times[i], used.Seconds)
 				used.PeakMiB = max(used.PeakMiB, steps[i].PeakMiB)
 				steps[i] = used
@@ -48,13 +52,14 @@ func (s scenario) measure(ctx context.Context) (result scenarioResult, err error
 	return result, l.close()
 }
 
-func (s scenario) pass(l *lab) (used []usage) {
+func (s scenario) pass(l *lab, size int) (used []usage) {
 	l.fresh()
 	l.vars["BOBR_HOME"] = l.vars["N"] + "/home"
 	for _, step := range s.steps {
 		l.sh(step.before)
+		l.sh(cmp.Or(s.warm, readInputs))
 		if !step.unsettled {
-			syscall.Sync()
+			settle(s.mebibytes * size / slices.Max(s.sizes))
 		}
 		used = append(used, l.inspect(step.run))
 	}

@@ -36,7 +36,8 @@ func newLab(ctx context.Context) *lab {
 	l.check(os.Chmod(l.dir, 0o755))
 	l.vars = map[string]string{
 		"W": *dataDir, "SOURCE": source, "HOME": l.dir, "BOBR_HOME": filepath.Join(l.dir, "home"),
-		"PATH":                      source + "/bin:" + source + "/scripts:" + os.Getenv("PATH"),
+		"PATH":    source + "/bin:" + source + "/scripts:" + os.Getenv("PATH"),
+		"GOCACHE": goEnv("GOCACHE"), "GOMODCACHE": goEnv("GOMODCACHE"),
 		"AWS_EC2_METADATA_DISABLED": "true",
 		"NIX_CONFIG":                "experimental-features = nix-command\nsubstituters =\nbuild-users-group =",
 	}
@@ -47,6 +48,12 @@ func newLab(ctx context.Context) *lab {
 	// would search past the inodes that the run before it, the peer's, had just freed.
 	l.sh("chattr +T . || true")
 	return l
+}
+
+// goEnv is a setting of the user's own, since a lab has another home.
+func goEnv(name string) string {
+	value, _ := exec.Command("go", "env", name).Output()
+	return strings.TrimSpace(string(value))
 }
 
 func (l *lab) check(err error) {
@@ -64,7 +71,8 @@ func (l *lab) close() error {
 	if *keep {
 		log.Printf("kept %s", l.dir)
 	} else if l.dir != "" {
-		l.sh(`chmod -R u+rwX . && cd / && rm -rf "$OLDPWD"`)
+		// Many at once, since each removal may wait for the disk.
+		l.sh(`chmod -R u+rwX . && find . ! -type d -print0 | xargs -0 -r -P 32 -n 200 rm -f && cd / && rm -rf "$OLDPWD"`)
 	}
 	return err
 }
@@ -164,11 +172,11 @@ func (l *lab) fresh() {
 }
 
 // settle keeps earlier writes out of the next measurement. It also touches and frees
-// some memory: a virtual machine pays its host for the first touch of a page, which
+// at least 768 MiB: a virtual machine pays its host for the first touch of a page, which
 // can double the time of whatever fills the page cache next.
-func settle() {
+func settle(mebibytes int) {
 	syscall.Sync()
-	memory, err := syscall.Mmap(-1, 0, 768<<20, syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
+	memory, err := syscall.Mmap(-1, 0, max(768, mebibytes)<<20, syscall.PROT_WRITE, syscall.MAP_PRIVATE|syscall.MAP_ANON)
 	if err != nil {
 		return
 	}

@@ -13,6 +13,7 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unicode"
 )
 
 var (
@@ -75,5 +76,7 @@ func run(ctx context.Context) (failed int) {
 }
 
 func chosen(list, name string) bool {
-	return list == "all" || slices.Contains(strings.Split(list, ","), name)
+	names := strings.Split(list, ",")
+	number := strings.TrimRightFunc(name, unicode.IsLetter) // 19 stands for 19a to 19g
+	return list == "all" || slices.Contains(names, name) || number != "" && slices.Contains(names, number)
 }

@@ -3,6 +3,7 @@ package main
 import (
 	"fmt"
 	"slices"
+	"strings"
 	"time"
 )
 
@@ -25,6 +26,7 @@ func hashRows() []comparison {
 		id: "2", work: "`bobr-hash` of one 1 GiB file", peerName: "`nix hash path`", target: 1,
 		setup: func(l *lab) { l.workload("huge", "head -c 1073741824 /dev/urandom > $OUT") },
 		ours:  side{run: "bobr-hash $W/huge"}, peer: side{run: "nix hash path $W/huge"},
+		floor: floor{"SHA-256 with no reading takes", "sha256/main.go"},
 	}, {
 		id: "3", work: "`pin` of **tree**, unchanged", peerName: "`nix hash path`", target: 6, runs: 11,
 		caveat: "the peer reads every byte, `pin` one `stat` a file",
@@ -48,7 +50,7 @@ func buildRows() []comparison {
 	ccache := side{run: "ccache cc -O2 -c main.c -o peer.o"}
 	return []comparison{{
 		id: "4", work: "**graph**, nothing to do", peerName: "`ninja`", target: 1, runs: 31,
-		caveat: "bobr keys every node and finds the goal; ninja checks the time of every output",
+		caveat: "bobr hashes the request, recalls its goal's key and finds the result; ninja parses its file and checks the time of every output",
 		setup: func(l *lab) {
 			graph(l)
 			l.sh("bobr-realize graph.json; ninja > /dev/null")
@@ -62,7 +64,7 @@ func buildRows() []comparison {
 		peer:   side{before: "cp build.ninja $N", run: "ninja -C $N -j 2"},
 	}, {
 		id: "6", work: "`exec` hit on one small C file", peerName: "`ccache` hit", target: 1.0 / 3, runs: 201,
-		setup: smallC, ours: hit, peer: ccache,
+		setup: smallC, ours: hit, peer: ccache, floor: realizeFloor,
 	}, {
 		id: "6r", work: "the same, with a remote provider configured", peerName: "`ccache` hit", target: 1.0 / 3, runs: 201,
 		setup: func(l *lab) {
@@ -205,14 +207,23 @@ func verifyRow() comparison {
 	}
 }
 
+// startFloor links the libraries that a binary needs, and nothing of bobr.
+func startFloor(libraries ...string) floor {
+	return floor{"starting its libraries takes", "floor/" + strings.Join(append(libraries, "main.go"), ".go floor/")}
+}
+
+var realizeFloor = startFloor("s3", "zstd", "cose", "sources")
+
 func startRows() (rows []comparison) {
+	floors := map[string]floor{
+		"realize": realizeFloor, "import": startFloor("s3", "zstd", "cose"), "repo": startFloor("s3", "zstd", "cose"),
+		"ingest": startFloor("s3", "zstd", "catalog", "parquet"), "runplan": startFloor("s3", "catalog"),
+	}
 	for i, program := range []string{"hash", "realize", "import", "store", "repo", "ingest", "runplan"} {
 		rows = append(rows, comparison{
-			id: fmt.Sprintf("19%c", 'a'+i), work: "`bobr-" + program + " --version`", peerName: "an empty Go program", target: 1.0 / 3, runs: 201,
-			setup: func(l *lab) {
-				l.workload("empty", `echo 'package main; func main() {}' > empty.go; CGO_ENABLED=0 go build -o $OUT empty.go`)
-			},
-			ours: side{run: "bobr-" + program + " --version"}, peer: side{run: "$W/empty"},
+			id: fmt.Sprintf("19%c", 'a'+i), work: "`bobr-" + program + " --version`", peerName: "an empty Go program", target: 1.0 / 3, runs: 501,
+			setup: func(l *lab) { l.compile("empty", "empty/main.go") },
+			ours:  side{run: "bobr-" + program + " --version"}, peer: side{run: "$HOME/empty"}, floor: floors[program],
 		})
 	}
 	return rows

@@ -145,7 +145,7 @@ func datasetVerbs() scenario {
 func runVerbs() scenario {
 	const claim = "bobr-runplan claim --stats steps > $N/lease"
 	return scenario{
-		name: "runs", title: "Runs, by number of 1 KB cases", sizes: caseCounts, runs: 1,
+		name: "runs", title: "Runs, by number of 1 KB cases", sizes: caseCounts,
 		setup: func(l *lab, n int) {
 			l.cases(prose, n)
 			l.scorer()

@@ -26,27 +26,28 @@ func buildShapes() []scenario {
 		plain("bobr-store verify"),
 	}
 	return []scenario{{
-		name: "chain", title: "A chain of builds, by depth", sizes: []int{1_000, 10_000}, runs: 1, steps: graphSteps,
+		name: "chain", title: "A chain of builds, by depth", sizes: []int{1_000, 10_000}, steps: graphSteps,
 		setup: func(l *lab, n int) { l.write("graph.json", layeredGraph(n, 1)) },
 	}, {
-		name: "diamonds", title: "Layers of 50 builds, each taking the whole layer below, by number of builds", sizes: []int{500, 5_000}, runs: 1, steps: graphSteps,
+		name: "diamonds", title: "Layers of 50 builds, each taking the whole layer below, by number of builds", sizes: []int{500, 5_000}, steps: graphSteps,
 		setup: func(l *lab, n int) { l.write("graph.json", layeredGraph(n, 50)) },
 	}, {
-		name: "flat", title: "One directory, by number of small files", sizes: []int{20_000, 200_000}, runs: 1, steps: treeSteps,
+		name: "flat", title: "One directory, by number of small files", sizes: []int{20_000, 200_000}, mebibytes: 1_500, steps: treeSteps,
 		setup: func(l *lab, n int) { l.files("flat", n, 100, nth) },
 	}, {
-		name: "deep", title: "Directories nested 500 deep, by number of small files", sizes: []int{1_000, 10_000}, runs: 1, steps: treeSteps,
+		name: "deep", title: "Directories nested 500 deep, by number of small files", sizes: []int{1_000, 10_000}, steps: treeSteps,
 		setup: func(l *lab, n int) {
 			l.files("deep", n, 100, func(i int) string { return strings.Repeat("d/", i*500/n) + nth(i) })
 		},
 	}, {
-		name: "huge", title: "Four large files, by MiB in all", sizes: []int{200, 2_000}, runs: 1, steps: treeSteps,
+		name: "huge", title: "Four large files, by MiB in all", sizes: []int{200, 2_000}, mebibytes: 2_500, steps: treeSteps,
 		setup: func(l *lab, n int) {
 			l.workload(fmt.Sprint("huge-", n), "mkdir $OUT; for i in 1 2 3 4; do head -c $((SIZE / 4))M /dev/urandom > $OUT/$i; done")
 			l.vars["FILES"] = fmt.Sprint(*dataDir, "/huge-", n)
 		},
 	}, {
-		name: "full", title: "A store that is already full, by number of fs-files", sizes: []int{100_000, 1_000_000}, runs: 1,
+		name: "full", title: "A store that is already full, by number of fs-files", sizes: []int{100_000, 1_000_000},
+		warm: "bobr-store ls > /dev/null; bobr-store du",
 		setup: func(l *lab, n int) {
 			l.files("flat", 20_000, 100, nth)
 			l.vars["BOBR_STORE"] = fmt.Sprint(l.dir, "/store-", n)
@@ -61,7 +62,7 @@ func buildShapes() []scenario {
 			plain("bobr-store gc"),
 		},
 	}, {
-		name: "make", title: "`make -j32` of `exec` steps, by number of steps", sizes: []int{100, 1_000}, runs: 1,
+		name: "make", title: "`make -j32` of `exec` steps, by number of steps", sizes: []int{100, 1_000},
 		setup: func(l *lab, n int) {
 			l.files("flat", n, 100, nth)
 			l.write("Makefile", "all: $(patsubst %,%.out,$(wildcard n*[0-9]))\n%.out: %\n\t@bobr-realize exec -q --in $< --out $@ -- cp $< $@\n")
@@ -71,7 +72,7 @@ func buildShapes() []scenario {
 			plain("make -j32 -C $N/src -f $HOME/Makefile").after("rm $N/src/*.out").named("all hits, outputs restored"),
 		},
 	}, {
-		name: "busy", title: "Beside 1 GiB of another program's unflushed writes, by number of 4 KiB files", sizes: fileCounts[1:], runs: 1,
+		name: "busy", title: "Beside 1 GiB of another program's unflushed writes, by number of 4 KiB files", sizes: fileCounts[1:],
 		setup: usualFiles,
 		steps: []step{
 			whileBusy(execMiss).named("`bobr-realize exec`, a miss"),
@@ -88,19 +89,21 @@ func caseShapes() []scenario {
 	}
 	ofShape := func(s shape, title string, largest int) scenario {
 		return scenario{
-			name: s.name, title: title + ", by number of cases", sizes: []int{largest / 10, largest}, runs: 1, steps: steps,
+			name: s.name, title: title + ", by number of cases", sizes: []int{largest / 10, largest}, steps: steps,
 			setup: func(l *lab, n int) { l.cases(s, n) },
 		}
 	}
+	many := ofShape(prose, "Cases of 1 KB", 2_000_000)
+	many.mebibytes = 5_000
 	return []scenario{
-		ofShape(prose, "Cases of 1 KB", 2_000_000),
+		many,
 		ofShape(tiny, "Cases of 100 bytes", 1_000_000),
 		ofShape(massive, "Cases of 1 MiB", 200),
 		ofShape(numbers, "Cases that are mostly numbers", 100_000),
 		ofShape(escapes, "Cases that are mostly escapes", 100_000),
 		ofShape(manyKeys, "Cases with 10,000 keys", 500),
 		{
-			name: "gates", title: "A profile with 64 gates, by number of cases", sizes: caseCounts[1:], runs: 1,
+			name: "gates", title: "A profile with 64 gates, by number of cases", sizes: caseCounts[1:],
 			setup: func(l *lab, n int) {
 				l.cases(prose, n)
 				l.scorer()
@@ -111,13 +114,13 @@ func caseShapes() []scenario {
 				plain("bobr-runplan work --stats run -- ./score"),
 			},
 		}, {
-			name: "chunks", title: "Claiming, by number of chunks", sizes: []int{20, 2_000, 20_000}, runs: 1,
+			name: "chunks", title: "Claiming, by number of chunks", sizes: []int{20, 2_000, 20_000},
 			setup: func(l *lab, n int) { l.cases(tiny, n) },
 			steps: []step{
 				plain("bobr-runplan claim --stats run").after("bobr-ingest $CASES | bobr-runplan --name run --chunk-size 1"),
 			},
 		}, {
-			name: "catalog", title: "A catalog that is already full, by number of datasets and of runs", sizes: []int{1_000, 10_000}, runs: 1,
+			name: "catalog", title: "A catalog that is already full, by number of datasets and of runs", sizes: []int{1_000, 10_000},
 			setup: func(l *lab, _ int) {
 				l.records("jsonl", 10)
 				l.sh(`export BOBR_HOME=$HOME/full; have=$(bobr-ingest list | wc -l)
@@ -131,7 +134,7 @@ func caseShapes() []scenario {
 				plain("bobr-runplan list --stats"),
 			},
 		}, {
-			name: "far", title: "S3 50 ms away, with PostgreSQL, by number of 1 KB cases", sizes: []int{5_000, 50_000}, runs: 1,
+			name: "far", title: "S3 50 ms away, with PostgreSQL, by number of 1 KB cases", sizes: []int{5_000, 50_000},
 			setup: func(l *lab, n int) {
 				l.cases(prose, n)
 				l.scorer()

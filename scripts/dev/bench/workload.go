@@ -46,6 +46,11 @@ func (l *lab) write(name, text string) {
 	l.check(os.WriteFile(filepath.Join(l.dir, name), []byte(text), 0o644))
 }
 
+// compile builds Go files of testdata into a program in the lab, as bobr's own are built.
+func (l *lab) compile(program, sources string) {
+	l.sh("cd $SOURCE/scripts/dev/bench/testdata; CGO_ENABLED=0 go build -tags urfave_cli_no_docs -o $HOME/" + program + " " + sources)
+}
+
 func (l *lab) tree() { l.workload("tree", `cp -aL "$(go env GOROOT)" $OUT`) }
 
 // files sets $FILES to a tree of n distinct files of about size bytes, file i lying at place(i).
