@@ -13,9 +13,6 @@ import (
 	"bobr/lib/fault"
 )
 
-// maxDepth bounds a schema's nesting, so that a row with JSON columns fits in a case.
-const maxDepth = 60
-
 // A writer appends the next value of one node of the schema, taking it from the cursors
 // of the leaves below. A value's definition level tells how much of its path exists, and
 // its repetition level in which list it starts a new element.
@@ -71,9 +68,6 @@ func skipIfAbsent(leaves []*cursor, level int) (bool, error) {
 
 // value writes a column that is known to be there.
 func (t *Table) value(c *pq.Column) (writer, error) {
-	if c.Depth() > maxDepth {
-		return nil, fault.Invalid.Errorf("columns nest more than %d deep", maxDepth)
-	}
 	if c.Leaf() {
 		return t.leaf(c), nil
 	}

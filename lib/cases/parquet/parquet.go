@@ -37,6 +37,9 @@ func Open(f *input.File) (_ *Table, err error) {
 	}
 	t := &Table{name: f.Name, limit: f.RecordBytes()}
 	defer t.survive(&err)
+	if tooDeep(whole) {
+		return nil, fault.Invalid.Errorf("%s: columns nest more than %d deep", f.Name, maxDepth)
+	}
 	file, err := pq.OpenFile(whole, whole.Size(), pq.SkipPageIndex(true), pq.SkipBloomFilters(true))
 	if err != nil {
 		return nil, t.damaged(err)
