@@ -10,7 +10,10 @@ import (
 // Tree hashes a directory that is described entry by entry, in any order.
 // Missing parents are implied and a directory may repeat; any other repeated
 // path, or one below a file or symlink, is an error. The zero Tree is empty.
-type Tree struct{ root treeNode }
+type Tree struct {
+	root  treeNode
+	nodes int
+}
 
 type treeNode struct {
 	kind     Kind
@@ -63,6 +66,9 @@ func (t *Tree) add(path string, kind Kind, hash Hash) error {
 	for i, name := range names {
 		last := i == len(names)-1
 		child, exists := node.children[name]
+		if !exists {
+			t.nodes++
+		}
 		switch {
 		case !exists && last:
 			child = node.adopt(name, &treeNode{kind: kind, hash: hash})
@@ -97,6 +103,9 @@ func (t *Tree) fileAt(path string) (Hash, bool) {
 	}
 	return node.hash, node.kind == File
 }
+
+// Len is the number of nodes below the root, implied parents included.
+func (t *Tree) Len() int { return t.nodes }
 
 // Hash is the object hash of the directory described so far.
 func (t *Tree) Hash() Hash { return t.root.dirHash() }

@@ -38,6 +38,9 @@ func (e TarEntry) AddTo(tree *object.Tree, hash object.Hash) (err error) {
 	if err != nil {
 		return invalid("%v", err)
 	}
+	if tree.Len() > maxEntries { // one entry can imply a thousand, and each takes memory
+		return invalid("the directory has more than %d entries with its implied parents", maxEntries)
+	}
 	return nil
 }
 
