@@ -13,6 +13,7 @@ import (
 	"net/http"
 	"os"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"bobr/lib/fault"
@@ -72,7 +73,7 @@ func Roots(bundle string) (*x509.CertPool, error) {
 	if bundle == "" {
 		return nil, nil
 	}
-	pem, err := os.ReadFile(bundle)
+	pem, err := ReadPEM(bundle)
 	if err != nil {
 		return nil, fault.Invalid.Errorf("CA bundle: %w", err)
 	}
@@ -84,6 +85,22 @@ func Roots(bundle string) (*x509.CertPool, error) {
 		return nil, fault.Invalid.Errorf("CA bundle %s holds no PEM certificate", bundle)
 	}
 	return pool, nil
+}
+
+const maxPEMBytes = 16 << 20
+
+// ReadPEM reads a file of keys or certificates, of at most 16 MiB.
+func ReadPEM(path string) ([]byte, error) {
+	file, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := io.ReadAll(io.LimitReader(file, maxPEMBytes+1))
+	if len(data) > maxPEMBytes {
+		return nil, fmt.Errorf("%s is larger than %d MiB", path, maxPEMBytes>>20)
+	}
+	return data, err
 }
 
 type stallKey struct{}
@@ -100,6 +117,17 @@ func stallWithin(ctx context.Context, stall time.Duration) time.Duration {
 	return stall
 }
 
+// minRate is in bytes a second. It leaves room for many transfers on the slowest of links.
+const minRate = 256
+
+type minRateKey struct{}
+
+// WithMinRate returns a context whose responses also stall when they only trickle: each
+// Options.Stall of waiting must bring 256 bytes a second. It is for transfers with no deadline.
+func WithMinRate(ctx context.Context) context.Context {
+	return context.WithValue(ctx, minRateKey{}, true)
+}
+
 // watchdog ends a request during which no byte moves.
 type watchdog struct {
 	*http.Transport
@@ -109,9 +137,7 @@ type watchdog struct {
 func (w *watchdog) RoundTrip(req *http.Request) (*http.Response, error) {
 	ctx, cancel := context.WithCancelCause(req.Context())
 	t := &transfer{ctx: ctx, cancel: cancel, stall: stallWithin(ctx, w.opts.Stall)}
-	t.timer = time.AfterFunc(t.stall, func() {
-		cancel(&Error{Kind: fault.Transient, Reason: ReasonTimeout, Err: fmt.Errorf("no data for %v", t.stall)})
-	})
+	t.timer = time.AfterFunc(t.stall, t.timeOut)
 	req = req.WithContext(ctx)
 	if req.Body != nil && req.Body != http.NoBody {
 		req.Body = requestBody{req.Body, t}
@@ -126,7 +152,11 @@ func (w *watchdog) RoundTrip(req *http.Request) (*http.Response, error) {
 		cancel(nil)
 		return nil, err
 	}
-	resp.Body = responseBody{resp.Body, t}
+	body := &responseBody{body: resp.Body, transfer: t, quota: 1}
+	if ctx.Value(minRateKey{}) != nil {
+		body.quota = max(1, int64(minRate*t.stall.Seconds()))
+	}
+	resp.Body = body
 	return resp, nil
 }
 
@@ -135,9 +165,18 @@ type transfer struct {
 	cancel context.CancelCauseFunc
 	stall  time.Duration
 	timer  *time.Timer
+	recent atomic.Int64 // bytes of the response that have not yet won it more time
 
 	mu       sync.Mutex
 	answered bool
+}
+
+func (t *transfer) timeOut() {
+	err := fmt.Errorf("no data for %v", t.stall)
+	if recent := t.recent.Load(); recent > 0 {
+		err = fmt.Errorf("only %d bytes in %v", recent, t.stall)
+	}
+	t.cancel(&Error{Kind: fault.Transient, Reason: ReasonTimeout, Err: err})
 }
 
 // markAnswered hands the timer to the response. A server may answer while the request is still being sent.
@@ -175,20 +214,27 @@ func (b requestBody) Read(p []byte) (int, error) {
 type responseBody struct {
 	body io.ReadCloser
 	*transfer
+	quota  int64         // bytes that must arrive within stall
+	waited time.Duration // since the last quota was met
 }
 
 // Read runs the timer only while it waits, since a slow consumer is no stall.
-func (b responseBody) Read(p []byte) (int, error) {
-	b.timer.Reset(b.stall)
+func (b *responseBody) Read(p []byte) (int, error) {
+	start := time.Now()
+	b.timer.Reset(b.stall - b.waited)
 	n, err := b.body.Read(p)
 	b.timer.Stop()
+	if b.waited += time.Since(start); b.recent.Add(int64(n)) >= b.quota {
+		b.waited = 0
+		b.recent.Store(0)
+	}
 	if err != nil && err != io.EOF { //nolint:errorlint // a broken connection may wrap it
 		err = b.explain(err)
 	}
 	return n, err
 }
 
-func (b responseBody) Close() error {
+func (b *responseBody) Close() error {
 	defer b.cancel(nil)
 	return b.body.Close()
 }

@@ -3,6 +3,7 @@ package network
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"net"
 	"net/http"
@@ -69,6 +70,32 @@ func TestSilenceIsATransientTimeout(t *testing.T) {
 			t.Errorf("got %v (%s) after %v", e, e.Reason, time.Since(start))
 		}
 	})
+}
+
+func TestOnlyATrickleMissesTheMinimumRate(t *testing.T) {
+	for perSecond, want := range map[int]string{minRate + 10: "<nil>", minRate / 2: "bytes in 1m0s"} {
+		synctest.Test(t, func(t *testing.T) {
+			client := piped(func(conn net.Conn) {
+				go io.Copy(io.Discard, conn) //nolint:errcheck // ends with the connection
+				_, err := io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
+				for i := 0; i < 600 && err == nil; i++ {
+					time.Sleep(time.Second)
+					_, err = conn.Write(make([]byte, perSecond))
+				}
+			})
+			req, _ := http.NewRequestWithContext(WithMinRate(t.Context()), http.MethodGet, "http://127.0.0.1/", nil)
+			resp, err := client.Do(req)
+			if err != nil {
+				t.Fatal(err)
+			}
+			_, err = io.Copy(io.Discard, resp.Body)
+			if !strings.Contains(fmt.Sprint(err), want) || err != nil && Explain(err).Reason != ReasonTimeout {
+				t.Errorf("at %d bytes a second: %v", perSecond, err)
+			}
+			_ = resp.Body.Close()
+			time.Sleep(time.Minute) // for the server to notice
+		})
+	}
 }
 
 func TestFailedLookUpSentNothing(t *testing.T) {

@@ -14,6 +14,7 @@ import (
 
 	"bobr/lib/build/disk"
 	"bobr/lib/build/object"
+	"bobr/lib/build/space"
 	"bobr/lib/fault"
 )
 
@@ -22,13 +23,14 @@ import (
 //
 // Parents are implied, empty and "." components are dropped, and a file or
 // symlink replaces an earlier one. Only executability is kept of a mode.
-// A member that cannot be placed is a fault.Invalid.
+// A member that cannot be placed is a fault.Invalid, and one that would fill the disk a fault.Local.
 type Extractor struct {
 	root    *disk.Directory
 	current directory // the parent of the last member
 	seed    maphash.Seed
 	made    map[nodeID]disk.Kind
 	buffer  []byte
+	space   *space.Guard
 }
 
 // nodeID is a hash of a path. Remembering the exact names shows when the file
@@ -48,7 +50,7 @@ func NewExtractor(dir string) (*Extractor, error) {
 		return nil, err
 	}
 	return &Extractor{
-		root: root, current: directory{Directory: root},
+		root: root, current: directory{Directory: root}, space: &space.Guard{Dir: dir},
 		seed: maphash.MakeSeed(), made: map[nodeID]disk.Kind{}, buffer: make([]byte, 128<<10),
 	}, nil
 }
@@ -72,7 +74,7 @@ func (x *Extractor) Dir(path string) error {
 func (x *Extractor) File(path string, executable bool, content io.Reader) error {
 	return x.place(path, disk.File, func(p disk.Place) error {
 		return p.MakeFile(disk.Form{Mode: object.StoredMode(disk.File, executable)}, func(w *disk.Writer) error {
-			_, err := io.CopyBuffer(w, content, x.buffer)
+			_, err := io.CopyBuffer(x.space.Writer(w), content, x.buffer)
 			return err
 		})
 	})
@@ -139,6 +141,9 @@ func (x *Extractor) place(path string, kind disk.Kind, create func(disk.Place) e
 		}
 	}
 	x.made[id] = kind
+	if err := x.space.Fits(space.Node); err != nil {
+		return err
+	}
 	return create(x.current.At(name))
 }
 
@@ -153,8 +158,7 @@ func (x *Extractor) enter(path []string) error {
 	for depth := len(x.current.path); depth < len(path); depth++ {
 		place, id := x.current.At(path[depth]), x.child(x.current.id, path[depth])
 		if kind, ok := x.made[id]; !ok {
-			form := disk.Form{Mode: object.StoredMode(disk.Dir, false)}
-			if err := place.MakeDir(form, func(*disk.Directory) error { return nil }); err != nil {
+			if err := x.makeDir(place); err != nil {
 				return err
 			}
 			x.made[id] = disk.Dir
@@ -168,6 +172,12 @@ func (x *Extractor) enter(path []string) error {
 		x.moveTo(directory{dir, id, path[:depth+1]})
 	}
 	return nil
+}
+
+func (x *Extractor) makeDir(place disk.Place) error {
+	return x.space.With(space.Node, func() error {
+		return place.MakeDir(disk.Form{Mode: object.StoredMode(disk.Dir, false)}, func(*disk.Directory) error { return nil })
+	})
 }
 
 func (x *Extractor) moveTo(dir directory) {

@@ -10,7 +10,7 @@ import (
 
 	"github.com/klauspost/compress/gzip"
 	"github.com/klauspost/compress/zstd"
-	"github.com/ulikunitz/xz"
+	"github.com/mikelolasagasti/xz" // ulikunitz/xz allocates whatever dictionary a header asks for, up to 4 GiB
 
 	"bobr/lib/fault"
 )
@@ -70,8 +70,9 @@ func ByName(name string) Format {
 }
 
 const (
-	maxZstdWindow = 128 << 20 // what the zstd program accepts unasked
-	readAhead     = 256 << 10
+	maxZstdWindow   = 128 << 20 // what the zstd program accepts unasked
+	maxXzDictionary = 256 << 20 // four times that of xz -9
+	readAhead       = 256 << 10
 )
 
 // Decompress returns the tar stream inside r, decoded on another core. Close it.
@@ -112,7 +113,7 @@ func decode(out io.Writer, in io.Reader, format Format) error {
 	case TarGz:
 		plain, err = gzip.NewReader(in)
 	case TarXz:
-		plain, err = xz.NewReader(in)
+		plain, err = xz.NewReader(in, maxXzDictionary)
 	case TarBz2:
 		plain = bzip2.NewReader(in)
 	case TarZst:

@@ -3,6 +3,7 @@ package archive
 import (
 	"archive/tar"
 	"archive/zip"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -10,7 +11,8 @@ import (
 	"os"
 
 	"github.com/klauspost/compress/flate"
-	"golang.org/x/sys/unix"
+	"github.com/klauspost/compress/zstd"
+	"github.com/mikelolasagasti/xz"
 
 	"bobr/lib/fault"
 	"bobr/lib/observe"
@@ -27,7 +29,7 @@ func Unpack(ctx context.Context, file *io.SectionReader, format Format, dir stri
 		return err
 	}
 	defer x.Close()
-	u := unpacker{ctx, dir, x, progress}
+	u := unpacker{ctx, x, progress}
 	if format == Zip {
 		return u.zip(file)
 	}
@@ -38,7 +40,6 @@ func Unpack(ctx context.Context, file *io.SectionReader, format Format, dir stri
 
 type unpacker struct {
 	ctx      context.Context
-	dir      string
 	to       *Extractor
 	progress *observe.Task
 }
@@ -134,16 +135,11 @@ func (u unpacker) zipMember(member *zip.File) error {
 
 // admit refuses a member past the limits before anything of it is written.
 func (u unpacker) admit(name string, size int64) error {
-	const large = 64 << 20
 	u.progress.Add(1, 0)
 	if len(name) > MaxPathBytes {
 		return memberError(name, fault.Invalid.Errorf("its name is longer than %d bytes", MaxPathBytes))
 	}
-	var disk unix.Statfs_t
-	if size > large && unix.Statfs(u.dir, &disk) == nil && uint64(size)/uint64(disk.Bsize) > disk.Bavail {
-		return memberError(name, fault.Local.Errorf("its %d bytes are more than the disk has free", size))
-	}
-	return u.ctx.Err()
+	return cmp.Or(u.ctx.Err(), memberError(name, u.to.space.Fits(size)))
 }
 
 func special(name string) error {
@@ -193,8 +189,13 @@ func Damaged(err error) error {
 	if _, ok := errors.AsType[*os.PathError](err); ok {
 		return err
 	}
-	if errors.Is(err, io.ErrUnexpectedEOF) {
+	switch {
+	case errors.Is(err, io.ErrUnexpectedEOF), errors.Is(err, xz.ErrBuf):
 		return fault.Invalid.Errorf("the archive is truncated")
+	case errors.Is(err, xz.ErrMemlimit):
+		return fault.Invalid.Errorf("the archive needs an xz dictionary of more than %d MiB", maxXzDictionary>>20)
+	case errors.Is(err, zstd.ErrWindowSizeExceeded), errors.Is(err, zstd.ErrDecoderSizeExceeded):
+		return fault.Invalid.Errorf("the archive needs a zstd window of more than %d MiB", maxZstdWindow>>20)
 	}
 	return fault.Invalid.Errorf("the archive is damaged: %w", err)
 }

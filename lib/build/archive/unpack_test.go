@@ -205,7 +205,7 @@ func TestMemberLargerThanTheDiskIsRefusedUnread(t *testing.T) {
 		t.Fatal(err)
 	}
 	dir, err := unpack(t.Context(), t, out.Bytes(), archive.Tar)
-	if !strings.Contains(fmt.Sprint(err), "more than the disk has free") || at.Describe(t, dir) != "" {
+	if !strings.Contains(fmt.Sprint(err), "do not fit") || at.Describe(t, dir) != "" {
 		t.Errorf("got %v", err)
 	}
 }

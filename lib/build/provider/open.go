@@ -9,6 +9,7 @@ import (
 	"bobr/lib/build/limit"
 	"bobr/lib/build/provider/secondary"
 	"bobr/lib/build/runlog"
+	"bobr/lib/build/space"
 	"bobr/lib/build/store"
 	"bobr/lib/fault"
 )
@@ -24,7 +25,7 @@ func Open(ctx context.Context, working *store.Store, config secondary.Config, po
 	if len(config.Providers) == 0 {
 		return nil, nil
 	}
-	s := &Set{working: working, pools: pools, run: run, space: space{dir: working.Dir()}}
+	s := &Set{working: working, pools: pools, run: run, space: space.Guard{Dir: working.Dir()}}
 	cache := cmp.Or(config.RepositoryCache, DefaultCache(working))
 	for _, entry := range config.Providers {
 		if err := s.add(ctx, entry, cache); err != nil {

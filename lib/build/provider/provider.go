@@ -16,6 +16,7 @@ import (
 	"bobr/lib/build/provider/secondary"
 	"bobr/lib/build/repo/reader"
 	"bobr/lib/build/runlog"
+	"bobr/lib/build/space"
 	"bobr/lib/build/store"
 	"bobr/lib/fault"
 )
@@ -35,7 +36,7 @@ type Set struct {
 	alone   bool
 	imports singleflight.Group
 	claims  claims
-	space   space
+	space   space.Guard
 }
 
 // provider is one entry of the configuration.

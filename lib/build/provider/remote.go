@@ -14,6 +14,7 @@ import (
 	"bobr/lib/build/repo/format"
 	"bobr/lib/build/repo/reader"
 	"bobr/lib/build/runlog"
+	"bobr/lib/build/space"
 	"bobr/lib/build/store"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
@@ -24,7 +25,7 @@ type remote struct {
 	working *store.Store
 	opts    reader.Options
 	repo    *reader.Repository
-	space   *space
+	space   *space.Guard
 }
 
 func (s *Set) openRemote(entry secondary.Entry, cache string) (_ *shared, err error) {
@@ -95,8 +96,8 @@ func (r *remote) offer(ctx context.Context, hash object.Hash, _ transport) (*off
 		}
 		task := observe.Start(ctx, "downloading "+hash.String()[:12], 0, content.DecodedSize)
 		defer task.Done()
-		return r.space.with(content.DecodedSize, func() error {
-			return r.unpack(o.path, content.Header, io.TeeReader(content, task))
+		return r.space.With(content.DecodedSize, func() error {
+			return unpack(o.path, content.Header, io.TeeReader(content, task))
 		})
 	})
 	if !listed || err != nil {
@@ -108,7 +109,7 @@ func (r *remote) offer(ctx context.Context, hash object.Hash, _ transport) (*off
 
 func (r *remote) files(ctx context.Context, wanted []object.FsFileHash, _ transport, got func(object.FsFileHash, int64)) error {
 	return r.repo.Files(ctx, wanted, func(hash object.FsFileHash, content *format.Content) error {
-		err := r.space.with(content.DecodedSize+blockSize, func() error {
+		err := r.space.With(content.DecodedSize+space.Node, func() error {
 			_, err := r.working.AdmitFsFile(ctx, store.NewFsFile{Attrs: content.Attrs, Size: content.DecodedSize, Want: hash}, content)
 			return err
 		})

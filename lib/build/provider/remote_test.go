@@ -385,15 +385,3 @@ func TestHostileObjectsAreRefusedWithNothingAdmitted(t *testing.T) {
 		t.Error("a file was written outside")
 	}
 }
-
-func TestADownloadThatCannotFitIsALocalError(t *testing.T) {
-	t.Parallel()
-	s := space{dir: t.TempDir()}
-	failed(t, s.with(1<<60, func() error { t.Error("it was written"); return nil }), fault.Local, "does not fit")
-	must(t, s.with(1, func() error { return nil }))
-	free := s.budget
-	must(t, s.with(free/4*3, func() error {
-		failed(t, s.with(free/4*3, func() error { return nil }), fault.Local, "does not fit")
-		return nil
-	}))
-}

@@ -2,7 +2,6 @@ package provider
 
 import (
 	"io"
-	"strings"
 
 	"bobr/lib/build/archive"
 	"bobr/lib/build/disk"
@@ -12,7 +11,7 @@ import (
 )
 
 // unpack leaves hashing to admission, which reads what was really written.
-func (r *remote) unpack(path string, h format.Header, content io.Reader) error {
+func unpack(path string, h format.Header, content io.Reader) error {
 	if h.Shape == format.FileObject {
 		return disk.At(path).MakeFile(disk.Form{Mode: object.StoredMode(object.File, h.Executable)}, func(w *disk.Writer) error {
 			_, err := io.Copy(w, content)
@@ -25,11 +24,8 @@ func (r *remote) unpack(path string, h format.Header, content io.Reader) error {
 			return err
 		}
 		defer tree.Close()
-		var previous string
 		_, err = format.ReadTar(content, func(e format.TarEntry, content io.Reader) (object.Hash, error) {
-			nodes := newNodes(previous, e.Path)
-			previous = e.Path
-			return object.Hash{}, r.space.with(nodes*blockSize, func() error { return extract(tree, e, content) })
+			return object.Hash{}, extract(tree, e, content)
 		})
 		return err
 	})
@@ -48,13 +44,4 @@ func extract(tree *archive.Extractor, e format.TarEntry, content io.Reader) (err
 		return fault.Corrupt.Errorf("%v", err)
 	}
 	return err
-}
-
-// newNodes bounds what an entry creates, implied parents included, given the entry before it.
-func newNodes(previous, path string) int64 {
-	common := 0
-	for common < min(len(previous), len(path)) && previous[common] == path[common] {
-		common++
-	}
-	return 1 + int64(strings.Count(path[common:], "/"))
 }

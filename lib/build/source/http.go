@@ -72,7 +72,9 @@ func (f *fetch) download(ctx context.Context, mirrors []*url.URL, target string)
 		if err != nil {
 			return err
 		}
-		return f.receive(ctx, resp, path.Base(cmp.Or(used.Path, hosts[i])), func(body io.Reader) error { return save(target, body) })
+		return f.receive(ctx, resp, path.Base(cmp.Or(used.Path, hosts[i])), func(body io.Reader) error {
+			return f.save(target, body, max(resp.ContentLength, 0))
+		})
 	})
 	if failures != nil {
 		return nil, cmp.Or(ctx.Err(), noMirror(mirrors, failures))
@@ -80,12 +82,15 @@ func (f *fetch) download(ctx context.Context, mirrors []*url.URL, target string)
 	return used, nil
 }
 
-func save(target string, body io.Reader) error {
+func (f *fetch) save(target string, body io.Reader, announced int64) error {
+	if err := f.space.Fits(announced); err != nil {
+		return err
+	}
 	file, err := os.Create(target)
 	if err != nil {
 		return err
 	}
-	_, err = io.CopyBuffer(struct{ io.Writer }{file}, body, make([]byte, 256<<10))
+	_, err = io.CopyBuffer(f.space.Writer(file), body, make([]byte, 256<<10))
 	return errors.Join(err, file.Close())
 }
 

@@ -107,7 +107,7 @@ func (p *pull) blob(ctx context.Context, blob v1.Descriptor) error {
 	// The manifest is verified, so its size bounds what a registry can make us write.
 	limit := min(blob.Size, math.MaxInt64-1) + 1
 	err := p.download(ctx, "blobs", blob.Digest, func(body io.Reader) error {
-		return p.to.AddBlob(blob.Digest, io.LimitReader(body, limit))
+		return p.space.With(max(blob.Size, 0), func() error { return p.to.AddBlob(blob.Digest, io.LimitReader(body, limit)) })
 	})
 	p.have[blob.Digest] = err == nil
 	return err

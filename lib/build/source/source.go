@@ -14,6 +14,7 @@ import (
 	"bobr/lib/build/object"
 	"bobr/lib/build/recipe"
 	"bobr/lib/build/runlog"
+	"bobr/lib/build/space"
 	"bobr/lib/build/store"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
@@ -44,6 +45,7 @@ func Fetch(ctx context.Context, st *store.Store, origin recipe.Origin, ws *runlo
 type fetch struct {
 	ws      *runlog.Workspace
 	pools   *limit.Pools
+	space   space.Guard
 	scratch string
 	staged  string // where the content goes
 }
@@ -52,7 +54,7 @@ func (f *fetch) stage(ctx context.Context, origin recipe.Origin) (err error) {
 	if f.scratch, err = f.ws.Scratch(); err != nil {
 		return err
 	}
-	f.staged = filepath.Join(f.scratch, "source")
+	f.staged, f.space.Dir = filepath.Join(f.scratch, "source"), f.scratch
 	switch origin := origin.(type) {
 	case *recipe.PathOrigin:
 		return f.pools.Local(ctx, func() error { return explainPath(f.unpackPath(ctx, origin.Path)) })

@@ -42,7 +42,7 @@ func follow(next *http.Request) error {
 
 // get returns a response of any status.
 func get(ctx context.Context, address *url.URL, header http.Header) (*http.Response, error) {
-	req, err := http.NewRequestWithContext(ctx, http.MethodGet, address.String(), nil)
+	req, err := http.NewRequestWithContext(network.WithMinRate(ctx), http.MethodGet, address.String(), nil)
 	if err != nil {
 		return nil, fault.Invalid.Errorf("it is not a valid URL")
 	}

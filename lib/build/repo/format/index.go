@@ -17,15 +17,24 @@ const (
 
 // CheckMetadata checks that data is the index or list that key names.
 func CheckMetadata(key Key, data []byte) error {
-	switch {
-	case len(data) > MaxMetadata:
+	if len(data) > MaxMetadata {
 		return invalid("larger than %d GiB", MaxMetadata>>30)
-	case sha256.Sum256(data) != key.Hash:
-		return invalid("its bytes do not have the digest that the master gives")
-	case key.Namespace == BuildIndexes || key.Namespace == ReuseIndexes:
+	}
+	if err := CheckDigest(key, sha256.Sum256(data)); err != nil {
+		return err
+	}
+	if key.Namespace == BuildIndexes || key.Namespace == ReuseIndexes {
 		return Index(data).check()
 	}
 	return List(data).check()
+}
+
+// CheckDigest refuses an index or list whose SHA-256 is not the one in its key.
+func CheckDigest(key Key, sum [32]byte) error {
+	if sum != key.Hash {
+		return invalid("its bytes do not have the digest that the master gives")
+	}
+	return nil
 }
 
 // List is a sorted set of hashes, searched in its encoded form.

@@ -91,7 +91,8 @@ type firstError struct {
 func (r *Repository) locator(ctx context.Context, s *snapshot, l listing) *format.Locator {
 	key := format.Locators.Key(l.list.Hash)
 	locator, _ := r.locators.of(key).get(ctx, func() (locator *format.Locator, err error) {
-		_, err = r.cachedValue(ctx, s.data, key, format.MaxLocator(l.size), func(data []byte) (err error) {
+		limit := format.MaxLocator(l.size)
+		_, err = r.cachedValue(ctx, s.data, key, limit, upTo(limit), func(data []byte) (err error) {
 			locator, err = format.DecodeLocator(data, l.size)
 			return err
 		})

@@ -63,7 +63,7 @@ func (l *Location) read(ctx context.Context, key string, opts objstore.GetOption
 func (l *Location) request(ctx context.Context, key string, opts objstore.GetOptions, consume func(*objstore.Object) error) error {
 	observe.Tracef(ctx, "GET %s%s %s", l.URL, key, opts.RangeHeader())
 	observe.Count(ctx, "repository_requests", 1)
-	object, err := l.get.Get(ctx, key, opts)
+	object, err := l.get.Get(network.WithMinRate(ctx), key, opts)
 	if err != nil {
 		return err
 	}
@@ -83,18 +83,6 @@ func (l *Location) Retrying(ctx context.Context, pool *network.Pool, attempt fun
 	return pool.Do(ctx, l.URL.Hostname(), attempt)
 }
 
-// Load reads a whole value of at most limit bytes, with retries. The response's Body is spent.
-func (l *Location) Load(ctx context.Context, pool *network.Pool, key string, limit int64) (data []byte, response *objstore.Object, err error) {
-	err = l.Retrying(ctx, pool, func() error {
-		return l.read(ctx, key, objstore.GetOptions{}, func(object *objstore.Object) (err error) {
-			response = object
-			data, err = readAll(object, limit)
-			return err
-		})
-	})
-	return data, response, err
-}
-
 type countedBody struct {
 	io.ReadCloser
 	bytes int64
@@ -104,15 +92,4 @@ func (b *countedBody) Read(p []byte) (int, error) {
 	n, err := b.ReadCloser.Read(p)
 	b.bytes += int64(n)
 	return n, err
-}
-
-// readAll grows with the bytes that arrive, never with a size that is only announced.
-func readAll(object *objstore.Object, limit int64) (data []byte, err error) {
-	if object.Size <= limit {
-		data, err = io.ReadAll(io.LimitReader(object.Body, limit+1))
-	}
-	if max(object.Size, int64(len(data))) > limit {
-		return nil, fault.Corrupt.Errorf("larger than the %d bytes allowed", limit)
-	}
-	return data, err
 }

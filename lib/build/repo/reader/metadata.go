@@ -20,7 +20,7 @@ func (r *Repository) Metadata(ctx context.Context, key format.Key) ([]byte, erro
 		if key.Hash == sha256.Sum256(nil) {
 			return nil, nil // the digest says all
 		}
-		data, err := r.cachedValue(ctx, from, key, format.MaxMetadata, func(data []byte) error { return format.CheckMetadata(key, data) })
+		data, err := r.cachedValue(ctx, from, key, format.MaxMetadata, metadataOf(key), func(data []byte) error { return format.CheckMetadata(key, data) })
 		if err != nil {
 			return nil, &MetadataError{key.String(), err}
 		}
@@ -45,13 +45,13 @@ func (r *Repository) forgetExcess(key format.Key) {
 }
 
 // cachedValue returns a value that passes check, from the cache or else from the repository.
-func (r *Repository) cachedValue(ctx context.Context, from *Location, key format.Key, limit int64, check func([]byte) error) ([]byte, error) {
+func (r *Repository) cachedValue(ctx context.Context, from *Location, key format.Key, limit int64, read wholeReader, check func([]byte) error) ([]byte, error) {
 	data, ok := r.cache.read(ctx, entryOf(key), limit)
 	if ok && check(data) == nil {
 		return data, nil
 	}
 	r.cache.remove(entryOf(key))
-	data, _, err := from.Load(ctx, r.opts.Network, key.String(), limit)
+	data, err := from.load(ctx, r.opts.Network, key.String(), read)
 	if err != nil {
 		return nil, err
 	}

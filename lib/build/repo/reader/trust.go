@@ -4,30 +4,18 @@ import (
 	"crypto/ed25519"
 	"crypto/x509"
 	"encoding/pem"
-	"io"
-	"os"
 	"slices"
 
 	"bobr/lib/build/repo/format"
 	"bobr/lib/fault"
+	"bobr/lib/network"
 )
-
-const maxTrustFile = 16 << 20
-
-func readTrustFile(path string) ([]byte, error) {
-	file, err := os.Open(path)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, maxTrustFile))
-}
 
 // LoadKeys reads public key files. The keys come back sorted, so that two sets compare.
 func LoadKeys(paths []string) ([]ed25519.PublicKey, error) {
 	var keys []ed25519.PublicKey
 	for _, path := range paths {
-		data, err := readTrustFile(path)
+		data, err := network.ReadPEM(path)
 		if err != nil {
 			return nil, fault.Invalid.Errorf("trusted key: %w", err)
 		}
@@ -48,7 +36,7 @@ func LoadKeys(paths []string) ([]ed25519.PublicKey, error) {
 // CheckCABundle checks that a file holds a certificate. It stops at the first
 // one, since it runs at every start and the bundle is needed only to connect.
 func CheckCABundle(path string) error {
-	rest, err := readTrustFile(path)
+	rest, err := network.ReadPEM(path)
 	if err != nil {
 		return fault.Invalid.Errorf("CA bundle: %w", err)
 	}
