@@ -22,9 +22,10 @@ var workVerb = &tool.Verb{
 		`(1 MiB, 128 MiB a chunk). Any number of workers may share a run; each ends when the run does.
 
 If CMD fails, what it printed is kept and only the unanswered cases are sent again. Its exit 75, or an outage of ` +
-		`storage or catalog, only causes a pause. A case may be sent more than once, but counts once.
+		`storage or catalog, only causes a pause. A case may be sent more than once, but counts once. ` +
+		`If CMD keeps failing before it has answered any case, the worker stops and leaves the run open.
 
-The exit code is 1 if the run was cancelled or this worker gave a chunk up. Whether the run passed is for report to say.`,
+The exit code is 1 if the worker stopped so, or gave a chunk up, or the run was cancelled. Whether the run passed is for report to say.`,
 	Examples: []string{
 		"bobr-runplan create qa | bobr-runplan work -- ./score | bobr-runplan report",
 		"bobr-runplan work nightly --jobs 8 --timeout 10m -- python3 evaluate.py",
@@ -53,7 +54,10 @@ func runWork(call *tool.Call) error {
 		if err != nil {
 			return err
 		}
-		if outcome.Status != catalog.RunCompleted {
+		if outcome.Broken != nil {
+			shortfall = fault.Failed.Errorf("run %s: stopped, because the command never answered a case: %v", run.ID, outcome.Broken).
+				WithHint("mend the command and work the run again; if these cases are at fault, --max-recoveries 0 gives their chunks up")
+		} else if outcome.Status != catalog.RunCompleted {
 			shortfall = fault.Failed.Errorf("run %s is %s", run.ID, outcome.Status)
 		} else if outcome.GivenUp > 0 {
 			shortfall = fault.Failed.Errorf("run %s: %d chunks were given up", run.ID, outcome.GivenUp).

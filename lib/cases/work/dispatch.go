@@ -18,9 +18,12 @@ func (w *worker) dispatch(ctx, closing context.Context) (run catalog.Run, err er
 			w.countProgress(ctx)
 			counted = time.Now()
 		}
-		if !w.await(ctx, patience, func() bool { return w.room() > 0 }) {
+		if !w.await(ctx, patience, func() bool { return w.room() > 0 || w.broken(probationChunks) }) {
 			w.unclaimIfStalled(closing)
 			continue
+		}
+		if w.broken(probationChunks) {
+			return run, errBroken
 		}
 		claimed, err := w.claim(ctx, max(1, w.room()))
 		if err != nil {
@@ -37,24 +40,15 @@ func (w *worker) dispatch(ctx, closing context.Context) (run catalog.Run, err er
 		if err != nil || run.Status.Ended() {
 			return run, err
 		}
+		if w.broken(1) {
+			return run, errBroken
+		}
 		// Nothing is free. That changes when our own chunks end, or unseen when another worker's do.
-		before, _, _ := w.counts()
-		w.await(ctx, poll.next(), func() bool {
-			held, _, _ := w.counts()
-			return before > 0 && held == 0
-		})
+		before := w.held()
+		w.await(ctx, poll.next(), func() bool { return before > 0 && w.held() == 0 || w.broken(1) })
 		w.unclaimIfStalled(closing)
 	}
 	return run, ctx.Err()
-}
-
-// room is how many chunks to claim now. It lets half of those ahead go by, so that claims come in batches.
-func (w *worker) room() int {
-	_, working, ahead := w.counts()
-	if room := w.Jobs + ahead - working; room > ahead/2 {
-		return room
-	}
-	return 0
 }
 
 // await reports whether the holdings met a condition in time.
@@ -104,7 +98,7 @@ func (w *worker) takeOver() catalog.TakeOver {
 	if w.sinceOutage() < 2*beatInterval(w.Terms.Lease) {
 		return catalog.FromNobody
 	}
-	if held, _, _ := w.counts(); held > 0 {
+	if w.held() > 0 {
 		return catalog.FromOthers
 	}
 	return catalog.FromAnyone

@@ -14,8 +14,9 @@ import (
 // verdict is how the work on a chunk ended. The zero value gives it back untouched.
 type verdict struct {
 	complete   bool
-	answers    int // gained under this lease
-	recoveries int // its failures, if it is not complete
+	answers    int   // gained under this lease
+	recoveries int   // its failures, if it is not complete
+	failure    error // the command's last, if it has used up the chunk's tries
 }
 
 // evaluate asks the command until it ends well or has answered every case.
@@ -26,7 +27,11 @@ func (w *worker) evaluate(j *job) (v verdict) {
 		return verdict{recoveries: w.blame(j, j.readErr)}
 	}
 	started, sheet, first, pause := time.Now(), j.cases.Sheet, 0, w.newBackoff()
-	defer func() { w.pace(j, time.Since(started)) }()
+	defer func() {
+		if v.failure == nil {
+			w.pace(j, time.Since(started))
+		}
+	}()
 	for j.ctx.Err() == nil {
 		err := w.ask(j, first)
 		answers := sheet.EndRound()
@@ -52,10 +57,11 @@ func (w *worker) evaluate(j *job) (v verdict) {
 			observe.Warnf(j.ctx, "chunk %d: the command left %d cases unanswered: %v", j.Index, left, err)
 			if answers == 0 {
 				if v.recoveries++; j.Recoveries+v.recoveries > w.Terms.MaxRecoveries {
+					v.failure = err
 					return v
 				}
 			}
-			first = afterSuspect(j, first)
+			first = afterCulprit(j, first)
 		default:
 			v.recoveries += w.blame(j, err)
 			return v
@@ -64,9 +70,9 @@ func (w *worker) evaluate(j *job) (v verdict) {
 	return v
 }
 
-// afterSuspect returns where the next try starts: just after the first case left
+// afterCulprit returns where the next try starts: just after the first case left
 // unanswered. If that case kills the command, it then comes last and holds up no other.
-func afterSuspect(j *job, first int) int {
+func afterCulprit(j *job, first int) int {
 	sheet := j.cases.Sheet
 	for sheet.Wanted(first) == nil {
 		first = (first + 1) % sheet.Len()

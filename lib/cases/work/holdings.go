@@ -43,6 +43,9 @@ type holdings struct {
 	ahead   int       // how many more than its commands the worker may be working on
 	moved   time.Time // when a chunk was last claimed or evaluated
 	changed chan struct{}
+
+	proven   bool // the command has answered a case
+	suspects []suspect
 }
 
 // update applies a change and wakes the dispatcher.
@@ -56,10 +59,20 @@ func (h *holdings) update(change func()) {
 	}
 }
 
-func (h *holdings) counts() (held, working, ahead int) {
+func (h *holdings) held() int {
 	h.mu.Lock()
 	defer h.mu.Unlock()
-	return len(h.jobs), h.working, h.ahead
+	return len(h.jobs)
+}
+
+// room is how many chunks to claim now. It lets half of those ahead go by, so that claims come in batches.
+func (w *worker) room() int {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	if room := w.Jobs + w.ahead - w.working; room > w.ahead/2 && len(w.suspects) < probationChunks {
+		return room
+	}
+	return 0
 }
 
 // stalled reports whether every command has been busy for long, and then ends claiming ahead.

@@ -63,7 +63,7 @@ func (w *worker) gather(first *job) []*job {
 	timer := time.NewTimer(settleTime)
 	defer timer.Stop()
 	for len(batch) < settleChunks && size < settleBytes/2 {
-		if held, _, _ := w.counts(); held == len(batch) {
+		if w.held() == len(batch) {
 			break
 		}
 		select {

@@ -5,6 +5,7 @@ package work
 import (
 	"cmp"
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -39,6 +40,9 @@ type Outcome struct {
 	catalog.Run
 	Settled int64 `json:"chunks_settled"`  // by this worker
 	GivenUp int64 `json:"chunks_given_up"` // of those, the ones that ran out of recoveries
+
+	// Broken is the command's last failure, if the worker left the run open because the command never answered a case.
+	Broken error `json:"-"`
 }
 
 // worker is one call of Work. Its stages overlap: dispatch claims chunks and starts
@@ -58,10 +62,12 @@ type worker struct {
 
 	lastOutage       atomic.Int64 // in nanoseconds since 1970
 	settled, givenUp atomic.Int64
+	failure          error // of a command that never answered
 }
 
 // Work evaluates chunks until the run ends, beside any number of other workers.
-// If it stops early it hands in the results it has, and its chunks lose no recovery.
+// If it is interrupted it hands in the results it has, and its chunks lose no recovery.
+// With a command that fails without ever answering, it stops and leaves the run open.
 func Work(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, run catalog.Run, options Options) (Outcome, error) {
 	if options.Jobs < 1 || options.Jobs > MaxJobs {
 		return Outcome{}, fault.Usage.Errorf("the number of jobs must be from 1 to %d", MaxJobs)
@@ -93,8 +99,14 @@ func Work(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, run ca
 	defer leave()
 	w.task = observe.Start(ctx, "working", int64(run.CaseCount), 0)
 	defer w.task.Done()
-	run, err = w.run(ctx)
-	return Outcome{run, w.settled.Load(), w.givenUp.Load()}, err
+	if run, err = w.run(ctx); errors.Is(err, errBroken) {
+		run, err = c.CompleteRun(ctx, w.plan.Run.ID)
+	}
+	outcome := Outcome{Run: run, Settled: w.settled.Load(), GivenUp: w.givenUp.Load()}
+	if !run.Status.Ended() {
+		outcome.Broken = w.failure
+	}
+	return outcome, err
 }
 
 func (w *worker) run(parent context.Context) (catalog.Run, error) {
@@ -107,7 +119,7 @@ func (w *worker) run(parent context.Context) (catalog.Run, error) {
 	for range w.Jobs {
 		runners.Go(func() {
 			for j := range w.queue {
-				w.handIn(closing, j, w.evaluate(j))
+				w.review(closing, j, w.evaluate(j))
 			}
 		})
 	}
@@ -122,6 +134,7 @@ func (w *worker) run(parent context.Context) (catalog.Run, error) {
 	defer time.AfterFunc(farewell, closed).Stop()
 	close(w.queue)
 	runners.Wait()
+	w.failure = w.releaseSuspects(closing)
 	close(w.ended)
 	settler.Wait()
 	return run, err

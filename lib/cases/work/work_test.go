@@ -41,18 +41,6 @@ func TestCasesThatKillTheCommandHoldUpNoOthers(t *testing.T) {
 	})
 }
 
-func TestCommandThatAlwaysFailsFailsItsChunks(t *testing.T) {
-	each(t, 6, 3, func(b *bench) {
-		b.finish(b.options(`echo >> tries; exit 3`))
-		tries, err := os.ReadFile(filepath.Join(b.dir, "tries"))
-		if b.check(err); len(tries) != 2*4 || b.number(`SELECT count(*) FROM run_chunk_settlements WHERE disposition = 'failed'`) != 2 {
-			b.Errorf("%d tries", len(tries))
-		}
-		b.wantWarning("exit status 3")
-		b.wantCases(0, 6)
-	})
-}
-
 func TestExit75CostsNothing(t *testing.T) {
 	each(t, 6, 3, func(b *bench) {
 		b.finish(b.options(`if [ $n = 4 ]; then for i in 1 2 3 4 5 6 7; do if once busy-$i; then exit 75; fi; done; fi`))
