@@ -35,11 +35,12 @@ func runResume(call *tool.Call) error {
 	if err != nil {
 		return err
 	}
-	if _, err := s.Storage.Bound(call.Ctx, begun.Alias, begun.Binding); err != nil {
+	owner, err := s.Storage.Bound(call.Ctx, begun.Alias, begun.Binding)
+	if err != nil {
 		return err
 	}
 	paths := call.Args[1:]
-	prepared, err := prepare(call, paths, begun.Alias, begun.Limits)
+	prepared, err := prepare(call, paths, owner, begun.Limits)
 	if err != nil {
 		return err
 	}

@@ -59,7 +59,7 @@ func runUpload(call *tool.Call) (err error) {
 		return err
 	}
 	target.Alias = owner.Alias()
-	prepared, err := prepare(call, call.Args, target.Alias, blob.DefaultLimits())
+	prepared, err := prepare(call, call.Args, owner, blob.DefaultLimits())
 	if err != nil {
 		return err
 	}
@@ -82,7 +82,7 @@ func parseUploadID(text string) (uuid.UUID, error) {
 }
 
 // prepare validates the files under limits, as changed by the flags.
-func prepare(call *tool.Call, paths []string, alias string, limits blob.Limits) (*ingest.Prepared, error) {
+func prepare(call *tool.Call, paths []string, owner *blob.Owner, limits blob.Limits) (*ingest.Prepared, error) {
 	if name := call.String("name"); name != "" {
 		if err := catalog.CheckName(name); err != nil {
 			return nil, fault.Usage.Errorf("--name: %w", err)
@@ -110,7 +110,7 @@ func prepare(call *tool.Call, paths []string, alias string, limits blob.Limits) 
 		return nil, err
 	}
 	defer func() { _ = source.Close() }()
-	return ingest.Prepare(call.Ctx, source, alias, limits)
+	return ingest.Prepare(call.Ctx, source, owner, limits)
 }
 
 func upload(call *tool.Call, paths []string, prepared *ingest.Prepared, target ingest.Target) error {

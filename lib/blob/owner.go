@@ -36,6 +36,9 @@ type Owner struct {
 // Alias returns the owner's name in references.
 func (o *Owner) Alias() string { return o.config.Alias }
 
+// IsDirectory reports whether the owner's objects are local files.
+func (o *Owner) IsDirectory() bool { return o.config.Provider == providerDir }
+
 // Concurrency is that of the owner's Storage.
 func (o *Owner) Concurrency() int { return o.storage.Concurrency() }
 
@@ -90,7 +93,7 @@ func (o *Owner) CheckBinding(ctx context.Context, recorded Binding) error {
 	switch {
 	case err != nil || binding == recorded:
 		return err
-	case o.config.Provider == providerDir:
+	case o.IsDirectory():
 		return fault.Invalid.Errorf("storage %s has changed: %s is not the place that this was stored in", o.Alias(), o.config.Path).
 			WithHint("point the alias at its original place, and give a new place a new alias")
 	}

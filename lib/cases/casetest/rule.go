@@ -43,7 +43,9 @@ func (e *Env) Prepare(text []byte, limits blob.Limits) *ingest.Prepared {
 	source, err := dataset.Open("-", input.Options{Stdin: bytes.NewReader(text)})
 	e.must(err)
 	defer func() { _ = source.Close() }()
-	prepared, err := ingest.Prepare(e.t.Context(), source, Alias, limits)
+	owner, err := e.OpenStorage().Owner(Alias)
+	e.must(err)
+	prepared, err := ingest.Prepare(e.t.Context(), source, owner, limits)
 	e.must(err)
 	e.t.Cleanup(prepared.Close)
 	return prepared

@@ -50,8 +50,8 @@ func WithBatchBytes(limits blob.Limits, size int64) blob.Limits {
 }
 
 // Prepare reads all of source. It finds every fault that the input can have, for
-// storage of that alias, and writes only temporary files. Close the result.
-func Prepare(ctx context.Context, source *dataset.Source, alias string, limits blob.Limits) (_ *Prepared, err error) {
+// that owner, and writes only temporary files. Close the result.
+func Prepare(ctx context.Context, source *dataset.Source, owner *blob.Owner, limits blob.Limits) (_ *Prepared, err error) {
 	if err := limits.Check(); err != nil {
 		return nil, err
 	}
@@ -65,14 +65,14 @@ func Prepare(ctx context.Context, source *dataset.Source, alias string, limits b
 	if p.batches, err = space.Create(); err != nil {
 		return nil, err
 	}
-	p.batches.WriteBehind = true // a directory owner flushes its whole file system
+	p.batches.WriteBehind = owner.IsDirectory() // which flushes its whole file system
 	if p.directory, err = space.Create(); err != nil {
 		return nil, err
 	}
 	if err := p.spool(ctx, source); err != nil {
 		return nil, err
 	}
-	if err := p.rehearse(alias); err != nil {
+	if err := p.rehearse(owner.Alias()); err != nil {
 		return nil, fmt.Errorf("%s: %w", source.Label, err)
 	}
 	return p, nil

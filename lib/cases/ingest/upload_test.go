@@ -209,6 +209,9 @@ func TestRangeReadsOnlyItsBatches(t *testing.T) {
 }
 
 func TestWhatCannotFitIsFoundWhilePreparing(t *testing.T) {
+	storage := must(blob.Open(blob.DefaultOptions(nil, t.TempDir())))
+	defer storage.Close()
+	owner := must(storage.Default())
 	for want, tighten := range map[string]func(*blob.Limits){
 		"line 2, column 1: the case needs a batch": func(l *blob.Limits) { l.Batch.MaxBytes = 400 },
 		"more than its 8 levels":                   func(l *blob.Limits) { l.PageEntries = 1 },
@@ -218,7 +221,7 @@ func TestWhatCannotFitIsFoundWhilePreparing(t *testing.T) {
 		limits := smallLimits()
 		tighten(&limits)
 		source := must(dataset.Open("-", input.Options{Stdin: bytes.NewReader(casetest.Rule(7))}))
-		_, err := ingest.Prepare(t.Context(), source, casetest.Alias, limits)
+		_, err := ingest.Prepare(t.Context(), source, owner, limits)
 		if wantKind(t, err, fault.Invalid); !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
