@@ -43,7 +43,7 @@ func (e *Env) Prepare(text []byte, limits blob.Limits) *ingest.Prepared {
 	source, err := dataset.Open("-", input.Options{Stdin: bytes.NewReader(text)})
 	e.must(err)
 	defer func() { _ = source.Close() }()
-	owner, err := e.OpenStorage().Owner(Alias)
+	owner, err := e.OpenStorage().Default()
 	e.must(err)
 	prepared, err := ingest.Prepare(e.t.Context(), source, owner, limits)
 	e.must(err)

@@ -40,7 +40,7 @@ func (l *Lease) Record(ctx context.Context, probe blob.Ref) error {
 // key is ever published, so reading them needs no fence.
 func (l *Lease) Unsettled(ctx context.Context, limit int) (probes []blob.Ref, err error) {
 	err = l.c.read(ctx, "list probes", func(tx *tx) error {
-		probes, err = l.uncleaned(tx, `kind = 'probe'`, limit)
+		probes, err = l.uncleaned(tx, `kind = 'probe'`, "", limit)
 		return err
 	})
 	return probes, err
@@ -49,18 +49,19 @@ func (l *Lease) Unsettled(ctx context.Context, limit int) (probes []blob.Ref, er
 // Settle notes that a probe's key is deleted or was never ours.
 func (l *Lease) Settle(ctx context.Context, probe blob.Ref) error { return l.MarkCleaned(ctx, probe) }
 
-// Uncleaned authorises the deletion of up to limit recorded keys, in key order.
-func (l *Lease) Uncleaned(ctx context.Context, limit int) (refs []blob.Ref, err error) {
+// Uncleaned authorises the deletion of up to limit recorded keys, in key order. It starts
+// after the given key, so that a long cleanup does not pass over its cleaned rows again.
+func (l *Lease) Uncleaned(ctx context.Context, after string, limit int) (refs []blob.Ref, err error) {
 	err = l.fenced(ctx, "list keys to clean", func(tx *tx) error {
-		refs, err = l.uncleaned(tx, l.ledger.sql(`EXISTS (SELECT 1 FROM {table} WHERE {id} = $1 AND `+l.ledger.due()+`)`), limit)
+		refs, err = l.uncleaned(tx, l.ledger.sql(`EXISTS (SELECT 1 FROM {table} WHERE {id} = $1 AND `+l.ledger.due()+`)`), after, limit)
 		return err
 	})
 	return refs, err
 }
 
-func (l *Lease) uncleaned(tx *tx, condition string, limit int) ([]blob.Ref, error) {
+func (l *Lease) uncleaned(tx *tx, condition, after string, limit int) ([]blob.Ref, error) {
 	return collect(tx, func(ref *blob.Ref) []any { return []any{asJSON(ref)} }, l.ledger.sql(`SELECT reference FROM {objects}
-		WHERE {owner} = $1 AND NOT cleaned AND `+condition+` ORDER BY object_key LIMIT $2`), l.ID, limit)
+		WHERE {owner} = $1 AND object_key > $2 AND NOT cleaned AND `+condition+` ORDER BY object_key LIMIT $3`), l.ID, after, limit)
 }
 
 // MarkCleaned records that nothing is to delete these keys again.

@@ -12,9 +12,12 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/uuid"
 
+	"bobr/lib/blob"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
+	"bobr/lib/cases/format"
 	"bobr/lib/cases/ingest"
+	"bobr/lib/cases/publish"
 	"bobr/lib/fault"
 	"bobr/lib/objstore/faulty"
 )
@@ -134,6 +137,30 @@ func TestCancelledUploadReleasesItsLease(t *testing.T) {
 		wantKind(t, wake(), fault.Cancelled)
 		if upload := must(start(env).upload(t.Context(), prepared)); upload.ID != id {
 			t.Fatalf("upload %s was not adopted", id)
+		}
+	})
+}
+
+func TestCleanupGoesOnPastItsFirstPage(t *testing.T) {
+	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
+		ctx, c := t.Context(), env.OpenCatalog()
+		id := interrupted(t, env, env.Prepare(casetest.Rule(8), smallLimits()))
+		upload := must(c.Upload(ctx, id))
+		lease := must(c.ClaimUpload(ctx, id, upload.Content))
+		home := format.Home{Alias: casetest.Alias, Prefix: "uploads/" + id.String()}
+		recorded := make([]catalog.Object, publish.MaxCleanupLimit)
+		for i := range recorded {
+			slot := format.Slot{Kind: format.KindBatch, Range: format.Range{Start: 100 + i, End: 101 + i}}
+			recorded[i] = catalog.Object{Slot: slot, Ref: home.Ref(slot, blob.CaseBatch, blob.Digest{}, 1)}
+		}
+		if err := lease.Checkpoint(ctx, nil, recorded); err != nil {
+			t.Fatal(err)
+		}
+		lease.Release(ctx)
+		must(c.AbortUpload(ctx, id))
+		env.Advance(time.Hour)
+		if done := must(ingest.Cleanup(ctx, c, env.OpenStorage(), id, 0)); !done.Complete || done.Removed <= len(recorded) || len(env.Keys()) > 0 {
+			t.Errorf("got %+v, with %q left", done, env.Keys())
 		}
 	})
 }

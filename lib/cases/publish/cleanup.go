@@ -37,25 +37,27 @@ func Cleanup(ctx context.Context, lease *catalog.Lease, storage *blob.Storage, l
 	if limit == 0 {
 		page = MaxCleanupLimit
 	}
-	for more := true; more; {
-		removed, err := removePage(ctx, lease, owner, page)
-		if done.Removed += removed; err != nil {
+	for after := ""; ; {
+		removed, err := removePage(ctx, lease, owner, after, page)
+		if done.Removed += len(removed); err != nil {
 			return done, err
 		}
-		task.Add(int64(removed), 0)
-		more = limit == 0 && removed == page
+		if task.Add(int64(len(removed)), 0); limit > 0 || len(removed) < page {
+			break
+		}
+		after = removed[page-1].Key
 	}
 	done.Complete, err = lease.FinishCleanup(ctx)
 	return done, err
 }
 
-// removePage deletes up to limit keys. One that cannot be deleted keeps its row for next time.
-func removePage(ctx context.Context, lease *catalog.Lease, owner *blob.Owner, limit int) (int, error) {
+// removePage deletes up to limit keys that follow after. One that cannot be deleted keeps its row for next time.
+func removePage(ctx context.Context, lease *catalog.Lease, owner *blob.Owner, after string, limit int) ([]blob.Ref, error) {
 	admitted, cancel := context.WithTimeout(ctx, window)
 	defer cancel()
-	refs, err := lease.Uncleaned(ctx, limit)
+	refs, err := lease.Uncleaned(ctx, after, limit)
 	if err != nil {
-		return 0, err
+		return nil, err
 	}
 	var group errgroup.Group
 	group.SetLimit(owner.Concurrency())
@@ -72,7 +74,7 @@ func removePage(ctx context.Context, lease *catalog.Lease, owner *blob.Owner, li
 	failure := group.Wait()
 	removed = slices.DeleteFunc(removed, func(ref blob.Ref) bool { return ref.Key == "" })
 	if err := lease.MarkCleaned(ctx, removed...); err != nil {
-		return 0, err
+		return nil, err
 	}
-	return len(removed), failure
+	return removed, failure
 }
