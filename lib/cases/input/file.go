@@ -47,7 +47,9 @@ type File struct {
 	rest    io.Reader // what follows head; nil at the end
 	failure error     // why rest ended, if not at the end of the file
 	whole   *io.SectionReader
-	size    int64 // of what was read so far
+	spool   *scratch.File // what was read of a stream, after keep
+	stream  io.Reader     // what follows the spool, and adds to it
+	size    int64         // of what was read so far
 	closers []io.Closer
 }
 
@@ -218,33 +220,4 @@ func (f *File) Skip(n int) {
 	if f.whole != nil {
 		f.whole = io.NewSectionReader(f.whole, int64(n), f.whole.Size()-int64(n))
 	}
-}
-
-// Whole gives random access to a file of which nothing was consumed. A stream is
-// first copied to scratch space.
-func (f *File) Whole() (*io.SectionReader, error) {
-	if f.whole != nil {
-		return f.whole, nil
-	}
-	if head := f.Peek(ChunkBytes); f.rest == nil {
-		f.whole = io.NewSectionReader(bytes.NewReader(bytes.Clone(head)), 0, int64(len(head)))
-		return f.whole, f.failure
-	}
-	spool, err := f.options.Scratch.Create()
-	if err != nil {
-		return nil, err
-	}
-	f.closers = append(f.closers, spool)
-	for ; len(f.Peek(ChunkBytes)) > 0; f.head = f.head[:0] {
-		if _, err := spool.Write(f.head); err != nil {
-			return nil, err
-		}
-	}
-	f.whole = spool.Reader()
-	return f.whole, f.failure
-}
-
-// rewind starts reading a file again, after Whole.
-func (f *File) rewind() {
-	f.head, f.rest, f.size = nil, io.NewSectionReader(f.whole, 0, f.whole.Size()), 0
 }

@@ -31,7 +31,7 @@ func (f *File) JSON(key string) (Document, error) {
 		list, _ := f.JSON("")
 		return Document{}, f.plainList(key, First(list))
 	}
-	if _, err := f.Whole(); err != nil {
+	if err := f.keep(); err != nil {
 		return Document{}, err
 	}
 	fields, err := f.skim(key, false)

@@ -138,6 +138,9 @@ func (j *jsonSplitter) extent(data []byte, last bool) (int, error) {
 		if e, ok := errors.AsType[*canon.Error](err); ok && e.Offset < len(data)-16 {
 			return 0, err
 		}
+		if j.state == wantField && len(data) > j.room {
+			return 0, j.noRoom()
+		}
 	}
 	return 0, nil
 }
@@ -158,8 +161,12 @@ func (j *jsonSplitter) readField(text []byte) error {
 	parser := canon.Parser{MaxDepth: canon.MaxDepth - 2} // stored, the fields lie one level down
 	value, err := parser.Append(nil, text)
 	if j.room -= len(value) + len(":,"); j.room < 0 {
-		return syntaxError(fmt.Sprintf("the members beside %q are larger than their limit", j.key))
+		return j.noRoom()
 	}
 	j.fields[j.name], j.state = value, wantFieldEnd
 	return err
+}
+
+func (j *jsonSplitter) noRoom() error {
+	return syntaxError(fmt.Sprintf("the members beside %q are larger than their limit", j.key))
 }

@@ -72,3 +72,28 @@ func TestAStreamIsRefusedWhenItPassesTheLimit(t *testing.T) {
 		}
 	}
 }
+
+func TestALargeFieldIsRefusedBeforeTheEndOfItsStream(t *testing.T) {
+	stream := strings.NewReader(`{"k":[1],"notes":"` + strings.Repeat("x", 20*ChunkBytes) + `"}`)
+	f, err := Open("-", Options{Stdin: stream, RecordBytes: ChunkBytes, FieldsBytes: ChunkBytes})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	_, err = f.JSON("k")
+	if want := `stdin: line 1, column 18: the members beside "k" are larger than their limit`; fmt.Sprint(err) != want || stream.Len() < 15*ChunkBytes {
+		t.Errorf("got %v, with %d bytes unread", err, stream.Len())
+	}
+}
+
+func TestAFaultInAStreamIsPlacedByReadingItAgain(t *testing.T) {
+	records := strings.Repeat(`{"a":"b"},`+"\n", ChunkBytes/4)
+	f, err := Open("-", Options{Stdin: strings.NewReader(`{"k":[` + records + `{"a":"b},` + "\n" + records + records + `{}]}`), RecordBytes: ChunkBytes})
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer f.Close()
+	if _, err = f.JSON("k"); !strings.HasPrefix(fmt.Sprint(err), fmt.Sprintf("stdin: line %d, column 10: ", ChunkBytes/4+1)) {
+		t.Errorf("got %v", err)
+	}
+}
