@@ -20,30 +20,40 @@ func ParseYAML(src []byte) (Value, error) {
 // ParseYAMLList is ParseYAML for a document that is a list, or has one under key. It also
 // returns the line and column at which each element of that list starts.
 func ParseYAMLList(src []byte, key string) (v Value, starts [][2]int, err error) {
-	list, err := yamlRoot(src)
+	return parseYAMLList(src, key, yamlPieceBytes)
+}
+
+func parseYAMLList(src []byte, key string, pieceBytes int) (v Value, starts [][2]int, err error) {
+	if err := CheckUTF8(src); err != nil {
+		return nil, nil, err
+	}
+	early := yamlPieces{key: key, yamlWriter: yamlWriter{budget: yamlBudget}}
+	rest, err := early.take(src, pieceBytes)
 	if err != nil {
 		return nil, nil, err
 	}
-	w := yamlWriter{out: make([]byte, 0, len(src)), budget: yamlBudget}
-	if err := w.value(list, 0); err != nil {
+	root, err := yamlRoot(rest)
+	if err != nil {
 		return nil, nil, err
 	}
-	if list.Kind == yaml.MappingNode {
-		members, err := (&yamlWriter{budget: yamlBudget}).members(list, 0)
-		if list = members[key]; list == nil {
-			return w.out, nil, err
+	list := root
+	if root.Kind == yaml.MappingNode {
+		members, err := (&yamlWriter{budget: yamlBudget}).members(root, 0)
+		if list = members[key]; err != nil {
+			return nil, nil, err
 		}
 	}
-	for _, element := range resolveAlias(list).Content {
-		starts = append(starts, [2]int{element.Line, element.Column})
+	w := yamlWriter{out: make([]byte, 0, len(early.out)+len(rest)), budget: early.budget, list: list, listStart: early.out}
+	if err := w.value(root, 0); err != nil {
+		return nil, nil, err
 	}
-	return w.out, starts, nil
+	if list != nil {
+		early.noteStarts(resolveAlias(list), 0)
+	}
+	return w.out, early.starts, nil
 }
 
 func yamlRoot(src []byte) (*yaml.Node, error) {
-	if err := CheckUTF8(src); err != nil {
-		return nil, err
-	}
 	decoder := yaml.NewDecoder(bytes.NewReader(src))
 	var first, second yaml.Node
 	if err := decoder.Decode(&first); err != nil {
