@@ -1,9 +1,13 @@
 // Command bobr-ingest publishes evaluation datasets and reads them back, verified.
 package main
 
-import "bobr/lib/tool"
+import (
+	"bobr/cmd/internal/site"
+	"bobr/lib/tool"
+)
 
 func main() {
+	site.KeepHeapTight()
 	tool.Main(&tool.Program{
 		Name:    "bobr-ingest",
 		Summary: "publish evaluation datasets, and read them back verified",

@@ -1,9 +1,13 @@
 // Command bobr-runplan plans evaluation runs, works them on any number of machines, and reports on them.
 package main
 
-import "bobr/lib/tool"
+import (
+	"bobr/cmd/internal/site"
+	"bobr/lib/tool"
+)
 
 func main() {
+	site.KeepHeapTight()
 	tool.Main(&tool.Program{
 		Name:    "bobr-runplan",
 		Summary: "plan an evaluation run, work it on any number of machines, and report on it",

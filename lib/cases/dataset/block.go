@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"slices"
 
+	"github.com/zeebo/blake3"
+
 	"bobr/lib/canon"
 	"bobr/lib/cases/input"
 	"bobr/lib/cases/manyhash"
@@ -12,6 +14,9 @@ import (
 
 // maxUnknownNames bounds the warnings about members that mean nothing.
 const maxUnknownNames = 10
+
+// largeCaseBytes is the size from which a case is hashed where it lies, and not as a copy.
+const largeCaseBytes = 2 << 20
 
 // A Block validates and hashes consecutive cases. They are hashed together because that
 // is several times faster. The zero value is ready, and Reset keeps its memory.
@@ -83,10 +88,16 @@ func (b *Block) noteUnknown(name []byte) {
 func (b *Block) Hash() {
 	// A few at a time, so that the preimages stay in the cache and large blocks are not copied whole.
 	for rest := b.Cases; len(rest) > 0; {
+		if c := &rest[0]; len(c.Source) > largeCaseBytes {
+			hasher := blake3.New()
+			_, _ = hasher.Write(b.appendPreimage(nil, c, hasher))
+			c.Hash, rest = CaseHash(hasher.Sum(nil)), rest[1:]
+			continue
+		}
 		b.preimages.Reset()
 		n := 0
-		for ; n < len(rest) && len(b.preimages.Data) < input.ChunkBytes/2; n++ {
-			b.preimages.Data = b.appendPreimage(b.preimages.Data, &rest[n])
+		for ; n < len(rest) && len(b.preimages.Data) < input.ChunkBytes/2 && len(rest[n].Source) <= largeCaseBytes; n++ {
+			b.preimages.Data = b.appendPreimage(b.preimages.Data, &rest[n], nil)
 			b.preimages.End()
 		}
 		b.preimages.Sum(func(i int, sum [32]byte) { rest[i].Hash = sum })
@@ -95,13 +106,19 @@ func (b *Block) Hash() {
 }
 
 // appendPreimage appends what a case's hash is taken of: its members with their
-// defaults and sorted tags, and without its id.
-func (b *Block) appendPreimage(dst []byte, c *Case) []byte {
+// defaults and sorted tags, and without its id. Given a hasher, it writes all but the end there instead.
+func (b *Block) appendPreimage(dst []byte, c *Case, hasher *blake3.Hasher) []byte {
 	member := func(prefix string, v canon.Value, absent string) {
 		if dst = append(dst, prefix...); v == nil {
 			dst = append(dst, absent...)
 		}
-		dst = append(dst, v...)
+		if hasher == nil {
+			dst = append(dst, v...)
+			return
+		}
+		_, _ = hasher.Write(dst)
+		_, _ = hasher.Write(v)
+		dst = dst[:0]
 	}
 	member(`{"case_group":`, c.Group, "null")
 	member(`,"context":`, c.Context, "null")

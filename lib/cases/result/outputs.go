@@ -10,14 +10,8 @@ import (
 	"bobr/lib/fault"
 )
 
-// An outputs object is this line, then an outputLine for each result that has one, in the record's order.
+// An outputs object is this line, then {binding_id, case_id, output} for each result that has one, in the record's order.
 const outputsHeader = `{"schema":"` + string(blob.ChunkOutputs) + "\"}\n"
-
-type outputLine struct {
-	BindingID string      `json:"binding_id"`
-	CaseID    uuid.UUID   `json:"case_id"`
-	Output    canon.Value `json:"output"`
-}
 
 func encodeOutputs(cases []Case, size int) (object []byte) {
 	for _, c := range cases {
@@ -35,6 +29,7 @@ func encodeOutputs(cases []Case, size int) (object []byte) {
 	return object
 }
 
+// attachOutputs gives the results parts of the object's own memory.
 func attachOutputs(cases []Case, object *blob.Verified) error {
 	type pair struct {
 		id      uuid.UUID
@@ -51,14 +46,22 @@ func attachOutputs(cases []Case, object *blob.Verified) error {
 	if !headed {
 		return invalid
 	}
+	var parser canon.Parser
+	var checked []byte
 	for text := range bytes.Lines(body) {
-		var line outputLine
-		err := canon.Unmarshal(text, &line)
-		r := results[pair{line.CaseID, line.BindingID}]
+		line := canon.Value(bytes.TrimSuffix(text, []byte("\n")))
+		var err error
+		if checked, err = parser.Append(checked[:0], line); err != nil || !bytes.Equal(checked, line) {
+			return invalid
+		}
+		id, err := uuid.Parse(line.Get("case_id").Text())
+		r := results[pair{id, line.Get("binding_id").Text()}]
 		if err != nil || r == nil {
 			return invalid
 		}
-		r.Output = line.Output
+		if r.Output = line.Get("output"); r.Output == nil {
+			return invalid
+		}
 	}
 	return nil
 }

@@ -31,9 +31,14 @@ func (w *worker) handIn(closing context.Context, j *job, v verdict) {
 	}
 	j.cases = nil
 	// Every chunk that holds its share is on its way to the settler, which always gives it back.
-	_ = w.unsettled.Acquire(context.WithoutCancel(closing), j.share())
+	share := j.share()
+	_ = w.unsettled.Acquire(context.WithoutCancel(closing), share)
 	w.update(func() { w.working, w.moved = w.working-1, time.Now() })
 	w.ended <- j
+	if share == settleBytes { // it may hold far more, so the next chunk's results must not pile up beside it
+		_ = w.unsettled.Acquire(context.WithoutCancel(closing), 1)
+		w.unsettled.Release(1)
+	}
 }
 
 func (j *job) share() int64 { return min(int64(j.sealed.Size()), settleBytes) }
@@ -51,7 +56,9 @@ func (w *worker) settle(ctx context.Context) {
 		}
 		for _, j := range batch {
 			j.cancel(nil)
-			w.unsettled.Release(j.share())
+			share := j.share()
+			j.sealed = plan.Sealed{}
+			w.unsettled.Release(share)
 			w.update(func() { delete(w.jobs, j) })
 		}
 	}
