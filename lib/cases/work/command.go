@@ -86,7 +86,8 @@ func (c *Command) run(ctx context.Context, env []string, d dialogue) error {
 	case limited.Err() != nil:
 		return commandError{fmt.Errorf("no end after %v", c.Timeout)}
 	case cmd.Process == nil:
-		return fault.Local.Errorf("cannot start the command: %w", err).WithHint("a script needs a #! line that names its interpreter")
+		return fault.Local.Errorf("cannot start the command: %w", err).
+			WithHint("a script needs a #! line that names an installed interpreter, and no Windows line ends")
 	}
 	return commandError{err}
 }
