@@ -73,3 +73,16 @@ func TestAPartOfADamagedObjectIsNotCheckedOut(t *testing.T) {
 	expectFailure(sh, "bobr-store checkout dir/sub --to sub", 1, "verify --repair")
 	expect(sh, "cat f; ls", "sound\ndir\nf\nstore")
 }
+
+func TestAddingOverADamagedFsFileFails(t *testing.T) {
+	for name, size := range map[string]string{"small": "10", "large": "300000"} {
+		t.Run(name, func(t *testing.T) {
+			sh := newShell(t)
+			sh.Run(`mkdir dir; printf "%$1s" sound > dir/f; bobr-store add --fs-tree dir
+				stored=$(echo store/fs-files/*/*); touch -r "$stored" time
+				printf "%$1s" wrong > "$stored"; touch -r time "$stored"`, size)
+			expectFailure(sh, "bobr-store add --fs-tree dir", 1, "verify --repair")
+			expect(sh, "{ bobr-store verify --repair || :; bobr-store add --fs-tree dir --name dir; } > /dev/null; bobr-store cat dir/f | tr -d ' '", "sound")
+		})
+	}
+}

@@ -42,10 +42,11 @@ func (f NewFsFile) hash(content object.Content) (object.FsFileHash, error) {
 	return hash, nil
 }
 
-// AdmitFsFile reads content to its end and stores it as an fs-file.
+// AdmitFsFile reads content to its end and stores it as an fs-file. It is a
+// fault.Corrupt if the store has that one already, but damaged.
 func (s *Store) AdmitFsFile(ctx context.Context, f NewFsFile, content io.Reader) (hash object.FsFileHash, err error) {
 	if f.Size >= 0 && f.Size < smallFile {
-		return s.admitSmallFsFile(f, content)
+		return s.admitSmallFsFile(ctx, f, content)
 	}
 	staged, err := s.stageFsFile(f.Attrs, func(at disk.Place, form disk.Form) error {
 		scan, err := object.WriteFile(ctx, at, form, content)
@@ -57,13 +58,13 @@ func (s *Store) AdmitFsFile(ctx context.Context, f NewFsFile, content io.Reader)
 	if err != nil {
 		return hash, err
 	}
-	if held, err := s.HasFsFile(hash); held || err != nil {
+	if held, err := s.holdsSound(ctx, hash); held || err != nil {
 		return hash, errors.Join(err, disk.RemoveAll(staged))
 	}
 	return hash, s.enqueue(staged, s.FsFilePath(hash))
 }
 
-func (s *Store) admitSmallFsFile(f NewFsFile, content io.Reader) (hash object.FsFileHash, err error) {
+func (s *Store) admitSmallFsFile(ctx context.Context, f NewFsFile, content io.Reader) (hash object.FsFileHash, err error) {
 	buf := smallBuffers.Get().(*[smallFile]byte)
 	defer smallBuffers.Put(buf)
 	size := 0
@@ -78,7 +79,7 @@ func (s *Store) admitSmallFsFile(f NewFsFile, content io.Reader) (hash object.Fs
 	if hash, err = f.hash(object.ContentOf(buf[:size])); err != nil {
 		return hash, err
 	}
-	if held, err := s.HasFsFile(hash); held || err != nil {
+	if held, err := s.holdsSound(ctx, hash); held || err != nil {
 		return hash, err
 	}
 	staged, err := s.stageFsFile(f.Attrs, func(at disk.Place, form disk.Form) error { return at.WriteFile(form, buf[:size]) })
@@ -86,6 +87,17 @@ func (s *Store) admitSmallFsFile(f NewFsFile, content io.Reader) (hash object.Fs
 		return hash, err
 	}
 	return hash, s.enqueue(staged, s.FsFilePath(hash))
+}
+
+// holdsSound rehashes the store's copy, since the caller may discard the only sound one.
+func (s *Store) holdsSound(ctx context.Context, hash object.FsFileHash) (bool, error) {
+	if held, err := s.HasFsFile(hash); !held || s.isStaged(s.FsFilePath(hash)) {
+		return held, err
+	}
+	if _, err := s.CheckFsFile(ctx, hash); !errors.Is(err, fs.ErrPermission) { // its mode may forbid reading
+		return true, err
+	}
+	return true, nil
 }
 
 func (s *Store) stageFsFile(attrs fstree.Attrs, write func(disk.Place, disk.Form) error) (string, error) {
