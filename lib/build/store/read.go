@@ -147,9 +147,9 @@ func (s *Store) openManifest(hash object.Hash) (*disk.Reader, error) {
 
 // Manifest reads all of Entries into memory.
 func (s *Store) Manifest(hash object.Hash) (fstree.Manifest, error) {
-	const usualLineBytes = 100
+	const usualLineBytes = 88
 	stat, _ := disk.At(s.ObjectPath(hash)).Stat() // only a guess at the room needed; Entries reports any fault
-	return fstree.Collect(make(fstree.Manifest, 0, min(stat.Size/usualLineBytes, 1<<16)), s.Entries(hash))
+	return fstree.Collect(make(fstree.Manifest, 0, min(stat.Size/usualLineBytes, 1<<20)), s.Entries(hash))
 }
 
 // Complete reports whether an object is here with every fs-file that it names. It rehashes only a manifest.
