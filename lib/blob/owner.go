@@ -77,7 +77,7 @@ func (o *Owner) Establish(ctx context.Context, aliasInUse func(context.Context) 
 }
 
 func createID(dir string) error {
-	if err := durable.MkdirAll(dir, 0o777); err != nil {
+	if err := durable.MakeRoot(dir, 0o777); err != nil {
 		return err
 	}
 	err := durable.CreateFile(filepath.Join(dir, IDFile), []byte(uuid.NewString()+"\n"), 0o444)

@@ -86,6 +86,15 @@ func Symlink(target, path string) error {
 	return nil
 }
 
+// MakeRoot is MkdirAll for the top of a user's data. Missing parents, such as
+// bobr's home, are private: what is stored below does not keep its original's mode.
+func MakeRoot(dir string, mode fs.FileMode) error {
+	if err := MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o700); err != nil {
+		return err
+	}
+	return MkdirAll(dir, mode)
+}
+
 // MkdirAll creates dir and its missing parents, and flushes each new name.
 func MkdirAll(dir string, mode fs.FileMode) error {
 	err := os.Mkdir(dir, mode)

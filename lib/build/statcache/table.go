@@ -101,7 +101,7 @@ func (t *table) save(untrusted map[uint64]bool) error {
 }
 
 func writePrivate(file string, data []byte) error {
-	if err := os.MkdirAll(filepath.Dir(file), 0o755); err != nil {
+	if err := durable.MkdirAll(filepath.Dir(file), 0o700); err != nil {
 		return err
 	}
 	return durable.ReplaceFile(file, data, 0o600)

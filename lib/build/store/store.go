@@ -116,7 +116,7 @@ func resolveRoot(dir string, access Access) (string, error) {
 		return "", fault.Invalid.Errorf("there is no store at %q: %w", dir, fs.ErrNotExist).
 			WithHint("check the path; the first build or bobr-store add makes a store")
 	}
-	if err := durable.MkdirAll(dir, 0o755); err != nil {
+	if err := durable.MakeRoot(dir, 0o755); err != nil {
 		return "", err
 	}
 	return filepath.EvalSymlinks(dir)

@@ -52,7 +52,7 @@ func locateFile(path string, mode Mode) (string, error) {
 		if mode == Existing {
 			return "", nil
 		}
-		if err := durable.MkdirAll(filepath.Dir(path), 0o777); err != nil {
+		if err := durable.MkdirAll(filepath.Dir(path), 0o700); err != nil {
 			return "", err
 		}
 		dir, err := filepath.EvalSymlinks(filepath.Dir(path))
