@@ -12,6 +12,7 @@ import (
 
 	"bobr/lib/build/repo/format"
 	"bobr/lib/objstore"
+	"bobr/lib/observe"
 )
 
 const (
@@ -80,12 +81,15 @@ func (s *spool) discard() {
 type producer func(io.Writer) (format.Header, error)
 
 // encoders holds a compressor for each processor, made when first needed.
-type encoders chan *zstd.Encoder
+type encoders struct {
+	idle chan *zstd.Encoder
+	task *observe.Task // counts what was read, which for a large object is long before it is sent
+}
 
-func newEncoders() encoders {
-	e := make(encoders, min(runtime.GOMAXPROCS(0), 8))
-	for range cap(e) {
-		e <- nil
+func newEncoders(task *observe.Task) encoders {
+	e := encoders{make(chan *zstd.Encoder, min(runtime.GOMAXPROCS(0), 8)), task}
+	for range cap(e.idle) {
+		e.idle <- nil
 	}
 	return e
 }
@@ -116,8 +120,8 @@ func (e encoders) envelope(ctx context.Context, produce producer) (_ *spool, err
 }
 
 func (e encoders) compress(ctx context.Context, s *spool, produce producer) (h format.Header, err error) {
-	encoder := <-e
-	defer func() { e <- encoder }()
+	encoder := <-e.idle
+	defer func() { e.idle <- encoder }()
 	if encoder == nil {
 		encoder, err = zstd.NewWriter(nil, zstd.WithEncoderConcurrency(1), zstd.WithWindowSize(window),
 			zstd.WithZeroFrames(true))
@@ -126,7 +130,7 @@ func (e encoders) compress(ctx context.Context, s *spool, produce producer) (h f
 		return h, err
 	}
 	encoder.Reset(s)
-	decoded := &counter{w: encoder}
+	decoded := &counter{w: io.MultiWriter(encoder, e.task)}
 	if h, err = produce(decoded); err != nil {
 		return h, err
 	}

@@ -73,7 +73,7 @@ func (r *Repository) prepare(ctx context.Context, values metadata, selected *par
 	if err != nil {
 		return Preparation{}, err
 	}
-	defer u.task.Done()
+	defer u.done()
 	err = u.content(ctx, selected, packing{plan, active.files, values})
 	if err == nil {
 		err = u.metadata(ctx, values, slots)

@@ -29,7 +29,12 @@ func (r *Repository) startUpload(ctx context.Context) (*upload, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &upload{r, present, newEncoders(), observe.Start(ctx, "uploading", 0, 0)}, nil
+	return &upload{r, present, newEncoders(observe.Start(ctx, "compressing", 0, 0)), observe.Start(ctx, "uploading", 0, 0)}, nil
+}
+
+func (u *upload) done() {
+	u.encoders.task.Done()
+	u.task.Done()
 }
 
 func (u *upload) lacks(key format.Key) bool { return u.present.find(key) == nil }
