@@ -18,7 +18,8 @@ prints one JSON line whose result is "published" or "unchanged".
 
 These go to bobr-repo prepare, whose --help explains them: --store, --built,
 --all, --add-slot, --rotate, --retention, --data-base-url, --no-packs,
---master-url, --cache, --ca-bundle, --assume-single-writer, --allow-empty, --quiet.
+--master-url, --cache, --ca-bundle, --assume-single-writer, --allow-empty,
+--table, --quiet.
 
 example: bobr-build.sh | bobr-push.sh --repository s3://team-cache --signing-key ci.key
 END
@@ -36,13 +37,13 @@ quoted() {
 	done
 }
 
-both='' prepare='' names='' key='' trusted='' attempts=8 selected='' from_stdin=''
+both='' prepare='' names='' key='' repository='' trusted='' attempts=8 selected='' from_stdin=''
 while [ $# -gt 0 ]; do
 	option=$1
 	shift
 	case $option in
 	--all=* | --built=* | --append=* | --add-slot=* | --rotate=* | --no-packs=* | --allow-empty=* | \
-		--assume-single-writer=* | --quiet=* | --verbose=* | --stats=*) refuse "${option%%=*} takes no value" ;;
+		--assume-single-writer=* | --table=* | --quiet=* | --verbose=* | --stats=*) refuse "${option%%=*} takes no value" ;;
 	--*=*)
 		set -- "${option#*=}" "$@"
 		option=${option%%=*}
@@ -52,12 +53,13 @@ while [ $# -gt 0 ]; do
 	-h | --help) usage && exit ;;
 	--all | --built) prepare="$prepare $option" selected=yes ;;
 	--append | --add-slot | --rotate | --no-packs | --allow-empty) prepare="$prepare $option" ;;
-	--assume-single-writer | --quiet | -q | --verbose | --stats) both="$both $option" ;;
+	--assume-single-writer | --table | --quiet | -q | --verbose | --stats) both="$both $option" ;;
 	--signing-key | --attempts | --trusted-key | --repository | --master-url | --cache | --ca-bundle | \
 		--store | --retention | --data-base-url)
 		[ $# -gt 0 ] || refuse "$option needs a value"
 		case $option in
 		--signing-key) key=$1 ;;
+		--repository) repository=$1 ;;
 		--attempts) attempts=$1 ;;
 		--trusted-key) trusted=$trusted$(quoted "$option" "$1") ;;
 		--store | --retention | --data-base-url) prepare=$prepare$(quoted "$option" "$1") ;;
@@ -71,6 +73,7 @@ while [ $# -gt 0 ]; do
 	*) names=$names$(quoted "$option") ;;
 	esac
 done
+[ -n "$repository" ] || refuse "--repository is required"
 [ -n "$key" ] || refuse "--signing-key is required"
 [ -f "$key" ] || refuse "there is no signing key at $key"
 case $attempts in '' | *[!0-9]* | 0*) refuse "--attempts takes a number from 1" ;; esac
@@ -78,7 +81,7 @@ if [ -z "$trusted" ]; then
 	[ -f "$key.pub" ] || refuse "there is no $key.pub, so --trusted-key is required"
 	trusted=$(quoted --trusted-key "$key.pub")
 fi
-both=$both$trusted
+both=$both$trusted$(quoted --repository "$repository")
 
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT

@@ -27,7 +27,7 @@ var objectsVerb = &tool.Verb{
 	},
 	Chains: true,
 	Flags: []cli.Flag{
-		&cli.StringFlag{Name: "from", Usage: "a store, a repository's directory, or the https://, s3:// or file:// URL of its master: `SOURCE`"},
+		&cli.StringFlag{Name: "from", Usage: "the `SOURCE`: a store, a repository's directory, or the https://, s3:// or file:// URL of its master"},
 		tool.StoreFlag,
 		&cli.BoolFlag{Name: "all", Usage: "import every object that it has"},
 		&cli.BoolFlag{Name: "mappings", Usage: "also believe its build and reuse keys for the imported objects"},
@@ -57,7 +57,9 @@ var objectsVerb = &tool.Verb{
 
 func importObjects(ctx context.Context, c *tool.Call, job provider.Import) (err error) {
 	if !job.All {
-		if job.Objects, err = c.Operands("object_hash"); err != nil {
+		if job.Objects, err = c.Operands("object_hash"); fault.KindOf(err) == fault.Usage {
+			return fault.Usage.Errorf("%w", err).WithHint("name what to import, or pass --all")
+		} else if err != nil {
 			return err
 		}
 	}

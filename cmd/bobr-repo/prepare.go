@@ -98,8 +98,9 @@ func dropCandidate(path string) error {
 
 func prepare(ctx context.Context, c *tool.Call, r *publisher.Repository, plan publisher.Plan) (result publisher.Preparation, err error) {
 	if len(c.Args) > 0 || !plan.All && !plan.Built {
-		if plan.Names, err = c.Operands("object_hash", "name"); fault.KindOf(err) == fault.Invalid && len(plan.Names) == 0 {
-			return result, fault.Invalid.Errorf("%w", err).WithHint("name what to publish, or pass --built or --all")
+		plan.Names, err = c.Operands("object_hash", "name")
+		if kind := fault.KindOf(err); (kind == fault.Invalid || kind == fault.Usage) && len(plan.Names) == 0 {
+			return result, kind.Errorf("%w", err).WithHint("name what to publish, or pass --built or --all")
 		} else if err != nil {
 			return result, err
 		}

@@ -45,7 +45,7 @@ var publishVerb = &tool.Verb{
 		return withRepository(c, func(r *publisher.Repository) (publisher.Publication, error) {
 			return r.Publish(c.Ctx, candidate, key, func(next *format.Payload, change format.Change) error {
 				show(c, next, change)
-				return c.Confirm("Sign and publish this?")
+				return c.Confirm("Sign this and publish it to " + tool.Printable(c.String("repository"), "") + "?")
 			})
 		})
 	},

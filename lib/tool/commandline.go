@@ -26,6 +26,9 @@ type commandLine struct {
 
 // parse finds the verb, which is the first operand if that names one.
 func (p *Program) parse(words []string) (*commandLine, error) {
+	if p.asksForHelp(words) {
+		words = append(slices.Clone(words[1:]), "--help")
+	}
 	for _, verb := range p.Verbs {
 		at := slices.Index(words, verb.Name)
 		if at < 0 || slices.Contains(words[:at], "--") {
@@ -39,6 +42,11 @@ func (p *Program) parse(words []string) (*commandLine, error) {
 		return line, err
 	}
 	return split(p.Verbs[0], words)
+}
+
+// asksForHelp recognises "help" and "help VERB", unless a file has that name.
+func (p *Program) asksForHelp(words []string) bool {
+	return (len(words) == 1 || len(words) == 2 && slices.Contains(p.verbNames(), words[1])) && words[0] == "help" && !exists("help")
 }
 
 // split never returns a nil line, so that an error can name the verb.

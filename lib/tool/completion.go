@@ -2,77 +2,103 @@ package tool
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"bobr/lib/fault"
 )
 
-// completion returns a script that completes verbs and each verb's flags, and otherwise file names.
-func (p *Program) completion(shell string) (string, error) {
-	switch shell {
-	case "bash":
-		return p.bashCompletion(), nil
-	case "zsh":
-		return p.zshCompletion(), nil
-	case "fish":
-		return p.fishCompletion(), nil
-	}
-	return "", fault.Usage.Errorf("no completion for the shell %q", shell).WithHint("choose bash, zsh or fish")
-}
+// completeFlag, as the first word, asks what may complete the last of the words after it.
+// The scripts call it, so that all three shells read a line as the program will.
+const completeFlag = "--complete"
 
-// chooseFlags is shell code that sets $flags for the verb in $verb.
-func (p *Program) chooseFlags() string {
+// completions has a line for each verb, flag or value that starts with the last
+// word, with its description after a tab. File names are left to the shell.
+func (p *Program) completions(words []string) string {
+	if len(words) == 0 {
+		return ""
+	}
 	var b strings.Builder
-	b.WriteString("\tcase $verb in\n")
-	choice := func(pattern string, verb *Verb) {
-		fmt.Fprintf(&b, "\t%s) flags='%s --help' ;;\n", pattern, strings.Join(flagNames(verb.allFlags()), " "))
+	before, word := words[:len(words)-1], words[len(words)-1]
+	for _, e := range p.mayFollow(before, strings.HasPrefix(word, "-")) {
+		if strings.HasPrefix(e.term, word) {
+			fmt.Fprintf(&b, "%s\t%s\n", e.term, e.text)
+		}
 	}
-	for _, verb := range p.Verbs[1:] {
-		choice(verb.Name, verb)
-	}
-	choice("*", p.Verbs[0])
-	b.WriteString("\tesac\n")
 	return b.String()
 }
 
-func (p *Program) bashCompletion() string {
-	return fmt.Sprintf(`_%[1]s() {
-	local word=${COMP_WORDS[COMP_CWORD]} verb=${COMP_WORDS[1]} flags
-%[3]s	if [[ $word == -* ]]; then
-		COMPREPLY=($(compgen -W "$flags" -- "$word"))
-	elif ((COMP_CWORD == 1)); then
-		COMPREPLY=($(compgen -W '%[4]s' -- "$word"))
-	fi
-}
-complete -o default -F _%[1]s %[2]s
-`, strings.ReplaceAll(p.Name, "-", "_"), p.Name, p.chooseFlags(), strings.Join(p.verbNames(), " "))
+func (p *Program) mayFollow(before []string, flag bool) (entries []entry) {
+	line, err := p.parse(before)
+	switch {
+	case slices.Contains(before, "--"):
+	case err != nil && before[len(before)-1] == "--completion":
+		return []entry{{"bash", "the script for bash"}, {"zsh", "the script for zsh"}, {"fish", "the script for fish"}}
+	case err != nil: // a flag lacks its value, or is unknown
+	case flag:
+		flags := slices.Concat(line.verb.allFlags(), aboutFlags())
+		for i, e := range flagEntries(flags) {
+			entries = append(entries, entry{dashed(flags[i].Names()[0]), e.text})
+		}
+	case !line.named && len(line.operands) == 0 && len(p.Verbs) > 1:
+		for _, verb := range p.Verbs {
+			entries = append(entries, entry{verb.Name, verb.Summary})
+		}
+	}
+	return entries
 }
 
-func (p *Program) zshCompletion() string {
-	return fmt.Sprintf(`#compdef %s
-	local verb=$words[2] flags
-%s	if [[ $PREFIX == -* ]]; then
-		compadd -- ${=flags}
-	else
-		((CURRENT == 2)) && compadd %s
+// completionScript works both from the shell's directory of completions and when sourced.
+func (p *Program) completionScript(shell string) (string, error) {
+	script, known := map[string]string{"bash": bashScript, "zsh": zshScript, "fish": fishScript}[shell]
+	if !known {
+		return "", fault.Usage.Errorf("no completion for the shell %q", shell).WithHint("choose bash, zsh or fish")
+	}
+	return strings.ReplaceAll(script, "PROGRAM", p.Name), nil
+}
+
+// COMP_WORDS is split at = and : too, so the line is split anew.
+const bashScript = `_PROGRAM() {
+	local line=${COMP_LINE:0:COMP_POINT} words found
+	read -a words <<<"${line}."
+	words[${#words[@]} - 1]=${words[${#words[@]} - 1]%.}
+	COMPREPLY=()
+	while IFS=$'\t' read -r found _; do
+		COMPREPLY+=("$found")
+	done < <("${1/#\~\//$HOME/}" --complete "${words[@]:1}" 2>/dev/null)
+	if [[ ${#COMPREPLY[@]} -gt 0 && $2 == [^-]* ]]; then # a file may start like a verb
+		compopt -o filenames 2>/dev/null
+		while IFS= read -r found; do
+			COMPREPLY+=("$found")
+		done < <(compgen -f -- "$2")
+	fi
+}
+complete -o default -F _PROGRAM PROGRAM
+`
+
+const zshScript = `#compdef PROGRAM
+_PROGRAM() {
+	local -a found=(${(f)"$(${(Q)~words[1]} --complete "${(@Q)words[2,CURRENT-1]}" "$PREFIX" 2>/dev/null)"})
+	found=(${found/$'\t'/:})
+	_describe 'verb or flag' found
+	if compset -P 1 '--*=' || [[ $PREFIX != -* ]]; then
 		_files
 	fi
-`, p.Name, p.chooseFlags(), strings.Join(p.verbNames(), " "))
+	((compstate[nmatches]))
 }
+if [[ $funcstack[1] == _PROGRAM ]]; then
+	_PROGRAM "$@"
+else
+	compdef _PROGRAM PROGRAM
+fi
+`
 
-func (p *Program) fishCompletion() string {
-	quote := strings.NewReplacer(`\`, `\\`, "'", `\'`).Replace
-	var b strings.Builder
-	for i, verb := range p.Verbs {
-		fmt.Fprintf(&b, "complete -c %s -n __fish_use_subcommand -a %s -d '%s'\n", p.Name, verb.Name, quote(verb.Summary))
-		when := "__fish_seen_subcommand_from " + verb.Name
-		if i == 0 {
-			when = "not __fish_seen_subcommand_from " + strings.Join(p.verbNames()[1:], " ")
-		}
-		flags := verb.allFlags()
-		for j, e := range flagEntries(flags) {
-			fmt.Fprintf(&b, "complete -c %s -n '%s' -l %s -d '%s'\n", p.Name, when, flags[j].Names()[0], quote(e.text))
-		}
-	}
-	return b.String()
-}
+const fishScript = `function __PROGRAM_complete
+	set -l words (commandline -opc)
+	set -l word (commandline -ct)
+	set -l program (string replace -r '^~/' "$HOME/" -- $words[1])
+	set -e words[1]
+	command -q $program; and $program --complete $words "$word" 2>/dev/null
+end
+complete -c PROGRAM -a '(__PROGRAM_complete)'
+`

@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/signal"
 	"strconv"
+	"strings"
 	"syscall"
 	"time"
 
@@ -44,6 +45,14 @@ func silentCode(err error) (int, bool) {
 }
 
 var errInterrupted = &fault.Error{Kind: fault.Cancelled, Err: errors.New("interrupted")}
+
+// interrupted keeps what a verb says of where it stopped, unless that is only Go's word for it.
+func interrupted(err error) error {
+	if strings.HasSuffix(err.Error(), context.Canceled.Error()) {
+		return fault.Cancelled.Errorf("interrupted").WithHint("%s", fault.HintOf(err))
+	}
+	return fault.Cancelled.Errorf("interrupted: %w", err)
+}
 
 // ExitCode is the code with which a command ends after err.
 func ExitCode(err error) int {

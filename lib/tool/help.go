@@ -13,9 +13,6 @@ const exitCodesText = "0 done; 1 failed, or the answer is no; 2 bad usage or inp
 
 // describe returns the text that one of aboutFlags asks for, if one was given.
 func (p *Program) describe(line *commandLine) (text string, asked bool, err error) {
-	if !line.named && line.about == "" && slices.Equal(line.operands, []string{"help"}) && !exists("help") {
-		line.about = "help"
-	}
 	switch line.about {
 	case "help":
 		if line.named || len(p.Verbs) == 1 {
@@ -30,7 +27,7 @@ func (p *Program) describe(line *commandLine) (text string, asked bool, err erro
 	case "man":
 		return p.manPage(), true, nil
 	case "completion":
-		script, err := p.completion(line.aboutArg)
+		script, err := p.completionScript(line.aboutArg)
 		return script, true, err
 	}
 	return "", false, nil

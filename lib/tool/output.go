@@ -12,6 +12,8 @@ import (
 	"syscall"
 	"time"
 
+	"golang.org/x/term"
+
 	"bobr/lib/fault"
 )
 
@@ -38,7 +40,8 @@ func newOutput(field string, table bool, console *console, cancel context.Cancel
 		o.field = &fieldView{name: field}
 	}
 	if table {
-		o.table = &tableView{}
+		width, _, _ := term.GetSize(int(os.Stdout.Fd())) // 0 unless it is a terminal
+		o.table = &tableView{width: width}
 	}
 	return o
 }

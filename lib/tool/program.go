@@ -8,6 +8,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"strings"
 
 	"github.com/urfave/cli/v2"
 
@@ -54,6 +55,10 @@ func Main(p *Program) { os.Exit(p.run(os.Args[1:])) }
 func (p *Program) run(words []string) int {
 	defer startProfile()()
 	console := newConsole(p.Name)
+	if len(words) > 0 && words[0] == completeFlag {
+		_, err := io.WriteString(os.Stdout, p.completions(words[1:]))
+		return ExitCode(err)
+	}
 	line, err := p.parse(words)
 	if err == nil {
 		err = p.dispatch(line, console)
@@ -67,6 +72,9 @@ func (p *Program) dispatch(line *commandLine, console *console) error {
 			_, err = io.WriteString(os.Stdout, text)
 		}
 		return err
+	}
+	if names, _ := line.verb.operandNames(); !line.named && len(names) == 0 && len(line.operands) > 0 {
+		return fault.Usage.Errorf("unknown verb %q", line.operands[0]).WithHint("the verbs are %s", strings.Join(p.verbNames(), ", "))
 	}
 	if err := line.checkOperands(); err != nil {
 		return err
@@ -106,7 +114,7 @@ func invoke(ctx context.Context, cancel context.CancelCauseFunc, line *commandLi
 	case cause == nil:
 		return err
 	case errors.Is(cause, errInterrupted) && !errors.Is(err, errInterrupted):
-		return fault.Cancelled.Errorf("interrupted: %w", err)
+		return interrupted(err)
 	default:
 		return cause
 	}

@@ -103,7 +103,6 @@ func (d *display) flush(rows int) {
 func progressLine(t *observe.Task, elapsed time.Duration) string {
 	items, totalItems := t.Items.Load(), t.TotalItems.Load()
 	bytes, totalBytes := t.Bytes.Load(), t.TotalBytes.Load()
-	size := func(n int64) string { return fmt.Sprintf("% .1f", decor.SizeB1024(n)) }
 	parts := []string{Printable(t.Label, "")}
 	done, total := items, totalItems
 	if totalItems > 0 {
@@ -127,4 +126,11 @@ func progressLine(t *observe.Task, elapsed time.Duration) string {
 		return strings.Join(append(parts, left.Round(time.Second).String()+" left"), "  ")
 	}
 	return strings.Join(append(parts, elapsed.Round(time.Second).String()), "  ")
+}
+
+func size(bytes int64) string {
+	if bytes < 1024 {
+		return fmt.Sprintf("%d B", bytes)
+	}
+	return fmt.Sprintf("% .1f", decor.SizeB1024(bytes))
 }

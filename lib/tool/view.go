@@ -3,10 +3,7 @@ package tool
 import (
 	"bytes"
 	"encoding/json"
-	"io"
-	"slices"
 	"strings"
-	"text/tabwriter"
 
 	"bobr/lib/fault"
 )
@@ -85,51 +82,4 @@ func (v *fieldView) check() error {
 		return nil
 	}
 	return fault.Usage.Errorf("the output has no field %q", v.name).WithHint("its fields are %s", strings.Join(v.others, ", "))
-}
-
-// tableView is --table: a column for each field, in order of first appearance.
-type tableView struct {
-	columns []string
-	rows    [][]string
-}
-
-func (v *tableView) add(line []byte) {
-	var row []string
-	for _, m := range members(line) {
-		column := slices.Index(v.columns, m.name)
-		if column < 0 {
-			column = len(v.columns)
-			v.columns = append(v.columns, m.name)
-		}
-		row = append(row, make([]string, max(0, column+1-len(row)))...)
-		if string(m.value) != "null" {
-			row[column] = unquoted(m.value)
-		}
-	}
-	v.rows = append(v.rows, row)
-}
-
-func (v *tableView) drain(w io.Writer) error {
-	if len(v.rows) == 0 {
-		return nil
-	}
-	aligned := tabwriter.NewWriter(w, 0, 0, 2, ' ', 0)
-	cells := make([]string, len(v.columns))
-	for i, row := range slices.Concat([][]string{v.columns}, v.rows) {
-		for column := range cells {
-			switch {
-			case i == 0:
-				cells[column] = Printable(strings.ToUpper(row[column]), "")
-			case column < len(row) && row[column] != "":
-				cells[column] = Printable(row[column], "")
-			default:
-				cells[column] = "-"
-			}
-		}
-		if _, err := io.WriteString(aligned, strings.Join(cells, "\t")+"\n"); err != nil {
-			return err
-		}
-	}
-	*v = tableView{}
-	return aligned.Flush()
 }
