@@ -193,14 +193,6 @@ func (p *Publisher) Flush() error {
 	return p.fail(p.checkpoint(p.ctx, nil))
 }
 
-// KeepAlive renews the lease if no fence has passed lately. Call it during long work between objects.
-func (p *Publisher) KeepAlive() error {
-	if time.Since(p.fenced) < admission {
-		return nil
-	}
-	return p.fail(p.checkpoint(p.ctx, nil))
-}
-
 // fail stops the transfers and returns the first failure, of which err may be only the echo.
 func (p *Publisher) fail(err error) error {
 	if err == nil {
