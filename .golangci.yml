@@ -59,7 +59,7 @@ linters:
         formats-know-no-storage:
           files:
             - "**/lib/build/{object,fstree,glob,recipe,repo/format}/*.go"
-            - "**/lib/cases/{dataset,format,planformat,profile,result}/*.go"
+            - "**/lib/cases/{dataset,feed,format,planformat,profile,result}/*.go"
             - "!$test"
           deny:
             - {pkg: bobr/lib/build/store, desc: formats lie below the store}
@@ -67,6 +67,7 @@ linters:
             - {pkg: bobr/lib/cases/catalog, desc: formats lie below the catalog}
             - {pkg: bobr/lib/objstore, desc: formats do no I/O}
             - {pkg: bobr/lib/network, desc: formats do no I/O}
+            - {pkg: bobr/lib/cases/input, desc: formats do no I/O}
         state-knows-no-workflow:
           files: ["**/lib/build/store/*.go", "**/lib/cases/catalog/*.go", "!$test"]
           deny:

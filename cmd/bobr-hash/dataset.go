@@ -50,7 +50,7 @@ func withDataset(call *tool.Call, do func(*dataset.Source) error) error {
 			return err
 		}
 	}
-	source, err := dataset.Open(path, options)
+	source, err := input.OpenDataset(path, options)
 	if err != nil {
 		return err
 	}

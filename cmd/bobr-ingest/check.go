@@ -6,7 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"bobr/lib/cases/dataset"
-	"bobr/lib/cases/input"
+	"bobr/lib/cases/feed"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )
@@ -35,7 +35,7 @@ type faultLine struct {
 
 func describeFault(err error) faultLine {
 	line := faultLine{Message: err.Error(), Hint: fault.HintOf(err)}
-	if at, ok := errors.AsType[*input.Error](err); ok {
+	if at, ok := errors.AsType[*feed.Error](err); ok {
 		line.File, line.Line, line.Column, line.Message = at.File, at.Line, at.Column, at.Err.Error()
 		if at.Column == 0 {
 			line.Row, line.Line = at.Line, 0

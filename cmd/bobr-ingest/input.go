@@ -10,6 +10,7 @@ import (
 
 	"bobr/lib/cases/convert"
 	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/feed"
 	"bobr/lib/cases/input"
 	"bobr/lib/cases/scratch"
 	"bobr/lib/fault"
@@ -49,7 +50,7 @@ func inputFlags(own ...cli.Flag) []cli.Flag {
 // sizeFlags are inputFlags with the limits, for a verb that stores nothing.
 func sizeFlags(own ...cli.Flag) []cli.Flag {
 	return append(inputFlags(own...),
-		&cli.IntFlag{Name: "batch-bytes", Value: input.DefaultRecordBytes, Usage: "refuse a record of more than `N` bytes"},
+		&cli.IntFlag{Name: "batch-bytes", Value: feed.DefaultRecordBytes, Usage: "refuse a record of more than `N` bytes"},
 		&cli.Int64Flag{Name: "scratch-bytes", Value: scratch.DefaultQuota, Usage: "keep at most `N` bytes in temporary files"},
 	)
 }

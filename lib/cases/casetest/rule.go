@@ -8,7 +8,6 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/ingest"
 	"bobr/lib/cases/input"
 )
@@ -40,7 +39,7 @@ func Rule(n int) []byte {
 // Prepare validates a native dataset for an Env's owner. The test's end closes it.
 func (e *Env) Prepare(text []byte, limits blob.Limits) *ingest.Prepared {
 	e.t.Helper()
-	source, err := dataset.Open("-", input.Options{Stdin: bytes.NewReader(text)})
+	source, err := input.OpenDataset("-", input.Options{Stdin: bytes.NewReader(text)})
 	e.must(err)
 	defer func() { _ = source.Close() }()
 	owner, err := e.OpenStorage().Default()

@@ -10,6 +10,7 @@ import (
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/csv"
+	"bobr/lib/cases/feed"
 	"bobr/lib/cases/input"
 	"bobr/lib/cases/parquet"
 	"bobr/lib/fault"
@@ -111,8 +112,8 @@ func (fs *files) openNext() error {
 	return err
 }
 
-// Next implements input.Reader.
-func (fs *files) Next(c *input.Chunk) error {
+// Next implements feed.Reader.
+func (fs *files) Next(c *feed.Chunk) error {
 	for len(fs.tables) > 0 {
 		t := fs.tables[0]
 		if err := t.Next(c); !errors.Is(err, io.EOF) {

@@ -7,7 +7,7 @@ import (
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
-	"bobr/lib/cases/input"
+	"bobr/lib/cases/feed"
 	"bobr/lib/fault"
 )
 
@@ -28,7 +28,7 @@ type mapper struct {
 }
 
 // convert is a dataset.Converter.
-func (m *mapper) convert(dst []byte, c *input.Chunk, i, ordinal int) ([]byte, []canon.Member, error) {
+func (m *mapper) convert(dst []byte, c *feed.Chunk, i, ordinal int) ([]byte, []canon.Member, error) {
 	if err := m.read(c, i); err != nil {
 		return dst, nil, err
 	}
@@ -47,7 +47,7 @@ func (m *mapper) convert(dst []byte, c *input.Chunk, i, ordinal int) ([]byte, []
 }
 
 // appendCase writes the members in their sorted order.
-func (m *mapper) appendCase(dst []byte, at input.Place, ordinal int) ([]byte, error) {
+func (m *mapper) appendCase(dst []byte, at feed.Place, ordinal int) ([]byte, error) {
 	dst, err := m.appendGroup(dst)
 	if err != nil {
 		return dst, err
@@ -90,7 +90,7 @@ func (m *mapper) endMember(dst []byte) []byte {
 }
 
 // read loads a record's columns.
-func (m *mapper) read(c *input.Chunk, i int) (err error) {
+func (m *mapper) read(c *feed.Chunk, i int) (err error) {
 	object, parsed := canon.Value(c.Text(i)), false
 	switch {
 	case c.Decode != nil:

@@ -30,7 +30,7 @@ func openNative(ctx context.Context, paths []string, o Options) (*dataset.Source
 }
 
 func readNative(ctx context.Context, f *input.File, paths []string, o Options) (*dataset.Source, error) {
-	if format := f.Format("cases"); o.Records != "" || len(o.Unnest)+len(o.Columns) > 0 || format == input.CSV || format == input.TSV || format == input.Parquet {
+	if format := f.Format(dataset.CasesKey); o.Records != "" || len(o.Unnest)+len(o.Columns) > 0 || format == input.CSV || format == input.TSV || format == input.Parquet {
 		t, err := readTable(ctx, f, o, nil)
 		if err != nil {
 			return nil, err
@@ -41,7 +41,7 @@ func readNative(ctx context.Context, f *input.File, paths []string, o Options) (
 		}
 		return nil, needsInputOf(f.Name, command, input.First(t), false)
 	}
-	s, err := dataset.FromFile(f, o.Read)
+	s, err := f.Dataset()
 	shape, ok := errors.AsType[*input.ShapeError](err)
 	if !ok || shape.Sample.Kind() != canon.Object || shape.Sample.Get("dataset_id") != nil || shape.Sample.Get("task_type") != nil && shape.Sample.Get("input") != nil {
 		return s, err

@@ -32,17 +32,17 @@ func Open(ctx context.Context, paths []string, o Options) (*dataset.Source, erro
 	for err = records.openNext(); err == nil && o.Records != "" && len(records.paths) > 0; {
 		err = records.openNext()
 	}
-	s := &dataset.Source{Options: o.Read, Records: records, Closer: records}
+	var fields dataset.Fields
 	if err == nil {
-		s.Fields, err = NamedFields(records.siblings(), name, o.Label)
+		fields, err = NamedFields(records.siblings(), name, o.Label)
 	}
 	if err != nil {
 		_ = records.Close()
 		return nil, err
 	}
-	first := records.tables[0].file
-	if s.Label, s.Size = first.Name, first.Size(); len(paths) > 1 {
-		s.Label, s.Size = fmt.Sprintf("%s and %d more", first.Name, len(paths)-1), 0
+	s := records.tables[0].file.Source(fields, records, records)
+	if len(paths) > 1 {
+		s.Label, s.Size = fmt.Sprintf("%s and %d more", s.Label, len(paths)-1), 0
 	}
 	s.NewConverter = func() dataset.Converter { return (&mapper{plan: p, ids: NewIDs(s.Fields.ID)}).convert }
 	s.Finish = func() error { return p.finish(ctx, s.Label) }

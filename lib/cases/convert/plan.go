@@ -11,6 +11,7 @@ import (
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/csv"
+	"bobr/lib/cases/feed"
 	"bobr/lib/cases/input"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
@@ -37,7 +38,7 @@ type plan struct {
 	met   map[string]bool // the columns of records while some selector had found nothing
 	empty struct {        // records whose input is an empty string
 		count, ordinal int
-		first          input.Place
+		first          feed.Place
 	}
 }
 
@@ -133,7 +134,7 @@ func (p *plan) note(r *record) {
 	}
 }
 
-func (p *plan) noteEmpty(at input.Place, ordinal int) {
+func (p *plan) noteEmpty(at feed.Place, ordinal int) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
 	if p.empty.count++; p.empty.count == 1 || ordinal < p.empty.ordinal {

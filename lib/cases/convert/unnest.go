@@ -8,7 +8,7 @@ import (
 	"slices"
 
 	"bobr/lib/canon"
-	"bobr/lib/cases/input"
+	"bobr/lib/cases/feed"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
@@ -23,11 +23,11 @@ const (
 // An unnester makes a record of each element of a list inside the records that it reads.
 // It holds one of those at a time, however many it becomes.
 type unnester struct {
-	from    input.Reader
+	from    feed.Reader
 	columns []string // one for each level
 	warn    func(format string, args ...any)
 
-	source input.Chunk
+	source feed.Chunk
 	read   int     // records of source that were opened
 	levels []level // the lists being read, outermost first
 	parser canon.Parser
@@ -35,7 +35,7 @@ type unnester struct {
 	err    error // comes after the records before it
 
 	empty      int // lists without elements
-	firstEmpty input.Place
+	firstEmpty feed.Place
 }
 
 // A level is a list whose elements share the other columns of their record.
@@ -44,15 +44,15 @@ type level struct {
 	elements []canon.Member // named as they are called if they are not objects
 }
 
-func unnest(ctx context.Context, from input.Reader, columns []string) input.Reader {
+func unnest(ctx context.Context, from feed.Reader, columns []string) feed.Reader {
 	return &unnester{
 		from: from, columns: columns, parser: canon.Parser{MaxDepth: recordDepth},
 		warn: func(format string, args ...any) { observe.Warnf(ctx, format, args...) },
 	}
 }
 
-// Next implements input.Reader. Each record has the place of the outermost one around it.
-func (u *unnester) Next(c *input.Chunk) error {
+// Next implements feed.Reader. Each record has the place of the outermost one around it.
+func (u *unnester) Next(c *feed.Chunk) error {
 	c.Reset("")
 	c.Generated, c.Canonical = true, true
 	for u.err == nil && !c.Full() {
@@ -69,7 +69,7 @@ func (u *unnester) Next(c *input.Chunk) error {
 }
 
 // step opens or closes a level, or adds a record to c.
-func (u *unnester) step(c *input.Chunk) error {
+func (u *unnester) step(c *feed.Chunk) error {
 	depth := len(u.levels)
 	if depth == 0 {
 		return u.openRecord()
@@ -89,11 +89,11 @@ func (u *unnester) step(c *input.Chunk) error {
 		c.Data = append(canon.AppendName(c.Data, column.Name), column.Value...)
 	}
 	c.File, c.Data = at.File, append(c.Data, '}')
-	c.Records = append(c.Records, input.Record{Start: start, End: len(c.Data), Line: at.Line, Column: at.Column})
+	c.Records = append(c.Records, feed.Record{Start: start, End: len(c.Data), Line: at.Line, Column: at.Column})
 	return nil
 }
 
-func (u *unnester) place() input.Place { return u.source.Place(u.read - 1) }
+func (u *unnester) place() feed.Place { return u.source.Place(u.read - 1) }
 
 func (u *unnester) openRecord() (err error) {
 	if u.read == len(u.source.Records) {

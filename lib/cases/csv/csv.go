@@ -10,6 +10,7 @@ import (
 	"strings"
 
 	"bobr/lib/canon"
+	"bobr/lib/cases/feed"
 	"bobr/lib/cases/input"
 	"bobr/lib/fault"
 )
@@ -29,7 +30,7 @@ type Options struct {
 
 // A Table is an open file.
 type Table struct {
-	input.Reader
+	feed.Reader
 	Columns []string // in the file's order, up to the last that has a name or is wanted
 	Remarks []string // on text that is passed over, for the user to confirm
 
@@ -65,7 +66,7 @@ func Open(f *input.File, o Options) (*Table, error) {
 		h.names, t.namedBy = o.Names, "--columns names"
 	}
 	if err := t.setColumns(h.names, o); err != nil {
-		return nil, &input.Error{Place: input.Place{File: f.Name, Line: h.line, Column: 1}, Err: err}
+		return nil, &feed.Error{Place: feed.Place{File: f.Name, Line: h.line, Column: 1}, Err: err}
 	}
 	if h.titles > 0 && o.HeaderLine == 0 {
 		t.Remarks = append(t.Remarks, fmt.Sprintf("the header is on line %d, and the text above it is left out; --header-line settles this", h.line))

@@ -12,6 +12,7 @@ import (
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/csv"
+	"bobr/lib/cases/feed"
 	"bobr/lib/cases/input"
 	"bobr/lib/fault"
 )
@@ -26,7 +27,7 @@ func readRows(text string, o csv.Options) (rows []string, err error) {
 		o.Usual = ','
 	}
 	table, err := csv.Open(f, o)
-	for c := new(input.Chunk); err == nil; {
+	for c := new(feed.Chunk); err == nil; {
 		if err = table.Next(c); errors.Is(err, io.EOF) {
 			return rows, nil
 		}

@@ -7,7 +7,7 @@ import (
 	"github.com/zeebo/blake3"
 
 	"bobr/lib/canon"
-	"bobr/lib/cases/input"
+	"bobr/lib/cases/feed"
 	"bobr/lib/cases/manyhash"
 	"bobr/lib/fault"
 )
@@ -25,7 +25,7 @@ type Block struct {
 	Cases []Case
 
 	sources []byte // each Source, after a comma
-	chunk   input.Chunk
+	chunk   feed.Chunk
 	parser  canon.Parser
 	unknown []string
 
@@ -42,7 +42,7 @@ func (b *Block) Reset() {
 func (b *Block) Grow(n int) { b.sources = slices.Grow(b.sources, n) }
 
 // Place returns where case i starts in its file, in a Scan.
-func (b *Block) Place(i int) input.Place { return b.chunk.Place(i) }
+func (b *Block) Place(i int) feed.Place { return b.chunk.Place(i) }
 
 // Add validates a case written as any JSON text, and appends a canonical copy to Cases.
 func (b *Block) Add(text []byte) error {
@@ -96,7 +96,7 @@ func (b *Block) Hash() {
 		}
 		b.preimages.Reset()
 		n := 0
-		for ; n < len(rest) && len(b.preimages.Data) < input.ChunkBytes/2 && len(rest[n].Source) <= largeCaseBytes; n++ {
+		for ; n < len(rest) && len(b.preimages.Data) < feed.ChunkBytes/2 && len(rest[n].Source) <= largeCaseBytes; n++ {
 			b.preimages.Data = b.appendPreimage(b.preimages.Data, &rest[n], nil)
 			b.preimages.End()
 		}

@@ -9,7 +9,7 @@ import (
 	"math"
 	"strconv"
 
-	"bobr/lib/cases/input"
+	"bobr/lib/cases/feed"
 )
 
 // AppendLines appends b's cases as lines of native JSONL.
@@ -46,7 +46,7 @@ func (s *Source) ExportMembers(ctx context.Context, emit func(lines []byte) erro
 // export emits nothing until the whole dataset has proved valid: further down a pipe, the
 // start of it would pass for a smaller dataset.
 func (s *Source) export(ctx context.Context, lines []byte, format func(*Block, []byte) []byte, emit func([]byte) error) error {
-	spool, err := s.Scratch().Create()
+	spool, err := s.Scratch.Create()
 	if err != nil {
 		return err
 	}
@@ -61,7 +61,7 @@ func (s *Source) export(ctx context.Context, lines []byte, format func(*Block, [
 		return err
 	}
 	spooled := bufio.NewScanner(spool.Reader())
-	spooled.Buffer(make([]byte, input.ChunkBytes), math.MaxInt)
+	spooled.Buffer(make([]byte, feed.ChunkBytes), math.MaxInt)
 	spooled.Split(func(data []byte, _ bool) (int, []byte, error) {
 		if end := bytes.LastIndexByte(data, '\n') + 1; end > 0 {
 			return end, data[:end], nil

@@ -14,9 +14,10 @@ const (
 	MaxDepth = canon.MaxDepth - 1
 	// MaxCases is the most that a dataset holds.
 	MaxCases = 1<<31 - 1
+	// CasesKey is the member of a document that lists them.
+	CasesKey = "cases"
 
 	maxVersionBytes = 1024
-	casesKey        = "cases"
 )
 
 // Fields are a dataset's top-level members, without its cases.
@@ -40,8 +41,8 @@ func ParseFields(object canon.Value) (Fields, error) {
 	if f.ID, err = parseID("dataset_id", object.Get("dataset_id")); err != nil {
 		return Fields{}, err
 	}
-	if object.Get(casesKey) != nil {
-		return Fields{}, fault.Invalid.Errorf("the top-level fields may not include %q", casesKey).
+	if object.Get(CasesKey) != nil {
+		return Fields{}, fault.Invalid.Errorf("the top-level fields may not include %q", CasesKey).
 			WithHint("in JSONL, each case is a line of its own")
 	}
 	switch version := object.Get("dataset_version"); version.Kind() {

@@ -91,14 +91,14 @@ func NewHasher(fields Fields) *Hasher {
 	h := &Hasher{fields: fields, document: blake3.New(), version: blake3.New(), after: []byte{']'}}
 	before := []byte{'{'}
 	for name, value := range fields.Text.Members() {
-		if string(name) < casesKey {
+		if string(name) < CasesKey {
 			before = append(canon.AppendName(before, name), value...)
 		} else {
 			h.after = append(canon.AppendName(h.after, name), value...)
 		}
 	}
 	h.after = append(h.after, '}')
-	_, _ = h.document.Write(append(canon.AppendName(before, casesKey), '['))
+	_, _ = h.document.Write(append(canon.AppendName(before, CasesKey), '['))
 	_, _ = h.version.WriteString(`{"dataset_id":"` + fields.ID.String() + `","dataset_version":` +
 		string(canon.MustMarshal(fields.Version)) + `,"membership":[`)
 	return h

@@ -5,7 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 
-	"bobr/lib/cases/input"
+	"bobr/lib/cases/feed"
 	"bobr/lib/cases/scratch"
 	"bobr/lib/fault"
 )
@@ -67,12 +67,12 @@ func (c *idCheck) repeated(first, again idUse) error {
 	if first.file == again.file {
 		earlier = c.place(first).Position()
 	}
-	return &input.Error{
+	return &feed.Error{
 		Place: c.place(again),
 		Err:   fault.Invalid.Errorf("the id is repeated: the case at %s has it too", earlier).WithHint("give each case an id of its own"),
 	}
 }
 
-func (c *idCheck) place(use idUse) input.Place {
-	return input.Place{File: c.files[use.file], Line: int(use.line), Column: int(use.column)}
+func (c *idCheck) place(use idUse) feed.Place {
+	return feed.Place{File: c.files[use.file], Line: int(use.line), Column: int(use.column)}
 }

@@ -1,14 +1,13 @@
 package dataset
 
 import (
-	"cmp"
 	"context"
 	"io"
 	"runtime"
 	"slices"
 	"sync"
 
-	"bobr/lib/cases/input"
+	"bobr/lib/cases/feed"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
@@ -61,7 +60,7 @@ func (s *Source) scan(parent context.Context, visit func(*Block) error, report f
 		source: s, visit: visit, report: report, stop: stop,
 		latest: make(chan struct{}),
 		hasher: NewHasher(s.Fields),
-		ids:    newIDCheck(s.Scratch()),
+		ids:    newIDCheck(s.Scratch),
 		task:   observe.Start(ctx, "read "+s.Label, 0, s.Size),
 	}
 	defer sc.task.Done()
@@ -106,7 +105,7 @@ func (sc *scanner) work(ctx context.Context, stays bool) {
 		}
 		var faults []error
 		if err == nil {
-			faults = b.fill(convert, cmp.Or(sc.source.Options.RecordBytes, input.DefaultRecordBytes))
+			faults = b.fill(convert, sc.source.CaseBytes)
 		}
 		<-previous
 		if err == nil {
@@ -149,7 +148,7 @@ func (b *Block) fill(convert Converter, limit int) (faults []error) {
 		}
 		last := len(b.Cases) - 1
 		if len(b.Cases[last].Source) > limit {
-			faults = append(faults, chunk.Blame(i, input.TooLarge("case", limit)))
+			faults = append(faults, chunk.Blame(i, feed.TooLarge("case", limit)))
 		}
 		chunk.Records[last] = record
 	}

@@ -162,7 +162,7 @@ func TestScanEndsWhileItsPipeIsStillOpen(t *testing.T) {
 	refusal := errors.New("refused")
 	for _, want := range []error{refusal, context.Canceled} {
 		stalled, feed := io.Pipe()
-		source, err := dataset.Open("-", input.Options{Stdin: io.MultiReader(strings.NewReader(jsonl(manyCases(9000)...)), stalled)})
+		source, err := input.OpenDataset("-", input.Options{Stdin: io.MultiReader(strings.NewReader(jsonl(manyCases(9000)...)), stalled)})
 		if err != nil {
 			t.Fatal(err)
 		}

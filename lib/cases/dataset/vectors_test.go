@@ -26,7 +26,7 @@ type identities struct {
 func scanText(t testing.TB, text string, options input.Options) (*identities, error) {
 	t.Helper()
 	options.Stdin = strings.NewReader(text)
-	source, err := dataset.Open("-", options)
+	source, err := input.OpenDataset("-", options)
 	if err != nil {
 		return nil, err
 	}

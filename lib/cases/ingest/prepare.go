@@ -61,12 +61,11 @@ func Prepare(ctx context.Context, source *dataset.Source, owner *blob.Owner, lim
 			p.Close()
 		}
 	}()
-	space := cmp.Or(source.Options.Scratch, new(scratch.Space))
-	if p.batches, err = space.Create(); err != nil {
+	if p.batches, err = source.Scratch.Create(); err != nil {
 		return nil, err
 	}
 	p.batches.WriteBehind = owner.IsDirectory() // which flushes its whole file system
-	if p.directory, err = space.Create(); err != nil {
+	if p.directory, err = source.Scratch.Create(); err != nil {
 		return nil, err
 	}
 	if err := p.spool(ctx, source); err != nil {

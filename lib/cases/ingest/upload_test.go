@@ -14,7 +14,6 @@ import (
 	"bobr/lib/blob"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/format"
 	"bobr/lib/cases/ingest"
 	"bobr/lib/cases/input"
@@ -220,7 +219,7 @@ func TestWhatCannotFitIsFoundWhilePreparing(t *testing.T) {
 	} {
 		limits := smallLimits()
 		tighten(&limits)
-		source := must(dataset.Open("-", input.Options{Stdin: bytes.NewReader(casetest.Rule(7))}))
+		source := must(input.OpenDataset("-", input.Options{Stdin: bytes.NewReader(casetest.Rule(7))}))
 		_, err := ingest.Prepare(t.Context(), source, owner, limits)
 		if wantKind(t, err, fault.Invalid); !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)

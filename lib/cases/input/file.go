@@ -1,3 +1,4 @@
+// Package input opens dataset files as people save them, tells their format, and cuts them into records.
 package input
 
 import (
@@ -14,25 +15,23 @@ import (
 	"golang.org/x/text/encoding"
 
 	"bobr/lib/canon"
+	"bobr/lib/cases/feed"
 	"bobr/lib/cases/scratch"
 	"bobr/lib/fault"
 )
 
 // Limits on input. Sizes are those after decompression.
 const (
-	MaxFileBytes       = 8 << 30
-	MaxYAMLBytes       = 16 << 20
-	DefaultRecordBytes = 8 << 20
-	maxZstdWindow      = 128 << 20 // as the zstd command allows by default
+	MaxFileBytes  = 8 << 30
+	MaxYAMLBytes  = 16 << 20
+	maxZstdWindow = 128 << 20 // as the zstd command allows by default
 )
-
-const encodingHint = "save the file as UTF-8, or name its encoding to bobr-ingest, as in --encoding windows-1252"
 
 // Options say how to read files. The zero value finds out what it can.
 type Options struct {
 	Format      Format            // "" to tell it from the content and the name
 	Encoding    encoding.Encoding // of text without a byte order mark; nil for UTF-8
-	RecordBytes int               // the largest record; 0 for DefaultRecordBytes
+	RecordBytes int               // the largest record; 0 for feed.DefaultRecordBytes
 	FieldsBytes int               // the most that a document holds beside its records; 0 likewise
 	Stdin       io.Reader         // what "-" names; nil for os.Stdin
 	Scratch     *scratch.Space    // holds a stream that must be read twice; nil for the default
@@ -56,8 +55,8 @@ type File struct {
 // Open opens path, or standard input for "-". It refuses by name what holds no records
 // at all, such as an empty file or a Git LFS pointer.
 func Open(path string, options Options) (*File, error) {
-	options.RecordBytes = cmp.Or(options.RecordBytes, DefaultRecordBytes)
-	options.FieldsBytes = cmp.Or(options.FieldsBytes, DefaultRecordBytes)
+	options.RecordBytes = cmp.Or(options.RecordBytes, feed.DefaultRecordBytes)
+	options.FieldsBytes = cmp.Or(options.FieldsBytes, feed.DefaultRecordBytes)
 	options.Scratch = cmp.Or(options.Scratch, new(scratch.Space))
 	f := &File{Name: path, options: options}
 	for _, step := range []func() error{f.open, f.decompress, f.decode, f.refuseStrangers} {

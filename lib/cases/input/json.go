@@ -9,12 +9,13 @@ import (
 	"strings"
 
 	"bobr/lib/canon"
+	"bobr/lib/cases/feed"
 	"bobr/lib/fault"
 )
 
 // A Document is a list of records and the fields beside it.
 type Document struct {
-	Reader
+	feed.Reader
 	Fields canon.Value // an object, without the list
 }
 
@@ -35,7 +36,7 @@ func (f *File) JSON(key string) (Document, error) {
 		return Document{}, err
 	}
 	fields, err := f.skim(key, false)
-	if _, located := errors.AsType[*Error](err); located {
+	if _, located := errors.AsType[*feed.Error](err); located {
 		// Skimming trusts brackets and quotes, so the cause may lie in an earlier record.
 		_, err = f.skim(key, true)
 	}
@@ -55,7 +56,7 @@ func (f *File) restart(key string) (*jsonSplitter, *Splitter) {
 // skim reads the whole document for its fields, checking the records only if told to.
 func (f *File) skim(key string, check bool) (canon.Value, error) {
 	j, reader := f.restart(key)
-	var c Chunk
+	var c feed.Chunk
 	for {
 		if err := reader.Next(&c); errors.Is(err, io.EOF) {
 			break
@@ -112,8 +113,8 @@ func (f *File) plainList(key string, first canon.Value) error {
 }
 
 // First returns the first record as canonical JSON, or nil if there is no good one.
-func First(r Reader) canon.Value {
-	var c Chunk
+func First(r feed.Reader) canon.Value {
+	var c feed.Chunk
 	if r.Next(&c) != nil {
 		return nil
 	}

@@ -8,6 +8,7 @@ import (
 	"testing"
 
 	"bobr/lib/canon"
+	"bobr/lib/cases/feed"
 	"bobr/lib/cases/input"
 )
 
@@ -20,7 +21,7 @@ func readList(text []byte, key string) (list, fields canon.Value, err error) {
 	defer f.Close()
 	document, err := f.JSON(key)
 	list = []byte{'['}
-	for c := new(input.Chunk); err == nil; {
+	for c := new(feed.Chunk); err == nil; {
 		if err = document.Next(c); errors.Is(err, io.EOF) {
 			return append(list, ']'), document.Fields, nil
 		}
@@ -60,7 +61,7 @@ func FuzzJSON(f *testing.F) {
 func TestTokensSplitAtTheEndOfAChunk(t *testing.T) {
 	const tail = `12345 , "a\\\"b",{"c":[null]}],"name":123}`
 	for margin := range len(tail) + 2 {
-		text := `{"k":[` + strings.Repeat(" ", input.ChunkBytes-6-margin) + tail
+		text := `{"k":[` + strings.Repeat(" ", feed.ChunkBytes-6-margin) + tail
 		list, fields, err := readList([]byte(text), "k")
 		if string(list) != `[12345,"a\\\"b",{"c":[null]}]` || string(fields) != `{"name":123}` {
 			t.Errorf("margin %d: got %s, %s, %v", margin, list, fields, err)

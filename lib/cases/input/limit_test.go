@@ -9,6 +9,7 @@ import (
 	"strings"
 	"testing"
 
+	"bobr/lib/cases/feed"
 	"bobr/lib/fault"
 )
 
@@ -33,7 +34,7 @@ func TestAFilePastTheLimitIsRefusedUnread(t *testing.T) {
 }
 
 func TestShortRecordsComeAFewAtATime(t *testing.T) {
-	for _, count := range []int{ChunkRecords, 2*ChunkRecords + 1, 100_000} {
+	for _, count := range []int{feed.ChunkRecords, 2*feed.ChunkRecords + 1, 100_000} {
 		var text strings.Builder
 		for i := range count {
 			fmt.Fprintln(&text, i)
@@ -42,10 +43,10 @@ func TestShortRecordsComeAFewAtATime(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		read, lines, c := 0, f.Lines(), new(Chunk)
+		read, lines, c := 0, f.Lines(), new(feed.Chunk)
 		for err = lines.Next(c); err == nil; err = lines.Next(c) {
 			for i, record := range c.Records {
-				if read++; string(c.Text(i)) != fmt.Sprint(read-1) || record.Line != read || i >= ChunkRecords {
+				if read++; string(c.Text(i)) != fmt.Sprint(read-1) || record.Line != read || i >= feed.ChunkRecords {
 					t.Fatalf("record %d is %s, on line %d and at %d in its chunk", read, c.Text(i), record.Line, i)
 				}
 			}
@@ -57,7 +58,7 @@ func TestShortRecordsComeAFewAtATime(t *testing.T) {
 }
 
 func TestAStreamIsRefusedWhenItPassesTheLimit(t *testing.T) {
-	text := strings.Repeat("{}\n", ChunkBytes)
+	text := strings.Repeat("{}\n", feed.ChunkBytes)
 	for excess := range int64(2) {
 		f, err := Open("-", Options{Stdin: strings.NewReader(text)})
 		if err != nil {
@@ -65,7 +66,7 @@ func TestAStreamIsRefusedWhenItPassesTheLimit(t *testing.T) {
 		}
 		f.size += MaxFileBytes - int64(len(text)) + excess // as if that much had come before
 		for lines := f.Lines(); err == nil; {
-			err = lines.Next(new(Chunk))
+			err = lines.Next(new(feed.Chunk))
 		}
 		if excess == 0 && !errors.Is(err, io.EOF) || excess > 0 && !isTooLarge(err) {
 			t.Errorf("%d bytes too many: got %v", excess, err)
@@ -74,26 +75,26 @@ func TestAStreamIsRefusedWhenItPassesTheLimit(t *testing.T) {
 }
 
 func TestALargeFieldIsRefusedBeforeTheEndOfItsStream(t *testing.T) {
-	stream := strings.NewReader(`{"k":[1],"notes":"` + strings.Repeat("x", 20*ChunkBytes) + `"}`)
-	f, err := Open("-", Options{Stdin: stream, RecordBytes: ChunkBytes, FieldsBytes: ChunkBytes})
+	stream := strings.NewReader(`{"k":[1],"notes":"` + strings.Repeat("x", 20*feed.ChunkBytes) + `"}`)
+	f, err := Open("-", Options{Stdin: stream, RecordBytes: feed.ChunkBytes, FieldsBytes: feed.ChunkBytes})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer f.Close()
 	_, err = f.JSON("k")
-	if want := `stdin: line 1, column 18: the members beside "k" are larger than their limit`; fmt.Sprint(err) != want || stream.Len() < 15*ChunkBytes {
+	if want := `stdin: line 1, column 18: the members beside "k" are larger than their limit`; fmt.Sprint(err) != want || stream.Len() < 15*feed.ChunkBytes {
 		t.Errorf("got %v, with %d bytes unread", err, stream.Len())
 	}
 }
 
 func TestAFaultInAStreamIsPlacedByReadingItAgain(t *testing.T) {
-	records := strings.Repeat(`{"a":"b"},`+"\n", ChunkBytes/4)
-	f, err := Open("-", Options{Stdin: strings.NewReader(`{"k":[` + records + `{"a":"b},` + "\n" + records + records + `{}]}`), RecordBytes: ChunkBytes})
+	records := strings.Repeat(`{"a":"b"},`+"\n", feed.ChunkBytes/4)
+	f, err := Open("-", Options{Stdin: strings.NewReader(`{"k":[` + records + `{"a":"b},` + "\n" + records + records + `{}]}`), RecordBytes: feed.ChunkBytes})
 	if err != nil {
 		t.Fatal(err)
 	}
 	defer f.Close()
-	if _, err = f.JSON("k"); !strings.HasPrefix(fmt.Sprint(err), fmt.Sprintf("stdin: line %d, column 10: ", ChunkBytes/4+1)) {
+	if _, err = f.JSON("k"); !strings.HasPrefix(fmt.Sprint(err), fmt.Sprintf("stdin: line %d, column 10: ", feed.ChunkBytes/4+1)) {
 		t.Errorf("got %v", err)
 	}
 }

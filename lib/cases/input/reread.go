@@ -3,6 +3,8 @@ package input
 import (
 	"bytes"
 	"io"
+
+	"bobr/lib/cases/feed"
 )
 
 // keep lets a file of which nothing was consumed be read again. A stream is copied
@@ -11,7 +13,7 @@ func (f *File) keep() (err error) {
 	if f.whole != nil {
 		return nil
 	}
-	head := f.Peek(ChunkBytes)
+	head := f.Peek(feed.ChunkBytes)
 	if f.rest == nil {
 		f.whole = io.NewSectionReader(bytes.NewReader(bytes.Clone(head)), 0, int64(len(head)))
 		return f.failure
@@ -42,7 +44,7 @@ func (f *File) Whole() (*io.SectionReader, error) {
 	if err := f.keep(); err != nil || f.whole != nil {
 		return f.whole, err
 	}
-	for len(f.Peek(ChunkBytes)) > 0 {
+	for len(f.Peek(feed.ChunkBytes)) > 0 {
 		f.head = f.head[:0]
 	}
 	return f.spool.Reader(), f.failure

@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"io"
 
-	"bobr/lib/fault"
+	"bobr/lib/cases/feed"
 )
 
 // A SplitFunc looks at the start of data, which is all that is left if last is set. It
@@ -14,12 +14,12 @@ type SplitFunc func(data []byte, last bool) (consumed, start, end int, err error
 
 // A Splitter is a Reader of text.
 type Splitter struct {
-	Decode   func(dst, record []byte) ([]byte, error) // for each Chunk
+	Decode   func(dst, record []byte) ([]byte, error) // for each feed.Chunk
 	SizeHint string                                   // what to do about a record that is too large
 
 	file  *File
 	split SplitFunc
-	place Place // of the file's head
+	place feed.Place // of the file's head
 	limit int
 	full  bool  // the last chunk had no room for all that was read
 	err   error // comes after the records that were cut before it
@@ -28,35 +28,37 @@ type Splitter struct {
 // Split reads the file's text with split.
 func (f *File) Split(split SplitFunc) *Splitter {
 	return &Splitter{
-		SizeHint: sizeHint,
+		SizeHint: feed.SizeHint,
 		file:     f, split: split, place: f.Origin(), limit: f.options.RecordBytes,
 	}
 }
 
 // Origin returns the place at which a file of text starts.
-func (f *File) Origin() Place { return Place{f.Name, 1, 1, Newline(f.start())} }
+func (f *File) Origin() feed.Place {
+	return feed.Place{File: f.Name, Line: 1, Column: 1, Newline: Newline(f.start())}
+}
 
 // Next implements Reader.
-func (s *Splitter) Next(c *Chunk) error { return s.next(c, ChunkRecords) }
+func (s *Splitter) Next(c *feed.Chunk) error { return s.next(c, feed.ChunkRecords) }
 
 // One is Next for a single record, such as a header, of at most limit bytes.
-func (s *Splitter) One(c *Chunk, limit int) error {
+func (s *Splitter) One(c *feed.Chunk, limit int) error {
 	defer func(usual int) { s.limit = usual }(s.limit)
 	s.limit = limit
 	return s.next(c, 1)
 }
 
-func (s *Splitter) next(c *Chunk, most int) error {
+func (s *Splitter) next(c *feed.Chunk, most int) error {
 	f := s.file
 	c.Reset(f.Name)
-	c.Decode, c.newline = s.Decode, s.place.newline
+	c.Decode, c.Newline = s.Decode, s.place.Newline
 	defer func() { s.full = len(c.Records) == most }()
 	if s.full && s.err == nil && s.cutHead(c, most) {
 		return nil
 	}
 	c.Data = append(c.Data, f.head...)
 	done := 0
-	for want := ChunkBytes; len(c.Records) == 0 && s.err == nil; want = max(ChunkBytes, min(2*len(c.Data), s.limit+ChunkBytes)) {
+	for want := feed.ChunkBytes; len(c.Records) == 0 && s.err == nil; want = max(feed.ChunkBytes, min(2*len(c.Data), s.limit+feed.ChunkBytes)) {
 		c.Data = f.fill(c.Data, want)
 		if done = s.cut(c, most); len(c.Records) == 0 {
 			c.Data, done = append(c.Data[:0], c.Data[done:]...), 0
@@ -71,7 +73,7 @@ func (s *Splitter) next(c *Chunk, most int) error {
 
 // cutHead takes records from what was read already, without copying the rest of it, which
 // may be enough for many chunks. It reports whether there were any.
-func (s *Splitter) cutHead(c *Chunk, most int) bool {
+func (s *Splitter) cutHead(c *feed.Chunk, most int) bool {
 	f, own := s.file, c.Data
 	c.Data = f.head
 	done := s.cut(c, most)
@@ -83,7 +85,7 @@ func (s *Splitter) cutHead(c *Chunk, most int) bool {
 }
 
 // cut finds the records in c.Data and returns how much of it they and the text between them take.
-func (s *Splitter) cut(c *Chunk, most int) (done int) {
+func (s *Splitter) cut(c *feed.Chunk, most int) (done int) {
 	last := s.file.rest == nil && s.file.failure == nil
 	for len(c.Records) != most {
 		data := c.Data[done:]
@@ -92,7 +94,7 @@ func (s *Splitter) cut(c *Chunk, most int) (done int) {
 		case err != nil:
 			s.err = s.place.Blame(data, err)
 		case end-start > s.limit, consumed == 0 && len(data) > s.limit:
-			s.err = s.place.Blame(nil, TooLarge("record", s.limit).WithHint("%s", s.SizeHint))
+			s.err = s.place.Blame(nil, feed.TooLarge("record", s.limit).WithHint("%s", s.SizeHint))
 		case consumed == 0 && last:
 			s.err = io.EOF
 		case consumed == 0:
@@ -102,20 +104,13 @@ func (s *Splitter) cut(c *Chunk, most int) (done int) {
 			break
 		}
 		if end > start {
-			at := s.place.after(data[:start])
-			c.Records = append(c.Records, Record{done + start, done + end, at.Line, at.Column})
+			at := s.place.After(data[:start])
+			c.Records = append(c.Records, feed.Record{Start: done + start, End: done + end, Line: at.Line, Column: at.Column})
 		}
-		s.place = s.place.after(data[:consumed])
+		s.place = s.place.After(data[:consumed])
 		done += consumed
 	}
 	return done
-}
-
-const sizeHint = "bobr-ingest --batch-bytes raises the limit"
-
-// TooLarge is the error for a record, or the case made of it, that is past the limit.
-func TooLarge(what string, limit int) *fault.Error {
-	return fault.Invalid.Errorf("the %s is larger than the limit of %d bytes", what, limit).WithHint(sizeHint)
 }
 
 // Lines reads JSON Lines: each line that is not blank is a record.
@@ -130,13 +125,13 @@ func (f *File) Lines() *Splitter {
 		}
 		return consumed, 0, end, nil
 	})
-	s.place.newline = newline
+	s.place.Newline = newline
 	return s
 }
 
 // jsonNewline is Newline, but a carriage return within a record is only white space.
 func (f *File) jsonNewline() byte {
-	if head := f.start(); bytes.Contains(head[:min(len(head), ChunkBytes)], []byte("}\r{")) {
+	if head := f.start(); bytes.Contains(head[:min(len(head), feed.ChunkBytes)], []byte("}\r{")) {
 		return Newline(head)
 	}
 	return '\n'

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"bobr/lib/canon"
+	"bobr/lib/cases/feed"
 	"bobr/lib/fault"
 )
 
@@ -22,7 +23,7 @@ func (f *File) YAML(key string) (Document, error) {
 	}
 	root, starts, err := canon.ParseYAMLList(text, key)
 	if e, ok := errors.AsType[*canon.Error](err); ok && e.Line > 0 {
-		return Document{}, Place{File: f.Name, Line: e.Line, Column: max(e.Column, 1)}.Blame(nil, err)
+		return Document{}, feed.Place{File: f.Name, Line: e.Line, Column: max(e.Column, 1)}.Blame(nil, err)
 	} else if err != nil {
 		return Document{}, fmt.Errorf("%s: %w", f.Name, err)
 	}
@@ -54,7 +55,7 @@ type yamlReader struct {
 	starts  [][2]int
 }
 
-func (r *yamlReader) Next(c *Chunk) error {
+func (r *yamlReader) Next(c *feed.Chunk) error {
 	if len(r.records) == 0 {
 		return io.EOF
 	}
@@ -63,7 +64,7 @@ func (r *yamlReader) Next(c *Chunk) error {
 	for ; len(r.records) > 0 && !c.Full(); r.records, r.starts = r.records[1:], r.starts[1:] {
 		start := len(c.Data)
 		c.Data = append(c.Data, r.records[0]...)
-		c.Records = append(c.Records, Record{start, len(c.Data), r.starts[0][0], r.starts[0][1]})
+		c.Records = append(c.Records, feed.Record{Start: start, End: len(c.Data), Line: r.starts[0][0], Column: r.starts[0][1]})
 	}
 	return nil
 }

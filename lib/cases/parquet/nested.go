@@ -9,7 +9,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"bobr/lib/canon"
-	"bobr/lib/cases/input"
+	"bobr/lib/cases/feed"
 	"bobr/lib/fault"
 )
 
@@ -131,7 +131,7 @@ func (t *Table) repeat(c *pq.Column, open byte, element func() (writer, error)) 
 				break
 			}
 			if len(dst) > t.end {
-				return dst, input.TooLarge("record", t.limit)
+				return dst, feed.TooLarge("record", t.limit)
 			}
 			var next *pq.Value
 			if next, err = leaves[0].peek(); errors.Is(err, errColumnEnded) {

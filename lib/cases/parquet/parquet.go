@@ -9,11 +9,12 @@ import (
 
 	pq "github.com/parquet-go/parquet-go"
 
+	"bobr/lib/cases/feed"
 	"bobr/lib/cases/input"
 	"bobr/lib/fault"
 )
 
-// A Table is an open file. It is an input.Reader.
+// A Table is an open file. It is an feed.Reader.
 type Table struct {
 	Columns []string
 
@@ -73,8 +74,8 @@ func (t *Table) survive(err *error) {
 	}
 }
 
-// Next implements input.Reader.
-func (t *Table) Next(c *input.Chunk) error {
+// Next implements feed.Reader.
+func (t *Table) Next(c *feed.Chunk) error {
 	c.Reset(t.name)
 	c.Generated, c.Canonical = true, true
 	for t.err == nil && !c.Full() {
@@ -86,7 +87,7 @@ func (t *Table) Next(c *input.Chunk) error {
 	return t.err
 }
 
-func (t *Table) readRow(c *input.Chunk) (err error) {
+func (t *Table) readRow(c *feed.Chunk) (err error) {
 	defer t.survive(&err)
 	for t.left <= 0 {
 		if err := t.nextGroup(); err != nil {
@@ -96,11 +97,11 @@ func (t *Table) readRow(c *input.Chunk) (err error) {
 	t.left, t.row, t.end = t.left-1, t.row+1, len(c.Data)+t.limit
 	data, err := t.write(c.Data)
 	if _, bad := errors.AsType[*fault.Error](err); bad {
-		return &input.Error{Place: input.Place{File: t.name, Line: t.row}, Err: err}
+		return &feed.Error{Place: feed.Place{File: t.name, Line: t.row}, Err: err}
 	} else if err != nil {
 		return t.damaged(err)
 	}
-	c.Records = append(c.Records, input.Record{Start: len(c.Data), End: len(data), Line: t.row})
+	c.Records = append(c.Records, feed.Record{Start: len(c.Data), End: len(data), Line: t.row})
 	c.Data = data
 	return nil
 }

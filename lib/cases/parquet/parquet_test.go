@@ -13,6 +13,7 @@ import (
 	pq "github.com/parquet-go/parquet-go"
 
 	"bobr/lib/canon"
+	"bobr/lib/cases/feed"
 	"bobr/lib/cases/input"
 	"bobr/lib/cases/parquet"
 	"bobr/lib/fault"
@@ -27,7 +28,7 @@ func readRows(t testing.TB, data []byte) (rows []string, err error) {
 	}
 	defer f.Close()
 	table, err := parquet.Open(f)
-	for c := new(input.Chunk); err == nil; {
+	for c := new(feed.Chunk); err == nil; {
 		if err = table.Next(c); errors.Is(err, io.EOF) {
 			return rows, nil
 		}

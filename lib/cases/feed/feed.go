@@ -1,13 +1,13 @@
-// Package input opens dataset files as people save them, tells their format, and cuts
-// them into records. Cutting is cheap and sequential; the records of a Chunk are parsed
-// later, on any goroutine.
-package input
+// Package feed is how records get from any reader of files to a scan: in chunks, each record with
+// its place. Cutting them is cheap and sequential; they are parsed later, on any goroutine.
+package feed
 
 import (
 	"errors"
 	"fmt"
 
 	"bobr/lib/canon"
+	"bobr/lib/fault"
 )
 
 // ChunkBytes is the usual size of a Chunk: small enough to stay in a core's cache.
@@ -15,6 +15,14 @@ const ChunkBytes = 256 << 10
 
 // ChunkRecords is the most that a Chunk has. Each costs hundreds of bytes as a case, however short it is.
 const ChunkRecords = 2048
+
+// DefaultRecordBytes is the size of the largest record, unless a flag says otherwise.
+const DefaultRecordBytes = 8 << 20
+
+// SizeHint says what to do about a record that is too large.
+const SizeHint = "bobr-ingest --batch-bytes raises the limit"
+
+const encodingHint = "save the file as UTF-8, or name its encoding to bobr-ingest, as in --encoding windows-1252"
 
 // A Reader cuts a file into records.
 type Reader interface {
@@ -36,7 +44,7 @@ type Chunk struct {
 	// for concurrent use. Without it the records are JSON text.
 	Decode func(dst, record []byte) ([]byte, error)
 
-	newline byte
+	Newline byte // what ends the lines of the file
 }
 
 // A Record lies at Data[Start:End] of its chunk, and at Line and Column of its file.
@@ -58,7 +66,7 @@ func (c *Chunk) Text(i int) []byte { return c.Data[c.Records[i].Start:c.Records[
 
 // Place returns where record i starts.
 func (c *Chunk) Place(i int) Place {
-	return Place{c.File, c.Records[i].Line, c.Records[i].Column, c.newline}
+	return Place{c.File, c.Records[i].Line, c.Records[i].Column, c.Newline}
 }
 
 // Blame returns err as an *Error about record i.
@@ -74,7 +82,7 @@ type Place struct {
 	File         string
 	Line, Column int
 
-	newline byte // what ends the file's lines, where Blame has text to count in
+	Newline byte // what ends the file's lines, where Blame has text to count in
 }
 
 // Position is the place without its file.
@@ -87,8 +95,9 @@ func (p Place) Position() string {
 
 func (p Place) String() string { return p.File + ": " + p.Position() }
 
-func (p Place) after(text []byte) Place {
-	p.Line, p.Column = canon.Advance(p.Line, p.Column, text, p.newline)
+// After returns the place that follows text, which starts at p.
+func (p Place) After(text []byte) Place {
+	p.Line, p.Column = canon.Advance(p.Line, p.Column, text, p.Newline)
 	return p
 }
 
@@ -96,7 +105,7 @@ func (p Place) after(text []byte) Place {
 // of its own counts from there.
 func (p Place) Blame(text []byte, err error) error {
 	if inner, ok := errors.AsType[*canon.Error](err); ok && inner.Path == "" {
-		p = p.after(text[:min(inner.Offset, len(text))])
+		p = p.After(text[:min(inner.Offset, len(text))])
 		hint := inner.Hint
 		if inner.Reason == canon.NotUTF8 {
 			hint = encodingHint
@@ -114,3 +123,8 @@ type Error struct {
 
 func (e *Error) Error() string { return fmt.Sprintf("%v: %v", e.Place, e.Err) }
 func (e *Error) Unwrap() error { return e.Err }
+
+// TooLarge is the error for a record, or the case made of it, that is past the limit.
+func TooLarge(what string, limit int) *fault.Error {
+	return fault.Invalid.Errorf("the %s is larger than the limit of %d bytes", what, limit).WithHint(SizeHint)
+}
