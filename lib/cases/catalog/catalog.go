@@ -69,11 +69,11 @@ const (
 
 // Open connects to a postgres:// URL or a SQLite file and brings its tables up to date.
 func Open(ctx context.Context, location string, mode Mode) (c *Catalog, err error) {
-	switch {
+	switch lower := strings.ToLower(location); {
 	case strings.HasPrefix(location, "postgres://"), strings.HasPrefix(location, "postgresql://"):
 		c, err = openPostgres(location)
 	case location == "", strings.Contains(location, "://"), strings.Contains(location, "password="),
-		strings.HasPrefix(location, "host="), strings.HasPrefix(strings.ToLower(location), "postgres:"):
+		strings.HasPrefix(location, "host="), strings.HasPrefix(lower, "postgres:"), strings.HasPrefix(lower, "postgresql:"):
 		// The text may hold a password, so it is not repeated.
 		return nil, fault.Invalid.Errorf("the catalog setting is neither a postgres:// URL nor a file name").
 			WithHint("write postgres://USER@HOST/DATABASE, or the path of a SQLite file")

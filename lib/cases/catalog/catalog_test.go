@@ -102,6 +102,7 @@ func TestPasswordsStayOutOfErrors(t *testing.T) {
 		"postgres://%v/hunter2@%[1]v/db":           fault.Invalid,
 		"postgres://%v?hunter2@%[1]v/db":           fault.Invalid,
 		"postgres:/u:hunter2@%v/db":                fault.Invalid,
+		"postgresql:/u:hunter2@%v/db":              fault.Invalid,
 		"mysql://u:hunter2@%v/db":                  fault.Invalid,
 		"password=hunter2 host=%v":                 fault.Invalid,
 	} {
