@@ -26,7 +26,8 @@ func TestDocumentsAsPeopleSaveThem(t *testing.T) {
 	const want = "{\"a\":[1,\"é🌍\ufffd\"]}"
 	for name, clean := range map[string]string{
 		"f.json": "{\n\t\"a\": [1, \"é🌍\ufffd\"]\n}\n", "f.YML": "a:\n  - 1\n  - é🌍\ufffd\n", "f.yaml": "{a: [1, é🌍\ufffd]}",
-		"json": " " + want, "yaml": "# note\na: [1, é🌍\ufffd]",
+		"versioned.yaml": "# c\n%YAML 1.2\n---\na: [1, é🌍\ufffd]",
+		"json":           " " + want, "yaml": "# note\na: [1, é🌍\ufffd]",
 	} {
 		crlf := strings.ReplaceAll(clean, "\n", "\r\n")
 		for _, saved := range []string{clean, crlf, "\ufeff" + crlf, utf16(t, unicode.LittleEndian, crlf), utf16(t, unicode.BigEndian, clean)} {
@@ -47,6 +48,8 @@ func TestBadDocumentsAreRefusedByName(t *testing.T) {
 		"a: 1\nb: 2\na: 3\n":                "f: line 3, column 1: this key is repeated",
 		"a: 1\n b: 2\n":                     "f: line 2: invalid YAML",
 		"a: &a {<<: *a}":                    "an alias refers to itself",
+		"a: 1\nb: 'so\u0085on'\n":           "f: line 2, column 7: the character U+0085",
+		"a: x *bold*\nb: *bold text\n":      "f: line 2, column 4: invalid YAML: an alias has no anchor before it",
 		"a: {<<: 1}":                        "<< merges only a mapping",
 		"a: {<<: {b: 1}, c: 1, <<: {d: 1}}": "this key is repeated",
 	} {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -27,6 +28,13 @@ func parseYAMLList(src []byte, key string, pieceBytes int) (v Value, starts [][2
 	if err := CheckUTF8(src); err != nil {
 		return nil, nil, err
 	}
+	if i := bytes.Index(src, []byte("\u0085")); i >= 0 {
+		e := errorf("the character U+0085 is text in YAML 1.2, but a line break in 1.1")
+		e.Line, e.Column = Advance(1, 1, src[:i], '\n')
+		e.Hint = `write it as \u0085 within double quotes`
+		return nil, nil, e
+	}
+	src = withoutVersion(src)
 	early := yamlPieces{key: key, yamlWriter: yamlWriter{budget: yamlBudget}}
 	rest, err := early.take(src, pieceBytes)
 	if err != nil {
@@ -53,6 +61,21 @@ func parseYAMLList(src []byte, key string, pieceBytes int) (v Value, starts [][2
 	return w.out, early.starts, nil
 }
 
+// withoutVersion makes a comment of the directive %YAML 1.2, which the library would refuse.
+func withoutVersion(src []byte) []byte {
+	offset := 0
+	for line := range bytes.Lines(src) {
+		text := bytes.TrimSpace(line)
+		if string(text) == "%YAML 1.2" && line[0] == '%' {
+			return slices.Concat(src[:offset], []byte("#"), src[offset:])
+		}
+		if offset += len(line); len(text) > 0 && text[0] != '#' && text[0] != '%' {
+			break
+		}
+	}
+	return src
+}
+
 func yamlRoot(src []byte) (*yaml.Node, error) {
 	decoder := yaml.NewDecoder(bytes.NewReader(src))
 	var first, second yaml.Node
@@ -73,11 +96,32 @@ func yamlSyntaxError(src []byte, err error) error {
 		return errorf("the YAML document is empty")
 	}
 	e := errorf("%s", strings.TrimPrefix(err.Error(), "yaml: "))
+	if name, unknown := strings.CutPrefix(e.Reason, "unknown anchor '"); unknown {
+		return unknownAnchor(src, strings.TrimSuffix(name, "' referenced"))
+	}
 	if _, err := fmt.Sscanf(e.Reason, "line %d:", &e.Line); err == nil {
 		_, e.Reason, _ = strings.Cut(e.Reason, ": ")
 	}
 	e.Reason, e.Hint = "invalid YAML: "+e.Reason, likelyCause(src)
 	return e
+}
+
+// unknownAnchor replaces an error that has no place and quotes the alias, which is usually a word of some text.
+func unknownAnchor(src []byte, name string) error {
+	e := &Error{Reason: "invalid YAML: an alias has no anchor before it", Hint: "put text that starts with * in quotes"}
+	alias := []byte("*" + name)
+	for from := 0; ; {
+		i := bytes.Index(src[from:], alias)
+		if i < 0 {
+			return e
+		}
+		before := bytes.TrimRight(src[:from+i], " \t")
+		if len(before) == 0 || strings.IndexByte(":-[{,\n", before[len(before)-1]) >= 0 {
+			e.Line, e.Column = Advance(1, 1, src[:from+i], '\n')
+			return e
+		}
+		from += i + 1
+	}
 }
 
 // likelyCause looks for the slips that are hard to see, and that the library words obscurely.
@@ -91,6 +135,8 @@ func likelyCause(src []byte) string {
 			return fmt.Sprintf("line %d is indented with a tab; YAML takes only spaces", number)
 		case bytes.Contains(line, []byte(":\u00a0")), bytes.HasPrefix(bytes.TrimLeft(line, " -"), []byte("\u00a0")):
 			return fmt.Sprintf("line %d has a no-break space where YAML needs an ordinary one", number)
+		case bytes.ContainsAny(line, "\u2028\u2029"):
+			return fmt.Sprintf(`line %d has U+2028 or U+2029, which ends a line here; write it as \u2028 or \u2029 within double quotes`, number)
 		}
 	}
 	return ""

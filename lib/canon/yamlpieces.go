@@ -61,7 +61,7 @@ func (p *yamlPieces) take(src []byte, pieceBytes int) (rest []byte, err error) {
 // So it does if the list has an anchor that a later piece may need, or line breaks that cutList does not see.
 func (p *yamlPieces) parse(document []byte, line int) *yaml.Node {
 	if bytes.Count(document, []byte("\r")) != bytes.Count(document, []byte("\r\n")) ||
-		slices.ContainsFunc([]string{"\u0085", "\u2028", "\u2029"}, func(s string) bool { return bytes.Contains(document, []byte(s)) }) {
+		bytes.Contains(document, []byte("\u2028")) || bytes.Contains(document, []byte("\u2029")) {
 		return nil
 	}
 	list, err := yamlRoot(document)
