@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"bobr/lib/build/disk"
-	"bobr/lib/build/fstree"
 	"bobr/lib/build/object"
 	"bobr/lib/build/store"
 	"bobr/lib/parallel"
@@ -26,13 +25,7 @@ type Object struct {
 
 // Measure describes an object from metadata alone.
 func Measure(ctx context.Context, st *store.Store, hash object.Hash) (Object, error) {
-	var fsFiles []object.FsFileHash
-	kind, err := st.Examine(ctx, hash, func(e fstree.Entry) error {
-		if e.Kind == object.File {
-			fsFiles = append(fsFiles, e.Hash)
-		}
-		return nil
-	})
+	kind, fsFiles, err := st.FsFilesOf(ctx, hash)
 	if err != nil {
 		return Object{}, err
 	}

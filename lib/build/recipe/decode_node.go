@@ -43,8 +43,8 @@ func (d *decoder) nodeName(node, v canon.Value, id string) string {
 	if present(v) || d.pinner == nil {
 		name, at = d.text(d.defaulted(node, v, "name")), v
 	}
-	if !isPlainName(name) || len(name) > MaxName {
-		d.fail(at, "the name %q must be 1 to %d of A-Z a-z 0-9 . _ -, and not . or ..", name, MaxName)
+	if !object.IsPlainName(name) || len(name) > object.MaxName {
+		d.fail(at, "the name %q must be 1 to %d of A-Z a-z 0-9 . _ -, and not . or ..", name, object.MaxName)
 	}
 	return name
 }

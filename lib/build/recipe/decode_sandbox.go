@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 
+	"bobr/lib/build/object"
 	"bobr/lib/canon"
 )
 
@@ -59,7 +60,7 @@ func (d *decoder) variables(v canon.Value) []Variable {
 }
 
 func (d *decoder) checkKey(at canon.Value, key []byte) {
-	d.check(isPlainName(string(key)), at, "the key must match [A-Za-z0-9._-]+ and not be . or ..")
+	d.check(object.IsPlainName(string(key)), at, "the key must match [A-Za-z0-9._-]+ and not be . or ..")
 }
 
 func (d *decoder) scriptConfig(c *Sandbox, v canon.Value) {

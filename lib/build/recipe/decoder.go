@@ -6,6 +6,7 @@ import (
 	"strings"
 	"unsafe"
 
+	"bobr/lib/build/object"
 	"bobr/lib/canon"
 	"bobr/lib/fault"
 )
@@ -89,7 +90,7 @@ func holds(v, part canon.Value) bool {
 }
 
 func memberStep(name string) string {
-	if isPlainName(name) {
+	if object.IsPlainName(name) {
 		return "." + name
 	}
 	return fmt.Sprintf("[%q]", name)

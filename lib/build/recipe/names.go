@@ -7,18 +7,16 @@ import (
 	"strings"
 
 	"bobr/lib/build/glob"
+	"bobr/lib/build/object"
 )
-
-// MaxName is the most bytes in a recipe's name.
-const MaxName = 200
 
 // Sanitize replaces each character outside A-Z a-z 0-9 . _ - by "_".
 func Sanitize(name string) string {
 	return strings.Map(func(r rune) rune {
-		if r < 0x80 && (isWordByte(byte(r)) || r == '.' || r == '-') {
-			return r
+		if object.OutsideNames(r) {
+			return '_'
 		}
-		return '_'
+		return r
 	}, name)
 }
 
@@ -29,7 +27,7 @@ func NameOfPath(path string) string {
 	if len(name) != len(path) {
 		name += fmt.Sprintf("-%08x", crc32.ChecksumIEEE([]byte(path)))
 	}
-	return name[max(0, len(name)-MaxName):]
+	return name[max(0, len(name)-object.MaxName):]
 }
 
 func isWordByte(c byte) bool {
@@ -44,16 +42,6 @@ func isIdentifier(s string) bool {
 		}
 	}
 	return s != "" && (s[0] < '0' || s[0] > '9')
-}
-
-// isPlainName reports whether s matches [A-Za-z0-9._-]+ and is neither "." nor "..".
-func isPlainName(s string) bool {
-	for i := range len(s) {
-		if !isWordByte(s[i]) && s[i] != '.' && s[i] != '-' {
-			return false
-		}
-	}
-	return s != "" && s != "." && s != ".."
 }
 
 // Place is the entry's path without "." components.

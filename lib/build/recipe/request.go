@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"math"
 
+	"bobr/lib/build/object"
 	"bobr/lib/canon"
 )
 
@@ -69,7 +70,7 @@ const RunIDPattern = "[A-Za-z0-9][A-Za-z0-9._-]{0,63}"
 
 // ValidRunID reports whether id can name a run.
 func ValidRunID(id string) bool {
-	return isPlainName(id) && len(id) <= 64 && isWordByte(id[0]) && id[0] != '_'
+	return object.IsPlainName(id) && len(id) <= 64 && isWordByte(id[0]) && id[0] != '_'
 }
 
 func newRequest(text []byte, name string, pinner Pinner) (*Request, error) {

@@ -7,7 +7,6 @@ import (
 	"path/filepath"
 
 	"bobr/lib/build/disk"
-	"bobr/lib/build/fstree"
 	"bobr/lib/build/object"
 	"bobr/lib/durable"
 )
@@ -66,15 +65,13 @@ func (s *Store) Publish(ctx context.Context, p Publication) error {
 
 // noteShards has the names of an fs-tree's files flushed, whoever gave them.
 func (s *Store) noteShards(ctx context.Context, hash object.Hash) error {
-	shards := map[byte]object.FsFileHash{}
-	kind, err := s.Examine(ctx, hash, func(e fstree.Entry) error {
-		if e.Kind == object.File {
-			shards[e.Hash[0]] = e.Hash
-		}
-		return nil
-	})
-	if err != nil || kind != FsTree {
+	_, files, err := s.FsFilesOf(ctx, hash)
+	if len(files) == 0 {
 		return err
+	}
+	shards := map[byte]object.FsFileHash{}
+	for _, file := range files {
+		shards[file[0]] = file
 	}
 	if err := s.nameContent(); err != nil { // the shards must exist
 		return err

@@ -84,6 +84,20 @@ func (s *Store) Examine(ctx context.Context, hash object.Hash, each func(fstree.
 	return FsTree, nil
 }
 
+// FsFilesOf is Examine for the fs-file of each entry that has one. Only an fs-tree has any.
+func (s *Store) FsFilesOf(ctx context.Context, hash object.Hash) (kind Kind, files []object.FsFileHash, err error) {
+	kind, err = s.Examine(ctx, hash, func(e fstree.Entry) error {
+		if e.Kind == object.File {
+			files = append(files, e.Hash)
+		}
+		return nil
+	})
+	if kind != FsTree {
+		return kind, nil, err
+	}
+	return kind, files, err
+}
+
 // checkLookalike tells an ordinary file that starts like a manifest from a damaged manifest.
 func (s *Store) checkLookalike(ctx context.Context, hash object.Hash) error {
 	scan, _, err := object.SumFile(ctx, disk.At(s.ObjectPath(hash)))
@@ -177,18 +191,9 @@ func (s *Store) MissingFsFiles(ctx context.Context, hash object.Hash) ([]object.
 	if _, known := s.complete.Load(hash); known {
 		return nil, nil
 	}
-	var files []object.FsFileHash
-	kind, err := s.Examine(ctx, hash, func(e fstree.Entry) error {
-		if e.Kind == object.File {
-			files = append(files, e.Hash)
-		}
-		return nil
-	})
+	_, files, err := s.FsFilesOf(ctx, hash)
 	if err != nil {
 		return nil, err
-	}
-	if kind != FsTree {
-		files = nil
 	}
 	missing, err := s.Lacking(ctx, files)
 	if err == nil && len(missing) == 0 {

@@ -8,28 +8,21 @@ import (
 	"time"
 
 	"bobr/lib/build/disk"
+	"bobr/lib/build/object"
 	"bobr/lib/durable"
 	"bobr/lib/fault"
 )
 
-const (
-	// MaxName is the most bytes in a ref name.
-	MaxName = 200
-	// stampLayout is the local time in history refs and run ids.
-	stampLayout = "060102150405"
-)
+// stampLayout is the local time in history refs and run ids.
+const stampLayout = "060102150405"
 
 // CheckName refuses what cannot be a ref name.
 func CheckName(name string) error {
-	if name == "" || name == "." || name == ".." || len(name) > MaxName || strings.ContainsFunc(name, outsideNames) {
+	if !object.IsPlainName(name) || len(name) > object.MaxName {
 		return fault.Invalid.Errorf("%.250q is not a valid name", name).
-			WithHint("use at most %d letters, digits, dots, hyphens and underscores", MaxName)
+			WithHint("use at most %d letters, digits, dots, hyphens and underscores", object.MaxName)
 	}
 	return nil
-}
-
-func outsideNames(r rune) bool {
-	return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9') && r != '.' && r != '_' && r != '-'
 }
 
 // HistoryBase returns the ref that name would be a history ref of, if it has that form.

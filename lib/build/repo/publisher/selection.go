@@ -5,8 +5,6 @@ import (
 	"errors"
 	"slices"
 
-	"bobr/lib/build/disk"
-	"bobr/lib/build/fstree"
 	"bobr/lib/build/object"
 	"bobr/lib/build/repo/format"
 	"bobr/lib/build/store"
@@ -107,22 +105,8 @@ func (p *part) take(ctx context.Context, named, others []object.Hash) error {
 }
 
 func (p *part) examine(ctx context.Context, hash object.Hash) error {
-	var files []object.FsFileHash
-	kind, err := p.from.Examine(ctx, hash, func(e fstree.Entry) error {
-		if e.Kind == object.File {
-			files = append(files, e.Hash)
-		}
-		return nil
-	})
+	kind, files, err := p.from.FsFilesOf(ctx, hash)
 	if err != nil || kind != store.FsTree {
-		return err
-	}
-	// A manifest decides what is listed, so it is checked even if it is not uploaded.
-	scan, _, err := object.SumFile(ctx, disk.At(p.from.ObjectPath(hash)))
-	if err != nil {
-		return err
-	}
-	if err := store.CheckObject(hash, scan.Hash(false)); err != nil {
 		return err
 	}
 	if err := p.from.RequireComplete(ctx, hash); err != nil {
