@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"maps"
 	"math/rand/v2"
 	"time"
@@ -23,6 +24,13 @@ type Retry struct {
 	Reason  Reason
 	Attempt int // from 2
 	Err     error
+}
+
+func (r Retry) String() string { return fmt.Sprintf("%s: %v; trying again", r.Host, r.Err) }
+
+// Details are the fields with which a retry is logged.
+func (r Retry) Details() map[string]any {
+	return map[string]any{"retry_host": r.Host, "retry_reason": r.Reason, "attempt": r.Attempt}
 }
 
 // Totals are the retries of a pool so far.

@@ -144,9 +144,6 @@ func (t *transfer) logDone(ctx context.Context) {
 
 func (s *Set) loggingRetries(ctx context.Context, subject runlog.Subject) context.Context {
 	return network.OnRetry(ctx, func(retry network.Retry) {
-		s.run.Log(ctx, runlog.Event{
-			Op: "fetch", Subject: subject, Message: fmt.Sprintf("%s: %v; trying again", retry.Host, retry.Err),
-			Details: runlog.Details{"retry_host": retry.Host, "retry_reason": retry.Reason, "attempt": retry.Attempt},
-		})
+		s.run.Log(ctx, runlog.Event{Op: "fetch", Subject: subject, Message: retry.String(), Details: retry.Details()})
 	})
 }

@@ -2,7 +2,6 @@ package source
 
 import (
 	"context"
-	"fmt"
 	"io"
 	"maps"
 	"net/http"
@@ -101,10 +100,7 @@ func (m *meter) log() {
 
 func (f *fetch) logRetries(ctx context.Context) context.Context {
 	return network.OnRetry(ctx, func(retry network.Retry) {
-		message := fmt.Sprintf("%s: %v; trying again", retry.Host, retry.Err)
-		observe.Infof(ctx, "%s", message)
-		f.ws.Log(ctx, runlog.Event{Op: "fetch", Message: message, Details: runlog.Details{
-			"retry_host": retry.Host, "retry_reason": retry.Reason, "attempt": retry.Attempt,
-		}})
+		observe.Infof(ctx, "%v", retry)
+		f.ws.Log(ctx, runlog.Event{Op: "fetch", Message: retry.String(), Details: retry.Details()})
 	})
 }
