@@ -26,7 +26,7 @@ lint:
 	shellcheck .ci/run $$(find scripts examples -name '*.sh')
 
 govulncheck:
-	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 ./...
+	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 $(VULNFLAGS) ./...
 
 demo: build
 	@examples/demo/demo.sh
