@@ -160,7 +160,7 @@ func TestImpliedParentsCountAsEntriesUnderAMemoryCap(t *testing.T) {
 	repo := repotest.Empty(t)
 	repo.Offer(map[object.Hash][]byte{{1}: nil})
 	sh := servedShell(t, overriding(repo, "/o/", bomb(repotest.Compress(stream))))
-	wantRefusal(sh, "2097152", importAll, 1, "4194304 entries with its implied parents")
+	wantRefusal(sh, "3145728", importAll, 1, "4194304 entries with its implied parents") // it needs about half
 }
 
 // sourceTools realize a Source from the test's server.
