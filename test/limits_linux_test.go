@@ -1,13 +1,16 @@
 package test_test
 
 import (
+	"bytes"
 	"encoding/binary"
+	"errors"
 	"os"
 	"slices"
 	"strconv"
 	"strings"
 	"testing"
 
+	"github.com/parquet-go/parquet-go"
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
@@ -42,11 +45,15 @@ publish() { bobr-repo keygen k > /dev/null; bobr-repo publish --repository r --y
 // The memory that a process may have, in KiB of data. A document is held whole.
 const usualCap, documentCap = "327680", "786432"
 
+func tryCapped(sh *testkit.Shell, memory, script string) testkit.Result {
+	sh.Env = append(sh.Env, "GOMAXPROCS=2") // each thread counts against the cap
+	return sh.Try(`ulimit -d "$1"; exec timeout 300 sh -euc "$2"`, memory, limitTools+script)
+}
+
 // wantRefusal runs script under the cap. It must end with that code, no output, and a short message that has those words.
 func wantRefusal(sh *testkit.Shell, memory, script string, code int, message string) {
 	sh.T.Helper()
-	sh.Env = append(sh.Env, "GOMAXPROCS=2") // each thread counts against the cap
-	r := sh.Try(`ulimit -d "$1"; exec timeout 300 sh -euc "$2"`, memory, limitTools+script)
+	r := tryCapped(sh, memory, script)
 	if r.Code != code || r.Stdout != "" || !strings.Contains(r.Stderr, message) || len(r.Stderr) > 2000 {
 		sh.T.Errorf("want exit %d and %q, got %d, stdout %.200q, stderr %.600s", code, message, r.Code, r.Stdout, r.Stderr)
 	}
@@ -59,6 +66,7 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 		"an operand line":       {`endless '' a | bobr-store show`, "16 MiB", usualCap},
 		"a ref name":            {`record > f; bobr-store add f --name "$(repeat 201 a)"`, "200", usualCap},
 		"nested directories":    {`deep=$(repeat 1025 / | sed 's,/,d/,g'); mkdir t; for i in 1 2 3 4; do mkdir -p u/$deep; mv t u/$deep; mv u t; done; bobr-store add t`, "4096", usualCap},
+		"an fs-tree's path":     {`mkdir e; bobr-store add --fs-tree e | bobr-store cat > m; { printf '{"p":"'; repeat 1048577 a; echo '","t":"d","u":0,"g":0,"m":493}'; } >> m; bobr-store add m | bobr-store root`, "1048576", usualCap},
 		"a file for --check":    {`endless '' a | bobr-hash --check`, "268435456", documentCap},
 		"a request":             {`endless '{"a":"' a | bobr-realize`, "268435456", documentCap},
 		"a request file":        {`truncate -s 1T r.json; bobr-realize r.json`, "268435456", usualCap},
@@ -152,4 +160,15 @@ func TestADeepParquetSchemaIsRefusedUnderAMemoryCap(t *testing.T) {
 			wantRefusal(sh, usualCap, "ingest deep.parquet", 2, "nest more than 60")
 		})
 	}
+}
+
+func TestAVastParquetDecimalIsRefusedUnderAMemoryCap(t *testing.T) {
+	const scale = 1 << 30
+	var file bytes.Buffer
+	w := parquet.NewWriter(&file, parquet.NewSchema("", parquet.Group{"q": parquet.Decimal(scale, scale, parquet.ByteArrayType)}))
+	_, err := w.WriteRows([]parquet.Row{{parquet.ByteArrayValue([]byte{1}).Level(0, 0, 0)}})
+	repotest.Must(t, errors.Join(err, w.Close()))
+	sh := testkit.NewShell(t)
+	repotest.Must(t, os.WriteFile(sh.Dir+"/d.parquet", file.Bytes(), 0o644))
+	wantRefusal(sh, usualCap, "ingest d.parquet", 2, "more than 1000 digits")
 }

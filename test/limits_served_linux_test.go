@@ -12,8 +12,10 @@ import (
 	"net/http"
 	"net/http/httptest"
 	"os"
+	"slices"
 	"strconv"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/klauspost/compress/zstd"
@@ -147,6 +149,46 @@ func TestARepositoryPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 				script += " --mappings > imported"
 			}
 			wantRefusal(servedShell(t, overriding(repo, c.prefix, c.answer)), usualCap, script, 1, c.message)
+		})
+	}
+}
+
+// Locators and packs are only a short cut, so one past its limit is dropped and the files come singly.
+func TestAPackOrLocatorPastALimitIsPassedOverUnderAMemoryCap(t *testing.T) {
+	const files = 20
+	locating := func(offset, length uint32) http.HandlerFunc {
+		slice := format.Slice{Pack: object.Digest{1}, Offset: offset, Length: length}
+		return sending(format.EncodeLocator(slices.Repeat([]format.Slice{slice}, files)))
+	}
+	for name, c := range map[string]struct {
+		locator   http.HandlerFunc // nil for the true one
+		asksPacks bool
+	}{
+		"an endless locator":    {endless(nil), false},
+		"an envelope in a pack": {locating(0, format.MaxPacked+1), false},
+		"a pack":                {locating(format.MaxPack, 1), false},
+		"an endless pack":       {nil, true},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			repo, routes := repotest.Empty(t), http.NewServeMux()
+			var askedPacks atomic.Bool
+			routes.Handle("/", http.FileServer(http.Dir(repo.Dir)))
+			routes.HandleFunc("/p/", func(w http.ResponseWriter, r *http.Request) {
+				askedPacks.Store(true)
+				endless(nil)(w, r)
+			})
+			if c.locator != nil {
+				routes.Handle("/pi/", c.locator)
+			}
+			sh := servedShell(t, routes)
+			sh.Run(`mkdir t; for i in $(seq "$2"); do echo "$i" > "t/$i"; done
+				bobr-store add --store from --fs-tree --name t t; bobr-repo keygen k; bobr-repo init --repository "$1"
+				bobr-push.sh --repository "$1" --store from --signing-key k --trusted-key k.pub t`, repo.Dir, strconv.Itoa(files))
+			r := tryCapped(sh, usualCap, "KEY=k.pub; "+importAll+" --field files")
+			if r.Code != 0 || r.Stdout != fmt.Sprintln(files) || askedPacks.Load() != c.asksPacks {
+				t.Errorf("exit %d, stdout %q, asked for a pack: %t; stderr %.600s", r.Code, r.Stdout, askedPacks.Load(), r.Stderr)
+			}
 		})
 	}
 }

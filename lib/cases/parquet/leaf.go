@@ -3,6 +3,7 @@ package parquet
 import (
 	"encoding/base64"
 	"encoding/binary"
+	"fmt"
 	"math"
 	"math/big"
 	"strconv"
@@ -63,7 +64,7 @@ func appendLeaf(dst []byte, c *pq.Column, logical any, v *pq.Value) ([]byte, err
 		}
 	case *format.DecimalType:
 		if logical.Scale < 0 || logical.Scale > maxScale {
-			return dst, columnError(c, "the scale of its decimals is out of range")
+			return dst, columnError(c, fmt.Sprintf("its decimals have a negative scale, or more than %d digits after the point", maxScale))
 		}
 		return canon.AppendString(dst, decimal(v, logical.Scale)), nil
 	case *format.DateType:
