@@ -52,23 +52,26 @@ func TestInterruptionAtEveryStep(t *testing.T) {
 		"process dies just after a commit": {atOperation(casetest.Outage{LoseReply: true, Lasting: true}), 14},
 	} {
 		t.Run(name, func(t *testing.T) {
-			casetest.Each(t, func(t *testing.T, env *casetest.Env) {
-				s := &sweep{t: t, env: env, interrupt: c.interrupt, catalog: env.OpenCatalog(), reference: casetest.Embedded(t)}
-				n := 1
+			casetest.EachOpener(t, func(t *testing.T, open func(testing.TB) *casetest.Env) {
+				begin := func(t *testing.T) *sweep {
+					env := open(t)
+					return &sweep{t: t, env: env, interrupt: c.interrupt, catalog: env.OpenCatalog(), reference: casetest.Embedded(t)}
+				}
+				s, n := begin(t), 1
 				for s.at(7, n) {
 					n++
 				}
-				if n < 8 {
-					t.Fatalf("an upload has only %d steps", n-1)
+				if t.Logf("%d points", n-1); n < 8 {
+					t.Fatal("too few steps were found")
 				}
-				// This one has several groups in flight.
-				const large = 400
+				// This one has several groups in flight, and requests that are all of a kind.
+				const large, soakPoints = 400, 30
 				if !testkit.Soak() {
 					s.at(large, c.steps/3+rand.New(rand.NewPCG(1, uint64(len(name)))).IntN(c.steps/3))
 					return
 				}
-				for n = 1; s.at(large, n); {
-					n++
+				for n := 1; n <= c.steps; n += max(1, c.steps/soakPoints) {
+					t.Run(fmt.Sprint("step ", n), func(t *testing.T) { begin(t).at(large, n) })
 				}
 			})
 		})
