@@ -66,6 +66,7 @@ func (c comparison) measure(ctx context.Context) (rowResult, error) {
 		c.ours.prepare(l)
 		ours = append(ours, l.time(c.ours.run))
 		if c.floor.sources != "" {
+			l.fresh()
 			least = append(least, l.time("$HOME/floor"))
 		}
 	}

@@ -222,8 +222,12 @@ func startRows() (rows []comparison) {
 	for i, program := range []string{"hash", "realize", "import", "store", "repo", "ingest", "runplan"} {
 		rows = append(rows, comparison{
 			id: fmt.Sprintf("19%c", 'a'+i), work: "`bobr-" + program + " --version`", peerName: "an empty Go program", target: 1.0 / 3, runs: 501,
-			setup: func(l *lab) { l.compile("empty", "empty/main.go") },
-			ours:  side{run: "bobr-" + program + " --version"}, peer: side{run: "$HOME/empty"}, floor: floors[program],
+			// Both are linked now: how a file came into the page cache changes its start by a tenth.
+			setup: func(l *lab) {
+				l.compile("empty", "empty/main.go")
+				l.compile("ours", "$SOURCE/cmd/bobr-"+program)
+			},
+			ours: side{run: "$HOME/ours --version"}, peer: side{run: "$HOME/empty"}, floor: floors[program],
 		})
 	}
 	return rows
