@@ -8,7 +8,6 @@ import (
 	"time"
 
 	"github.com/vbauerster/cupwriter"
-	"github.com/vbauerster/mpb/v8/decor"
 
 	"bobr/lib/observe"
 )
@@ -126,11 +125,4 @@ func progressLine(t *observe.Task, elapsed time.Duration) string {
 		return strings.Join(append(parts, left.Round(time.Second).String()+" left"), "  ")
 	}
 	return strings.Join(append(parts, elapsed.Round(time.Second).String()), "  ")
-}
-
-func size(bytes int64) string {
-	if bytes < 1024 {
-		return fmt.Sprintf("%d B", bytes)
-	}
-	return fmt.Sprintf("% .1f", decor.SizeB1024(bytes))
 }

@@ -1,7 +1,9 @@
 package tool
 
 import (
+	"fmt"
 	"math"
+	"math/bits"
 	"strconv"
 	"strings"
 	"time"
@@ -28,6 +30,15 @@ func ParseSize(flag, text string) (int64, error) {
 		return 0, fault.Usage.Errorf("--%s: %q is not a size", flag, text).WithHint("write it like 500M, 20G or 1000000")
 	}
 	return int64(size), nil
+}
+
+// size is for people to read. mpb has the like, but linking it slows every command's start.
+func size(bytes int64) string {
+	if bytes < 1024 {
+		return fmt.Sprintf("%d B", bytes)
+	}
+	power := (bits.Len64(uint64(bytes)) - 1) / 10
+	return fmt.Sprintf("%.1f %ciB", float64(bytes)/float64(int64(1)<<(10*power)), "KMGTPE"[power-1])
 }
 
 // ParseAge reads Go's durations, and days and weeks.

@@ -4,32 +4,34 @@ import (
 	"os"
 	"runtime"
 	"runtime/debug"
-	"runtime/metrics"
 )
 
-// garbageBytes is the garbage that any heap of that size or more may hold.
-const garbageBytes = 16 << 20
+// A heap may hold garbageBytes of garbage, or leastPercent of its size if that is more.
+const (
+	garbageBytes = 16 << 20
+	leastPercent = 15
+)
 
-// KeepHeapTight collects sooner when the heap is mostly large cases or outputs. By default
-// it may double between collections, though bytes without pointers cost nothing to mark.
+// KeepHeapTight collects sooner when the heap is large. By default it may double between
+// collections, though it is then mostly cases or outputs, which cost nothing to mark.
 // A small heap is paced as usual, and GOGC is obeyed.
 func KeepHeapTight() {
 	if os.Getenv("GOGC") == "" {
-		afterCollection(pace)
+		afterCollection(100)
 	}
 }
 
-func afterCollection(do func()) {
-	runtime.AddCleanup(new(*byte), func(do func()) { do() }, do)
+func afterCollection(percent int) { runtime.AddCleanup(new(*byte), pace, percent) }
+
+// pace does without package metrics, whose tables every start would have to build.
+func pace(percent int) {
+	var stats runtime.MemStats
+	runtime.ReadMemStats(&stats)
+	percent = garbagePercent(stats.NextGC * 100 / uint64(100+percent))
+	debug.SetGCPercent(percent)
+	afterCollection(percent)
 }
 
-func pace() {
-	heap := []metrics.Sample{{Name: "/gc/heap/live:bytes"}, {Name: "/gc/scan/heap:bytes"}}
-	metrics.Read(heap)
-	debug.SetGCPercent(garbagePercent(heap[0].Value.Uint64(), heap[1].Value.Uint64()))
-	afterCollection(pace)
-}
-
-func garbagePercent(live, withPointers uint64) int {
-	return int(min(100, 1+100*max(garbageBytes, withPointers)/max(live, 1)))
+func garbagePercent(live uint64) int {
+	return int(min(100, max(leastPercent, 100*garbageBytes/max(live, 1))))
 }
