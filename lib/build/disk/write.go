@@ -20,6 +20,7 @@ type Form struct {
 	Chown    bool   // whether to set UID and GID, which are ids on disk
 	UID, GID uint32
 	Stamp    bool // whether to set the canonical time
+	Lasting  bool // a file that will be flushed, and so may start for the disk at once
 }
 
 // Shape gives the existing entry at p its form.
@@ -70,8 +71,10 @@ func (p Place) setTimes(times []unix.Timespec) error {
 
 // Writer is a new file being filled.
 type Writer struct {
-	place Place
-	fd    int
+	place   Place
+	fd      int
+	lasting bool
+	size    int64
 }
 
 // MakeFile creates a file, which must not exist, lets fill write it, and gives it its form.
@@ -80,7 +83,7 @@ func (p Place) MakeFile(form Form, fill func(*Writer) error) error {
 	if err != nil {
 		return explainCollision(err)
 	}
-	w := &Writer{p, fd}
+	w := &Writer{place: p, fd: fd, lasting: form.Lasting}
 	if err = fill(w); err == nil {
 		err = form.apply(File, w)
 	}
@@ -117,6 +120,9 @@ func (w *Writer) Write(data []byte) (written int, err error) {
 			written += max(n, 0)
 			return err
 		})
+	}
+	if w.size += int64(written); w.lasting {
+		durable.WriteBehind(w.fd, w.size-int64(written), w.size)
 	}
 	return written, err
 }

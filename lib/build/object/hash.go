@@ -37,6 +37,7 @@ type Options struct {
 	Follow     bool          // follow a symlink at the root
 	Admissible bool          // refuse what CheckUnambiguous refuses
 	Stamp      bool          // Copy: give copies the canonical time, not the present
+	Lasting    bool          // Copy: as in disk.Form
 	Link       bool          // Copy: hard-link files. Normalize: leave files with other links as they are
 	Cache      Cache         // HashPath only
 	Each       func(Item)    // called concurrently, for a directory after its content

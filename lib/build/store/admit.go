@@ -62,7 +62,7 @@ func (s *Store) refuseEnclosing(path string) error {
 }
 
 func (s *Store) admit(ctx context.Context, how Admission, create func(string, object.Options) (object.Summary, error)) (object.Summary, error) {
-	how.Admissible, how.Stamp, how.Cache = true, true, nil
+	how.Admissible, how.Stamp, how.Lasting, how.Cache = true, true, true, nil
 	var summary object.Summary
 	staged, err := s.stage(func(path string) (err error) {
 		summary, err = create(path, how.Options)

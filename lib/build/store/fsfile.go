@@ -119,7 +119,8 @@ func FormOf(attrs fstree.Attrs) (disk.Form, error) {
 // stagedForm is the stored form for an entry made in staging, which may have the right owner already.
 func (s *Store) stagedForm(attrs fstree.Attrs) (disk.Form, error) {
 	form, err := FormOf(attrs)
-	form.Chown, form.Stamp = form.UID != s.staging.uid || form.GID != s.staging.gid, true
+	form.Chown = form.UID != s.staging.uid || form.GID != s.staging.gid
+	form.Stamp, form.Lasting = true, true
 	return form, err
 }
 
