@@ -123,7 +123,7 @@ func treeRows() []comparison {
 		ours:  side{run: "bobr-store add --store $N --fs-tree $W/tree"},
 		peer:  side{before: ostreeInit, run: "ostree commit --repo=$N -b tree $W/tree"},
 	}, {
-		id: "11", work: "`bobr-store root` of **tree**", peerName: "`ostree checkout -H`", target: 2, runs: 11,
+		id: "11", work: "`bobr-store root` of **tree**", peerName: "`ostree checkout -H`", target: 2, runs: 21,
 		caveat: "only bobr flushes",
 		setup:  committed("bare"),
 		ours:   side{before: "[ ! -e from/fs-trees/$TREE ] || mv from/fs-trees/$TREE $N", run: "bobr-store root --store from $TREE"},

@@ -24,6 +24,7 @@ func buildShapes() []scenario {
 		plain("bobr-store add --fs-tree $FILES --name tree"),
 		plain("bobr-store root tree"),
 		plain("bobr-store verify"),
+		plain("cp -a $FILES $N/copy; sync -f $N").named("for comparison, `cp -a` and `sync -f`"),
 	}
 	return []scenario{{
 		name: "chain", title: "A chain of builds, by depth", sizes: []int{1_000, 10_000}, steps: graphSteps,
