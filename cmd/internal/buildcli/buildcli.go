@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"path/filepath"
-	"runtime/debug"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -34,7 +33,7 @@ func Hashes(c *tool.Call) *statcache.Cache {
 
 // ReadRequest reads the text of the first operand or stdin. With --allow-empty it may return nothing.
 func ReadRequest(c *tool.Call) ([]byte, error) {
-	delayCollection()
+	tool.DelayCollection(50*time.Millisecond, 50) // a longer run mostly waits for the kernel, and can afford a tight heap
 	in, err := c.Open(c.Arg(0))
 	if err != nil {
 		return nil, err
@@ -56,14 +55,6 @@ func ReadRequest(c *tool.Call) ([]byte, error) {
 
 // planBytesPerByte is about how much memory a plan takes for each byte of its request.
 const planBytesPerByte = 10
-
-// delayCollection holds off the garbage collector for a moment. A run with
-// nothing to do is over by then, and would spend a fifth of its time collecting.
-// A longer one mostly waits for the kernel, and can afford a tight heap.
-func delayCollection() {
-	percent := min(debug.SetGCPercent(-1), 50)
-	time.AfterFunc(50*time.Millisecond, func() { debug.SetGCPercent(percent) })
-}
 
 // Plan plans a request for the goals of --goal, or else its own.
 func Plan(c *tool.Call, text []byte) (*recipe.Request, *recipe.Plan, error) {
