@@ -1,6 +1,7 @@
 package network
 
 import (
+	"bufio"
 	"context"
 	"errors"
 	"fmt"
@@ -76,8 +77,10 @@ func TestOnlyATrickleMissesTheMinimumRate(t *testing.T) {
 	for perSecond, want := range map[int]string{minRate + 10: "<nil>", minRate / 2: "bytes in 1m0s"} {
 		synctest.Test(t, func(t *testing.T) {
 			client := piped(func(conn net.Conn) {
-				go io.Copy(io.Discard, conn) //nolint:errcheck // ends with the connection
-				_, err := io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
+				_, err := http.ReadRequest(bufio.NewReader(conn)) // a client drops an answer that comes before its request
+				if err == nil {
+					_, err = io.WriteString(conn, "HTTP/1.1 200 OK\r\n\r\n")
+				}
 				for i := 0; i < 600 && err == nil; i++ {
 					time.Sleep(time.Second)
 					_, err = conn.Write(make([]byte, perSecond))
