@@ -3,15 +3,15 @@ package builder
 import (
 	"context"
 	"fmt"
-	"strings"
 
 	"bobr/lib/build/disk"
 	"bobr/lib/build/object"
+	"bobr/lib/build/recipe"
 	"bobr/lib/fault"
 )
 
 // IsRoot reports whether Path is a materialised fs-tree.
-func (in Input) IsRoot() bool { return strings.HasPrefix(in.Name, "_") }
+func (in Input) IsRoot() bool { return recipe.Input{Name: in.Name}.WantsRoot() }
 
 // Verify refuses an input that was damaged in the store. A result made from it
 // would be sound in itself, so no later check could tell that its key is a lie.
