@@ -14,7 +14,7 @@ import (
 	"bobr/lib/fault"
 )
 
-// A Table is an open file. It is an feed.Reader.
+// A Table is an open file. It is a feed.Reader.
 type Table struct {
 	Columns []string
 
