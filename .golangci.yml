@@ -34,18 +34,18 @@ linters:
     depguard:
       rules:
         builds-know-no-cases:
-          files: ["**/lib/build/**"]
+          files: ["**/lib/builds/**"]
           deny: [{pkg: bobr/lib/cases, desc: the two halves meet only in pipes}]
         cases-know-no-builds:
           files: ["**/lib/cases/**"]
-          deny: [{pkg: bobr/lib/build, desc: the two halves meet only in pipes}]
+          deny: [{pkg: bobr/lib/builds, desc: the two halves meet only in pipes}]
         libraries-know-no-commands:
           files: ["**/lib/**", "!**/lib/tool/**", "!$test"]
           deny: [{pkg: bobr/lib/tool, desc: libraries report through lib/observe}]
         the-foundation-knows-neither-half:
-          files: ["**/lib/**", "!**/lib/build/**", "!**/lib/cases/**"]
+          files: ["**/lib/**", "!**/lib/builds/**", "!**/lib/cases/**"]
           deny:
-            - {pkg: bobr/lib/build, desc: shared packages lie below both halves}
+            - {pkg: bobr/lib/builds, desc: shared packages lie below both halves}
             - {pkg: bobr/lib/cases, desc: shared packages lie below both halves}
         one-s3-client:
           files: ["$all", "!**/lib/objstore/s3/**", "!$test"]
@@ -58,21 +58,21 @@ linters:
             - {pkg: modernc.org, desc: SQL stays inside lib/cases/catalog}
         formats-know-no-storage:
           files:
-            - "**/lib/build/{object,fstree,glob,recipe,repo/format}/*.go"
-            - "**/lib/cases/{dataset,feed,format,planformat,profile,result}/*.go"
+            - "**/lib/builds/{object,fstree,glob,recipe,repo/repoformat}/*.go"
+            - "**/lib/cases/{dataset,input/feed,datasetformat,run/planformat,run/profile,run/result}/*.go"
             - "!$test"
           deny:
-            - {pkg: bobr/lib/build/store, desc: formats lie below the store}
-            - {pkg: bobr/lib/build/builder, desc: configs and keys are apart from execution}
+            - {pkg: bobr/lib/builds/store, desc: formats lie below the store}
+            - {pkg: bobr/lib/builds/builder, desc: configs and keys are apart from execution}
             - {pkg: bobr/lib/cases/catalog, desc: formats lie below the catalog}
             - {pkg: bobr/lib/objstore, desc: formats do no I/O}
             - {pkg: bobr/lib/network, desc: formats do no I/O}
-            - {pkg: bobr/lib/cases/input, desc: formats do no I/O}
+            - {pkg: bobr/lib/cases/input$, desc: formats do no I/O}
         state-knows-no-workflow:
-          files: ["**/lib/build/store/*.go", "**/lib/cases/catalog/*.go", "!$test"]
+          files: ["**/lib/builds/store/*.go", "**/lib/cases/catalog/*.go", "!$test"]
           deny:
-            - {pkg: bobr/lib/build/recipe, desc: the store knows keys and not recipes}
-            - {pkg: bobr/lib/build/repo, desc: the store lies below repositories}
+            - {pkg: bobr/lib/builds/recipe, desc: the store knows keys and not recipes}
+            - {pkg: bobr/lib/builds/repo, desc: the store lies below repositories}
             - {pkg: bobr/lib/objstore, desc: no transaction spans object I/O}
   exclusions:
     rules:

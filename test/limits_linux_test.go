@@ -14,7 +14,7 @@ import (
 	"github.com/parquet-go/parquet-go/encoding/thrift"
 	"github.com/parquet-go/parquet-go/format"
 
-	"bobr/lib/build/repo/repotest"
+	"bobr/lib/builds/repo/repotest"
 	"bobr/lib/testkit"
 )
 

@@ -20,10 +20,10 @@ import (
 
 	"github.com/klauspost/compress/zstd"
 
-	at "bobr/lib/build/archive/archivetest"
-	"bobr/lib/build/object"
-	"bobr/lib/build/repo/format"
-	"bobr/lib/build/repo/repotest"
+	at "bobr/lib/builds/archive/archivetest"
+	"bobr/lib/builds/object"
+	"bobr/lib/builds/repo/repoformat"
+	"bobr/lib/builds/repo/repotest"
 	"bobr/lib/testkit"
 )
 
@@ -80,12 +80,12 @@ func entry(t *testing.T, m at.Member) []byte {
 
 // directory sends an object that has only that entry.
 func directory(t *testing.T, m at.Member) http.HandlerFunc {
-	return sending(repotest.Envelope(format.Header{Shape: format.DirObject}, append(entry(t, m), make([]byte, 1024)...)))
+	return sending(repotest.Envelope(repoformat.Header{Shape: repoformat.DirObject}, append(entry(t, m), make([]byte, 1024)...)))
 }
 
 // bomb sends a directory object that claims to expand so much that a reader only hashes it.
 func bomb(frame []byte) http.HandlerFunc {
-	return sending(repotest.Envelope(format.Header{Shape: format.DirObject, Compressed: true, DecodedSize: 1 << 36}, frame))
+	return sending(repotest.Envelope(repoformat.Header{Shape: repoformat.DirObject, Compressed: true, DecodedSize: 1 << 36}, frame))
 }
 
 // repeated is the start of a zstd frame that holds unit, of at most one block, that many times.
@@ -111,7 +111,7 @@ func overriding(repo *repotest.Repository, prefix string, answer http.Handler) h
 // The repository is signed and sound, but for what its server sends under one prefix.
 func TestARepositoryPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 	compressed := func(size int64, frame []byte) http.HandlerFunc {
-		return sending(repotest.Envelope(format.Header{Compressed: true, DecodedSize: size}, frame))
+		return sending(repotest.Envelope(repoformat.Header{Compressed: true, DecodedSize: size}, frame))
 	}
 	for name, c := range map[string]struct {
 		prefix  string
@@ -119,15 +119,15 @@ func TestARepositoryPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 		message string
 	}{
 		"an endless master":        {"/master", endless(nil), "4194304 bytes"},
-		"an announced master":      {"/master", announcing(format.MaxMaster + 1), "4194304 bytes"},
+		"an announced master":      {"/master", announcing(repoformat.MaxMaster + 1), "4194304 bytes"},
 		"an endless list":          {"/lo/", endless(nil), "1073741824 bytes"},
-		"an announced list":        {"/lo/", announcing(format.MaxMetadata + 1), "1073741824 bytes"},
+		"an announced list":        {"/lo/", announcing(repoformat.MaxMetadata + 1), "1073741824 bytes"},
 		"a forged list that fits":  {"/lo/", announcing(400 << 20), "digest"},
-		"an announced index":       {"/b/", announcing(format.MaxMetadata + 1), "1073741824 bytes"},
-		"an envelope":              {"/o/", endless(format.Header{Compressed: true, PayloadSize: format.MaxEnvelope}.Append(nil)), "envelope is larger than 1 TiB"},
-		"decoded content":          {"/o/", compressed(format.MaxDecoded+1, repotest.Zeros(1)), "content is larger than 1 TiB"},
+		"an announced index":       {"/b/", announcing(repoformat.MaxMetadata + 1), "1073741824 bytes"},
+		"an envelope":              {"/o/", endless(repoformat.Header{Compressed: true, PayloadSize: repoformat.MaxEnvelope}.Append(nil)), "envelope is larger than 1 TiB"},
+		"decoded content":          {"/o/", compressed(repoformat.MaxDecoded+1, repotest.Zeros(1)), "content is larger than 1 TiB"},
 		"more than it declares":    {"/o/", compressed(1, repotest.Zeros(1<<20)), "more than the 1 bytes"},
-		"bytes after the envelope": {"/o/", endless(repotest.Envelope(format.Header{}, []byte("a"))), "bytes follow"},
+		"bytes after the envelope": {"/o/", endless(repotest.Envelope(repoformat.Header{}, []byte("a"))), "bytes follow"},
 		"a decompression bomb":     {"/o/", compressed(8193<<17, repotest.Zeros(8193)), "expands to 1073872896 bytes"},
 		"a zstd window":            {"/o/", compressed(1, []byte(hugeZstdWindow)), "128 MiB"},
 		"a path":                   {"/o/", directory(t, at.File(strings.Repeat("a", 65537), "")), "65536 bytes"},
@@ -140,7 +140,7 @@ func TestARepositoryPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			repo := repotest.Empty(t)
-			repo.Offer(map[object.Hash][]byte{sha256.Sum256([]byte("a")): repotest.Envelope(format.Header{}, []byte("a"))})
+			repo.Offer(map[object.Hash][]byte{sha256.Sum256([]byte("a")): repotest.Envelope(repoformat.Header{}, []byte("a"))})
 			payload := repo.Master().Payload
 			script := importAll
 			if c.prefix == "/b/" { // an empty index is never fetched
@@ -157,16 +157,16 @@ func TestARepositoryPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 func TestAPackOrLocatorPastALimitIsPassedOverUnderAMemoryCap(t *testing.T) {
 	const files = 20
 	locating := func(offset, length uint32) http.HandlerFunc {
-		slice := format.Slice{Pack: object.Digest{1}, Offset: offset, Length: length}
-		return sending(format.EncodeLocator(slices.Repeat([]format.Slice{slice}, files)))
+		slice := repoformat.Slice{Pack: object.Digest{1}, Offset: offset, Length: length}
+		return sending(repoformat.EncodeLocator(slices.Repeat([]repoformat.Slice{slice}, files)))
 	}
 	for name, c := range map[string]struct {
 		locator   http.HandlerFunc // nil for the true one
 		asksPacks bool
 	}{
 		"an endless locator":    {endless(nil), false},
-		"an envelope in a pack": {locating(0, format.MaxPacked+1), false},
-		"a pack":                {locating(format.MaxPack, 1), false},
+		"an envelope in a pack": {locating(0, repoformat.MaxPacked+1), false},
+		"a pack":                {locating(repoformat.MaxPack, 1), false},
 		"an endless pack":       {nil, true},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -321,7 +321,7 @@ func TestWhatWouldFillTheDiskIsStoppedBeforeItDoes(t *testing.T) {
 	for i := range 100 {
 		copies = append(copies, at.Link(strconv.Itoa(i), "a"))
 	}
-	unpacked := repotest.Envelope(format.Header{Compressed: true, DecodedSize: 800 << 17}, repotest.Zeros(800))
+	unpacked := repotest.Envelope(repoformat.Header{Compressed: true, DecodedSize: 800 << 17}, repotest.Zeros(800))
 	repo := repotest.Empty(t)
 	repo.Offer(map[object.Hash][]byte{{1}: unpacked})
 	for name, c := range map[string]struct {

@@ -7,7 +7,7 @@ import (
 
 	"github.com/zeebo/blake3"
 
-	"bobr/lib/build/inspect"
+	"bobr/lib/builds/inspect"
 	"bobr/lib/tool"
 )
 

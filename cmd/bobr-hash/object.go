@@ -3,8 +3,8 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/inspect"
-	"bobr/lib/build/object"
+	"bobr/lib/builds/inspect"
+	"bobr/lib/builds/object"
 	"bobr/lib/observe"
 	"bobr/lib/parallel"
 	"bobr/lib/tool"

@@ -5,8 +5,8 @@ import (
 	"cmp"
 	"encoding/hex"
 
-	"bobr/lib/build/inspect"
-	"bobr/lib/build/object"
+	"bobr/lib/builds/inspect"
+	"bobr/lib/builds/object"
 	"bobr/lib/canon"
 	"bobr/lib/fault"
 	"bobr/lib/tool"

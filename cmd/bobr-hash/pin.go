@@ -6,8 +6,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"bobr/cmd/internal/buildcli"
-	"bobr/lib/build/pin"
-	"bobr/lib/build/recipe"
+	"bobr/lib/builds/pin"
+	"bobr/lib/builds/recipe"
 	"bobr/lib/canon"
 	"bobr/lib/tool"
 )

@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"io"
 
-	"bobr/lib/build/inspect"
-	"bobr/lib/build/object"
+	"bobr/lib/builds/inspect"
+	"bobr/lib/builds/object"
 	"bobr/lib/observe"
 	"bobr/lib/tool"
 )

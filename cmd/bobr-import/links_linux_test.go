@@ -9,7 +9,7 @@ import (
 	"testing"
 	"time"
 
-	"bobr/lib/build/repo/repotest"
+	"bobr/lib/builds/repo/repotest"
 	"bobr/lib/testkit"
 )
 

@@ -10,10 +10,10 @@ import (
 
 	"github.com/rogpeppe/go-internal/testscript"
 
-	"bobr/lib/build/object"
-	"bobr/lib/build/owner"
-	"bobr/lib/build/provider"
-	"bobr/lib/build/repo/repotest"
+	"bobr/lib/builds/idmap"
+	"bobr/lib/builds/object"
+	"bobr/lib/builds/provider"
+	"bobr/lib/builds/repo/repotest"
 	"bobr/lib/testkit"
 	"bobr/lib/testkit/sweep"
 )
@@ -23,7 +23,7 @@ var programs = []string{"bobr-import", "bobr-repo", "bobr-store"}
 func TestScripts(t *testing.T) { testkit.Scripts(t, testscript.Params{}, programs...) }
 
 func TestTheSampleImportsOverEveryScheme(t *testing.T) {
-	if _, _, err := owner.ToDisk(1000, 100); err != nil {
+	if _, _, err := idmap.ToDisk(1000, 100); err != nil {
 		t.Skipf("the sample has files of several owners: %v", err)
 	}
 	sample, want := repotest.Sample(t)

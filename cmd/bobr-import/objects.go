@@ -6,10 +6,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/owner"
-	"bobr/lib/build/provider"
-	"bobr/lib/build/provider/secondary"
-	"bobr/lib/build/store"
+	"bobr/lib/builds/idmap"
+	"bobr/lib/builds/provider"
+	"bobr/lib/builds/provider/secondary"
+	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )
@@ -51,7 +51,7 @@ var objectsVerb = &tool.Verb{
 			return err
 		}
 		job := provider.Import{From: from, Cache: c.String("cache"), All: c.Bool("all"), Mappings: c.Bool("mappings"), Keep: c.Bool("keep")}
-		return owner.Run(c.Ctx, nil, func(ctx context.Context) error { return importObjects(ctx, c, job) })
+		return idmap.Run(c.Ctx, nil, func(ctx context.Context) error { return importObjects(ctx, c, job) })
 	},
 }
 

@@ -7,7 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"bobr/cmd/internal/site"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/ingest"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
@@ -53,7 +53,7 @@ func runCat(call *tool.Call) error {
 }
 
 // parseRange reads A:B, where either may be left out and B may lie past the end.
-func parseRange(text string, all format.Range) (format.Range, error) {
+func parseRange(text string, all datasetformat.Range) (datasetformat.Range, error) {
 	start, end, ok := strings.Cut(text, ":")
 	ordinal := func(text string, absent int) int {
 		n, err := strconv.Atoi(text)
@@ -63,7 +63,7 @@ func parseRange(text string, all format.Range) (format.Range, error) {
 		ok = ok && err == nil
 		return n
 	}
-	r := format.Range{Start: ordinal(start, all.Start), End: min(ordinal(end, all.End), all.End)}
+	r := datasetformat.Range{Start: ordinal(start, all.Start), End: min(ordinal(end, all.End), all.End)}
 	if !ok || !r.Valid() {
 		return r, fault.Invalid.Errorf("--range %q is not a range among %d cases", text, all.End).
 			WithHint("write A:B with 0 <= A < B; --range 0:10 is the first ten cases")

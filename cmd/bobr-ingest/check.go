@@ -6,7 +6,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"bobr/lib/cases/dataset"
-	"bobr/lib/cases/feed"
+	"bobr/lib/cases/input/feed"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )

@@ -8,10 +8,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/cases/convert"
 	"bobr/lib/cases/dataset"
-	"bobr/lib/cases/feed"
 	"bobr/lib/cases/input"
+	"bobr/lib/cases/input/convert"
+	"bobr/lib/cases/input/feed"
 	"bobr/lib/cases/scratch"
 	"bobr/lib/fault"
 	"bobr/lib/tool"

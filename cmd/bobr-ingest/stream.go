@@ -6,9 +6,9 @@ import (
 	"os"
 
 	"bobr/cmd/internal/site"
-	"bobr/lib/cases/convert"
 	"bobr/lib/cases/dataset"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
+	"bobr/lib/cases/input/convert"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )
@@ -42,7 +42,7 @@ func openStored(call *tool.Call, name string) (stream dataset.Stream, done func(
 		return stream, nil, err
 	}
 	stream.Each = func(ctx context.Context, visit func(*dataset.Block) error) error {
-		return d.ScanAll(ctx, "read "+name, stream.Fields, func(batch *format.Batch) error { return visit(&batch.Block) })
+		return d.ScanAll(ctx, "read "+name, stream.Fields, func(batch *datasetformat.Batch) error { return visit(&batch.Block) })
 	}
 	return stream, s.Close, nil
 }

@@ -7,10 +7,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"bobr/cmd/internal/buildcli"
-	"bobr/lib/build/pin"
-	"bobr/lib/build/realize"
-	"bobr/lib/build/recipe"
-	"bobr/lib/build/store"
+	"bobr/lib/builds/pin"
+	"bobr/lib/builds/realize"
+	"bobr/lib/builds/recipe"
+	"bobr/lib/builds/store"
 	"bobr/lib/tool"
 )
 

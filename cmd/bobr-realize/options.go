@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/provider/secondary"
-	"bobr/lib/build/realize"
-	"bobr/lib/build/recipe"
+	"bobr/lib/builds/provider/secondary"
+	"bobr/lib/builds/realize"
+	"bobr/lib/builds/recipe"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )

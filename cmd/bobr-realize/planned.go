@@ -4,8 +4,8 @@ import (
 	"encoding/json"
 
 	"bobr/cmd/internal/buildcli"
-	"bobr/lib/build/recipe"
-	"bobr/lib/build/statcache"
+	"bobr/lib/builds/recipe"
+	"bobr/lib/builds/statcache"
 	"bobr/lib/observe"
 	"bobr/lib/tool"
 )

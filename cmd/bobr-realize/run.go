@@ -7,9 +7,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"bobr/cmd/internal/buildcli"
-	"bobr/lib/build/owner"
-	"bobr/lib/build/realize"
-	"bobr/lib/build/recipe"
+	"bobr/lib/builds/idmap"
+	"bobr/lib/builds/realize"
+	"bobr/lib/builds/recipe"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )
@@ -42,7 +42,7 @@ func run(c *tool.Call) (err error) {
 	if c.IsSet("jobs") && c.Int("jobs") < 1 {
 		return fault.Usage.Errorf("--jobs must be at least 1")
 	}
-	text, carried := owner.Carried()
+	text, carried := idmap.Carried()
 	if !carried {
 		if text, err = buildcli.ReadRequest(c); text == nil {
 			return err
@@ -69,7 +69,7 @@ func run(c *tool.Call) (err error) {
 		return tryPlan(ctx, c, plan, opts)
 	}
 	if request.Outline.UsesOwners || opts.Providers.HasContent() {
-		return owner.Run(c.Ctx, text, work)
+		return idmap.Run(c.Ctx, text, work)
 	}
 	return work(c.Ctx)
 }

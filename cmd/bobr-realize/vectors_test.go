@@ -22,7 +22,7 @@ func TestRecipeVectors(t *testing.T) {
 			Manifest string `json:"manifest"`
 		} `json:"expected"`
 	}
-	decode(t, read(t, filepath.Join(testkit.Root(t), "lib/build/recipe/testdata/recipes.json")), &vectors)
+	decode(t, read(t, filepath.Join(testkit.Root(t), "lib/builds/recipe/testdata/recipes.json")), &vectors)
 	sh := testkit.NewShell(t, "bobr-realize")
 	nodes := maps.Clone(vectors.Nodes)
 	maps.Copy(nodes, vectors.Failing)

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/realize"
+	"bobr/lib/builds/realize"
 	"bobr/lib/tool"
 )
 

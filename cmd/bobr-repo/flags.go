@@ -6,8 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/repo/publisher"
-	"bobr/lib/build/repo/reader"
+	"bobr/lib/builds/repo/publisher"
+	"bobr/lib/builds/repo/reader"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )

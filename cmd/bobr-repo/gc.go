@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/repo/publisher"
+	"bobr/lib/builds/repo/publisher"
 	"bobr/lib/tool"
 )
 

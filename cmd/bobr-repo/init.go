@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/repo/publisher"
+	"bobr/lib/builds/repo/publisher"
 	"bobr/lib/tool"
 )
 

@@ -12,8 +12,8 @@ import (
 	"github.com/rogpeppe/go-internal/testscript"
 
 	"bobr/lib/blob/blobtest"
-	"bobr/lib/build/repo/format"
-	"bobr/lib/build/repo/repotest"
+	"bobr/lib/builds/repo/repoformat"
+	"bobr/lib/builds/repo/repotest"
 	"bobr/lib/objstore"
 	"bobr/lib/objstore/faulty"
 	"bobr/lib/objstore/s3"
@@ -144,14 +144,14 @@ func TestABucketIsPrivateUntilInitIsToldOtherwise(t *testing.T) {
 
 func TestEveryValueHasItsHeaders(t *testing.T) {
 	const immutable, bytes = "public, max-age=31536000, immutable", "application/octet-stream"
-	want := map[string]format.Headers{
+	want := map[string]repoformat.Headers{
 		"master": {ContentType: `application/cose; cose-type="cose-sign1"`, CacheControl: "no-cache"},
 		"o":      {ContentType: "application/vnd.bobr.repository-object+cbor", CacheControl: immutable},
 		"f":      {ContentType: "application/vnd.bobr.repository-fs-file+cbor", CacheControl: immutable},
 		"pi":     {ContentType: bytes, CacheControl: "public, max-age=3600"},
 	}
 	for _, namespace := range []string{"b", "r", "lo", "lf", "p"} {
-		want[namespace] = format.Headers{ContentType: bytes, CacheControl: immutable}
+		want[namespace] = repoformat.Headers{ContentType: bytes, CacheControl: immutable}
 	}
 	bucket := testkit.S3(t)
 	shell(t, "s3://"+bucket.Name, bucket.Env()...).Run(push + "tree")
@@ -164,7 +164,7 @@ func TestEveryValueHasItsHeaders(t *testing.T) {
 		_, _ = io.Copy(io.Discard, value.Body)
 		repotest.Must(t, value.Body.Close())
 		namespace, _, _ := strings.Cut(entry.Key, "/")
-		if seen[namespace] = true; want[namespace] != (format.Headers{ContentType: value.ContentType, CacheControl: value.CacheControl}) || value.ContentEncoding != "" {
+		if seen[namespace] = true; want[namespace] != (repoformat.Headers{ContentType: value.ContentType, CacheControl: value.CacheControl}) || value.ContentEncoding != "" {
 			t.Errorf("%s: %+v", entry.Key, value)
 		}
 	}

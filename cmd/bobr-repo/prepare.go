@@ -8,10 +8,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/owner"
-	"bobr/lib/build/repo/format"
-	"bobr/lib/build/repo/publisher"
-	"bobr/lib/build/store"
+	"bobr/lib/builds/idmap"
+	"bobr/lib/builds/repo/publisher"
+	"bobr/lib/builds/repo/repoformat"
+	"bobr/lib/builds/store"
 	"bobr/lib/durable"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
@@ -51,7 +51,7 @@ var prepareVerb = &tool.Verb{
 		if err := dropCandidate(c.String("output")); err != nil {
 			return err
 		}
-		return owner.Run(c.Ctx, nil, func(ctx context.Context) error {
+		return idmap.Run(c.Ctx, nil, func(ctx context.Context) error {
 			return withRepository(c, func(r *publisher.Repository) (publisher.Preparation, error) { return prepare(ctx, c, r, plan) })
 		})
 	},
@@ -59,14 +59,14 @@ var prepareVerb = &tool.Verb{
 
 func planOf(c *tool.Call) (plan publisher.Plan, err error) {
 	plan.All, plan.Built, plan.NoPacks, plan.DataBaseURL = c.Bool("all"), c.Bool("built"), c.Bool("no-packs"), c.String("data-base-url")
-	for _, action := range []format.Action{format.Append, format.AddSlot, format.Rotate} {
+	for _, action := range []repoformat.Action{repoformat.Append, repoformat.AddSlot, repoformat.Rotate} {
 		if c.Bool(string(action)) && plan.Action != "" {
 			return plan, fault.Usage.Errorf("--%s and --%s exclude each other", plan.Action, action)
 		} else if c.Bool(string(action)) {
 			plan.Action = action
 		}
 	}
-	if plan.Action = cmp.Or(plan.Action, format.Append); plan.Action == format.AddSlot && c.IsSet("retention") {
+	if plan.Action = cmp.Or(plan.Action, repoformat.Append); plan.Action == repoformat.AddSlot && c.IsSet("retention") {
 		return plan, fault.Usage.Errorf("--add-slot retires nothing, so it takes no --retention")
 	}
 	plan.Retention, err = duration(c, "retention")
@@ -87,9 +87,9 @@ func checkOutput(path string) error {
 // dropCandidate removes an earlier candidate, which publish would otherwise sign
 // in place of this one whenever prepare writes none. Any other file is left alone.
 func dropCandidate(path string) error {
-	if info, err := os.Stat(path); err == nil && info.Size() <= format.MaxMaster {
+	if info, err := os.Stat(path); err == nil && info.Size() <= repoformat.MaxMaster {
 		data, _ := os.ReadFile(path)
-		if _, err := format.DecodePayload(data); err == nil {
+		if _, err := repoformat.DecodePayload(data); err == nil {
 			return os.Remove(path)
 		}
 	}

@@ -6,8 +6,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/repo/format"
-	"bobr/lib/build/repo/publisher"
+	"bobr/lib/builds/repo/publisher"
+	"bobr/lib/builds/repo/repoformat"
 	"bobr/lib/observe"
 	"bobr/lib/tool"
 )
@@ -38,12 +38,12 @@ var publishVerb = &tool.Verb{
 			return err
 		}
 		defer file.Close()
-		candidate, err := io.ReadAll(io.LimitReader(file, format.MaxMaster+1))
+		candidate, err := io.ReadAll(io.LimitReader(file, repoformat.MaxMaster+1))
 		if err != nil {
 			return err
 		}
 		return withRepository(c, func(r *publisher.Repository) (publisher.Publication, error) {
-			return r.Publish(c.Ctx, candidate, key, func(next *format.Payload, change format.Change) error {
+			return r.Publish(c.Ctx, candidate, key, func(next *repoformat.Payload, change repoformat.Change) error {
 				show(c, next, change)
 				return c.Confirm("Sign this and publish it to " + tool.Printable(c.String("repository"), "") + "?")
 			})
@@ -51,9 +51,9 @@ var publishVerb = &tool.Verb{
 	},
 }
 
-func show(c *tool.Call, next *format.Payload, change format.Change) {
+func show(c *tool.Call, next *repoformat.Payload, change repoformat.Change) {
 	base := next.DataBaseURL
-	if base == format.BesideMaster {
+	if base == repoformat.BesideMaster {
 		base = "beside the master"
 	}
 	observe.Infof(c.Ctx, "readers take the data from %s", base)

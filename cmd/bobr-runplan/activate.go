@@ -3,8 +3,8 @@ package main
 import (
 	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/plan"
 	"bobr/lib/cases/publish"
+	"bobr/lib/cases/run/plan"
 	"bobr/lib/tool"
 )
 

@@ -7,9 +7,9 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"bobr/cmd/internal/site"
-	"bobr/lib/cases/plan"
-	"bobr/lib/cases/planformat"
-	"bobr/lib/cases/profile"
+	"bobr/lib/cases/run/plan"
+	"bobr/lib/cases/run/planformat"
+	"bobr/lib/cases/run/profile"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )

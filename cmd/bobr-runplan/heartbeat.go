@@ -2,7 +2,7 @@ package main
 
 import (
 	"bobr/cmd/internal/site"
-	"bobr/lib/cases/work"
+	"bobr/lib/cases/run/work"
 	"bobr/lib/tool"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/profile"
+	"bobr/lib/cases/run/profile"
 	"bobr/lib/tool"
 )
 

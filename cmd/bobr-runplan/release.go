@@ -4,7 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"bobr/cmd/internal/site"
-	"bobr/lib/cases/work"
+	"bobr/lib/cases/run/work"
 	"bobr/lib/tool"
 )
 

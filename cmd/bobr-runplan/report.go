@@ -8,7 +8,7 @@ import (
 
 	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/report"
+	"bobr/lib/cases/run/report"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )

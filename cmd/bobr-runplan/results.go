@@ -8,8 +8,8 @@ import (
 
 	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/profile"
-	"bobr/lib/cases/report"
+	"bobr/lib/cases/run/profile"
+	"bobr/lib/cases/run/report"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )

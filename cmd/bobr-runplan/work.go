@@ -8,7 +8,7 @@ import (
 
 	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/work"
+	"bobr/lib/cases/run/work"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )

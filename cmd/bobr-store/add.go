@@ -5,10 +5,10 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/disk"
-	"bobr/lib/build/object"
-	"bobr/lib/build/owner"
-	"bobr/lib/build/store"
+	"bobr/lib/builds/disk"
+	"bobr/lib/builds/idmap"
+	"bobr/lib/builds/object"
+	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 	"bobr/lib/tool"
@@ -31,7 +31,7 @@ var addVerb = &tool.Verb{
 		for i := 0; err == nil && i < len(c.Args); i++ {
 			var root disk.Entry
 			if root, err = object.Root(c.Ctx, c.Args[i], true); err == nil && root.Kind == disk.Dir && c.Bool("fs-tree") {
-				err = owner.CheckTree(c.Args[i])
+				err = idmap.CheckTree(c.Args[i])
 			}
 		}
 		if err != nil {
@@ -41,7 +41,7 @@ var addVerb = &tool.Verb{
 			return withStore(ctx, c, store.Create, func(st *store.Store) error { return addAll(ctx, c, st, refs) })
 		}
 		if c.Bool("fs-tree") {
-			return owner.Run(c.Ctx, nil, work)
+			return idmap.Run(c.Ctx, nil, work)
 		}
 		return work(c.Ctx)
 	},

@@ -3,8 +3,8 @@ package main
 import (
 	"testing"
 
-	"bobr/lib/build/runlog"
-	"bobr/lib/build/upkeep"
+	"bobr/lib/builds/runlog"
+	"bobr/lib/builds/upkeep"
 )
 
 // realize defines "realize NODE", for two files of 1000 bytes and a bundle of links to both.

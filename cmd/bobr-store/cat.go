@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/inspect"
-	"bobr/lib/build/store"
+	"bobr/lib/builds/inspect"
+	"bobr/lib/builds/store"
 	"bobr/lib/tool"
 )
 

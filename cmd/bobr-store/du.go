@@ -5,9 +5,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/owner"
-	"bobr/lib/build/store"
-	"bobr/lib/build/upkeep"
+	"bobr/lib/builds/idmap"
+	"bobr/lib/builds/store"
+	"bobr/lib/builds/upkeep"
 	"bobr/lib/tool"
 )
 
@@ -19,7 +19,7 @@ var duVerb = &tool.Verb{
 	Examples: []string{"bobr-store du --field bytes", "bobr-store du --areas --table"},
 	Flags:    []cli.Flag{tool.StoreFlag, &cli.BoolFlag{Name: "areas", Usage: "print a line for each directory of the store"}},
 	Run: func(c *tool.Call) error {
-		return owner.Run(c.Ctx, nil, func(ctx context.Context) error {
+		return idmap.Run(c.Ctx, nil, func(ctx context.Context) error {
 			var usage upkeep.Usage
 			err := withAnyStore(ctx, c, store.ReadWrite, func(st *store.Store) (err error) {
 				usage, err = upkeep.Measure(ctx, st)

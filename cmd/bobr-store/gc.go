@@ -7,9 +7,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/owner"
-	"bobr/lib/build/store"
-	"bobr/lib/build/upkeep"
+	"bobr/lib/builds/idmap"
+	"bobr/lib/builds/store"
+	"bobr/lib/builds/upkeep"
 	"bobr/lib/tool"
 )
 
@@ -32,7 +32,7 @@ var gcVerb = &tool.Verb{
 		if err != nil {
 			return err
 		}
-		return owner.Run(c.Ctx, nil, func(ctx context.Context) error { return collect(ctx, c, policy) })
+		return idmap.Run(c.Ctx, nil, func(ctx context.Context) error { return collect(ctx, c, policy) })
 	},
 }
 

@@ -5,8 +5,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/object"
-	"bobr/lib/build/store"
+	"bobr/lib/builds/object"
+	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )

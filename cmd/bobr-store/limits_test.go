@@ -7,8 +7,8 @@ import (
 	"strings"
 	"testing"
 
-	"bobr/lib/build/disk"
-	"bobr/lib/build/upkeep"
+	"bobr/lib/builds/disk"
+	"bobr/lib/builds/upkeep"
 	"bobr/lib/fault"
 	"bobr/lib/testkit"
 )

@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/store"
+	"bobr/lib/builds/store"
 	"bobr/lib/tool"
 )
 

@@ -7,8 +7,8 @@ import (
 	"os"
 	"strings"
 
-	"bobr/lib/build/owner"
-	"bobr/lib/build/store"
+	"bobr/lib/builds/idmap"
+	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
 )
@@ -54,7 +54,7 @@ type partsFunc func(ctx context.Context, st *store.Store, operands []string, par
 // command of the pipe may yet have to make. Only for fs-trees does it take the
 // privilege over logical owners, since that starts the command a second time.
 func withParts(c *tool.Call, read func() ([]string, error), work partsFunc) (err error) {
-	carried, privileged := owner.Carried()
+	carried, privileged := idmap.Carried()
 	operands := strings.Split(string(carried), "\x00")
 	if !privileged {
 		if operands, err = read(); err != nil {
@@ -77,7 +77,7 @@ func withParts(c *tool.Call, read func() ([]string, error), work partsFunc) (err
 		}
 	}
 	privileged = true
-	return owner.Run(c.Ctx, []byte(strings.Join(operands, "\x00")), run)
+	return idmap.Run(c.Ctx, []byte(strings.Join(operands, "\x00")), run)
 }
 
 func resolve(st *store.Store, operands []string) (parts []store.Part, err error) {

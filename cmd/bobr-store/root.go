@@ -6,7 +6,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/store"
+	"bobr/lib/builds/store"
 	"bobr/lib/tool"
 )
 

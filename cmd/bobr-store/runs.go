@@ -3,9 +3,9 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/inspect"
-	"bobr/lib/build/runlog"
-	"bobr/lib/build/store"
+	"bobr/lib/builds/inspect"
+	"bobr/lib/builds/runlog"
+	"bobr/lib/builds/store"
 	"bobr/lib/tool"
 )
 

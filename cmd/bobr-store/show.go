@@ -5,9 +5,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/inspect"
-	"bobr/lib/build/object"
-	"bobr/lib/build/store"
+	"bobr/lib/builds/inspect"
+	"bobr/lib/builds/object"
+	"bobr/lib/builds/store"
 	"bobr/lib/tool"
 )
 

@@ -6,9 +6,9 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/owner"
-	"bobr/lib/build/store"
-	"bobr/lib/build/upkeep"
+	"bobr/lib/builds/idmap"
+	"bobr/lib/builds/store"
+	"bobr/lib/builds/upkeep"
 	"bobr/lib/tool"
 )
 
@@ -23,7 +23,7 @@ var verifyVerb = &tool.Verb{
 		&cli.BoolFlag{Name: "repair", Usage: "move damaged content aside, so that the next run fetches or builds it again"},
 	},
 	Run: func(c *tool.Call) error {
-		return owner.Run(c.Ctx, nil, func(ctx context.Context) error {
+		return idmap.Run(c.Ctx, nil, func(ctx context.Context) error {
 			var found upkeep.Findings
 			err := withAnyStore(ctx, c, store.ReadWrite, func(st *store.Store) (err error) {
 				found, err = upkeep.Verify(ctx, st)

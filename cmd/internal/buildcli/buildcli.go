@@ -9,8 +9,8 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/build/recipe"
-	"bobr/lib/build/statcache"
+	"bobr/lib/builds/recipe"
+	"bobr/lib/builds/statcache"
 	"bobr/lib/canon"
 	"bobr/lib/fault"
 	"bobr/lib/tool"

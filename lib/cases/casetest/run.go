@@ -9,9 +9,9 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/plan"
-	"bobr/lib/cases/planformat"
-	"bobr/lib/cases/profile"
+	"bobr/lib/cases/run/plan"
+	"bobr/lib/cases/run/planformat"
+	"bobr/lib/cases/run/profile"
 	"bobr/lib/objstore/faulty"
 	"bobr/lib/testkit"
 )

@@ -8,7 +8,7 @@ import (
 	"github.com/google/uuid"
 
 	"bobr/lib/blob"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/fault"
 )
 
@@ -39,7 +39,7 @@ type ledger struct {
 
 	// leaf is the kind of object whose ranges cursor counts. advance assigns $3,
 	// the new position, and may use $4, the number of objects passed.
-	leaf            format.Kind
+	leaf            datasetformat.Kind
 	cursor, advance string
 }
 

@@ -11,7 +11,7 @@ import (
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/dataset"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/fault"
 )
 
@@ -26,9 +26,9 @@ func claimUpload(t *testing.T, c *catalog.Catalog, id uuid.UUID) *catalog.Lease 
 	return lease
 }
 
-func objectAt(kind format.Kind, start, end int) catalog.Object {
-	slot := format.Slot{Kind: kind, Range: format.Range{Start: start, End: end}}
-	return catalog.Object{Slot: slot, Ref: format.Home{Alias: casetest.Alias, Prefix: "p"}.Ref(slot, blob.CaseBatch, blob.Digest{}, 1)}
+func objectAt(kind datasetformat.Kind, start, end int) catalog.Object {
+	slot := datasetformat.Slot{Kind: kind, Range: datasetformat.Range{Start: start, End: end}}
+	return catalog.Object{Slot: slot, Ref: datasetformat.Home{Alias: casetest.Alias, Prefix: "p"}.Ref(slot, blob.CaseBatch, blob.Digest{}, 1)}
 }
 
 func TestCheckpointTakesOnlyTheNextRecordedBatches(t *testing.T) {
@@ -73,9 +73,9 @@ func TestPublishingNeedsEveryObjectAndATrueManifest(t *testing.T) {
 	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
 		lease := claimUpload(t, env.OpenCatalog(), uuid.New())
 		all := []catalog.Object{objectAt("source", 0, 1), objectAt("index", 0, 6), objectAt("manifest", 0, 6), objectAt("batch", 0, 6)}
-		manifest := format.Manifest{Identity: sixCases.Identity, BatchLimits: sixCases.Limits.Batch, SourceFields: all[0].Ref}
+		manifest := datasetformat.Manifest{Identity: sixCases.Identity, BatchLimits: sixCases.Limits.Batch, SourceFields: all[0].Ref}
 		manifest.Batches.Object = all[1].Ref
-		publish := func(m format.Manifest, want error) {
+		publish := func(m datasetformat.Manifest, want error) {
 			t.Helper()
 			if _, _, err := lease.PublishDataset(t.Context(), all[2].Ref, &m, ""); !errors.Is(err, want) {
 				t.Fatalf("got %v, want %v", err, want)

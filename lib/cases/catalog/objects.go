@@ -8,13 +8,13 @@ import (
 	"github.com/google/uuid"
 
 	"bobr/lib/blob"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/fault"
 )
 
 // Object is a key that a publication may write, recorded before it is written.
 type Object struct {
-	format.Slot
+	datasetformat.Slot
 	Ref blob.Ref
 	// Acknowledged is set when it was stored and read back under some lease.
 	Acknowledged bool
@@ -81,7 +81,7 @@ func (l *Lease) recorded(tx *tx, query string, objects []Object) (acknowledged [
 
 func (l *Lease) acknowledge(tx *tx, objects []Object) error {
 	var fresh []Object
-	var passed format.Range
+	var passed datasetformat.Range
 	var leaves int
 	for _, o := range objects {
 		if o.Acknowledged {
@@ -113,7 +113,7 @@ func (l *Lease) acknowledge(tx *tx, objects []Object) error {
 	return err
 }
 
-func (l *Lease) gap(r format.Range) error {
+func (l *Lease) gap(r datasetformat.Range) error {
 	return fault.Conflict.Errorf("%s: the range %v does not continue what is acknowledged", l, r)
 }
 

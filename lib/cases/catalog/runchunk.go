@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/cases/planformat"
+	"bobr/lib/cases/run/planformat"
 	"bobr/lib/fault"
 )
 

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/cases/profile"
+	"bobr/lib/cases/run/profile"
 	"bobr/lib/fault"
 )
 

@@ -6,7 +6,7 @@ import (
 	"github.com/google/uuid"
 
 	"bobr/lib/blob"
-	"bobr/lib/cases/planformat"
+	"bobr/lib/cases/run/planformat"
 	"bobr/lib/fault"
 )
 

@@ -7,8 +7,8 @@ import (
 	"github.com/google/uuid"
 
 	"bobr/lib/blob"
-	"bobr/lib/cases/planformat"
-	"bobr/lib/cases/profile"
+	"bobr/lib/cases/run/planformat"
+	"bobr/lib/cases/run/profile"
 	"bobr/lib/fault"
 )
 

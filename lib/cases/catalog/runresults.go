@@ -5,7 +5,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/cases/result"
+	"bobr/lib/cases/run/result"
 )
 
 // Recorded is the results that the catalog has of one chunk.

@@ -5,8 +5,8 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/cases/planformat"
-	"bobr/lib/cases/result"
+	"bobr/lib/cases/run/planformat"
+	"bobr/lib/cases/run/result"
 )
 
 // Ending is how a worker parts with a chunk.

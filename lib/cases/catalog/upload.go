@@ -7,7 +7,7 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/cases/dataset"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/fault"
 )
 
@@ -22,7 +22,7 @@ var uploads = &ledger{
 	writable:  unfinished + ` AND expires_at > {now}`,
 	abandoned: `status IN ('aborted', 'expired')`,
 	renew:     `, expires_at = {now} + ` + uploadTerm,
-	leaf:      format.KindBatch, cursor: "case_cursor",
+	leaf:      datasetformat.KindBatch, cursor: "case_cursor",
 	advance: `case_cursor = $3, batch_count = batch_count + $4,
 		status = CASE WHEN case_count = $3 THEN 'finalizing' ELSE status END`,
 }
@@ -172,7 +172,7 @@ func (u Upload) Require(content Content) error {
 
 // PublishDataset makes an upload a catalog entry, gives it name unless that is "",
 // and ends the lease. It returns the dataset that name meant before, if any.
-func (l *Lease) PublishDataset(ctx context.Context, ref blob.Ref, manifest *format.Manifest, name string) (upload Upload, previous uuid.UUID, err error) {
+func (l *Lease) PublishDataset(ctx context.Context, ref blob.Ref, manifest *datasetformat.Manifest, name string) (upload Upload, previous uuid.UUID, err error) {
 	err = l.last(ctx, "publish dataset", func(tx *tx) error {
 		if err := l.publishable(tx, ref, manifest.SourceFields, manifest.Batches.Object); err != nil {
 			return err

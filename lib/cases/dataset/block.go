@@ -7,7 +7,7 @@ import (
 	"github.com/zeebo/blake3"
 
 	"bobr/lib/canon"
-	"bobr/lib/cases/feed"
+	"bobr/lib/cases/input/feed"
 	"bobr/lib/cases/manyhash"
 	"bobr/lib/fault"
 )

@@ -9,7 +9,7 @@ import (
 	"math"
 	"strconv"
 
-	"bobr/lib/cases/feed"
+	"bobr/lib/cases/input/feed"
 )
 
 // AppendLines appends b's cases as lines of native JSONL.

@@ -5,7 +5,7 @@ import (
 	"context"
 	"encoding/binary"
 
-	"bobr/lib/cases/feed"
+	"bobr/lib/cases/input/feed"
 	"bobr/lib/cases/scratch"
 	"bobr/lib/fault"
 )

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"bobr/lib/cases/feed"
+	"bobr/lib/cases/input/feed"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )

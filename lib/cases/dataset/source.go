@@ -5,7 +5,7 @@ import (
 	"io"
 
 	"bobr/lib/canon"
-	"bobr/lib/cases/feed"
+	"bobr/lib/cases/input/feed"
 	"bobr/lib/cases/scratch"
 )
 

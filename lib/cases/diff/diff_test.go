@@ -8,9 +8,9 @@ import (
 
 	"pgregory.net/rapid"
 
-	"bobr/lib/cases/convert"
 	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/diff"
+	"bobr/lib/cases/input/convert"
 )
 
 // compare takes each dataset as words, each the id, question and answer of a record: "1,a,x".

@@ -6,8 +6,8 @@ import (
 	"github.com/google/uuid"
 
 	"bobr/lib/canon"
-	"bobr/lib/cases/convert"
 	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/input/convert"
 	"bobr/lib/fault"
 )
 

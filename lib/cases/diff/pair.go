@@ -5,8 +5,8 @@ import (
 	"context"
 	"iter"
 
-	"bobr/lib/cases/convert"
 	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/input/convert"
 	"bobr/lib/cases/scratch"
 )
 

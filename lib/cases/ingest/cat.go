@@ -3,7 +3,7 @@ package ingest
 import (
 	"context"
 
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/stored"
 )
 
@@ -21,12 +21,12 @@ func Cat(ctx context.Context, d *stored.Dataset, emit func(lines []byte) error) 
 }
 
 // CatRange gives emit the cases within a range, without a header. It reads only the batches that hold them.
-func CatRange(ctx context.Context, d *stored.Dataset, within format.Range, emit func(lines []byte) error) error {
+func CatRange(ctx context.Context, d *stored.Dataset, within datasetformat.Range, emit func(lines []byte) error) error {
 	return d.Scan(ctx, within, caseLines(nil, within, emit))
 }
 
-func caseLines(lines []byte, within format.Range, emit func([]byte) error) func(*format.Batch) error {
-	return func(batch *format.Batch) error {
+func caseLines(lines []byte, within datasetformat.Range, emit func([]byte) error) func(*datasetformat.Batch) error {
+	return func(batch *datasetformat.Batch) error {
 		_, cases := batch.Within(within)
 		for i := range cases {
 			if lines = append(append(lines, cases[i].Source...), '\n'); len(lines) >= emitBytes || i == len(cases)-1 {

@@ -15,7 +15,7 @@ import (
 	"bobr/lib/blob"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/ingest"
 	"bobr/lib/cases/publish"
 	"bobr/lib/fault"
@@ -147,10 +147,10 @@ func TestCleanupGoesOnPastItsFirstPage(t *testing.T) {
 		id := interrupted(t, env, env.Prepare(casetest.Rule(8), smallLimits()))
 		upload := must(c.Upload(ctx, id))
 		lease := must(c.ClaimUpload(ctx, id, upload.Content))
-		home := format.Home{Alias: casetest.Alias, Prefix: "uploads/" + id.String()}
+		home := datasetformat.Home{Alias: casetest.Alias, Prefix: "uploads/" + id.String()}
 		recorded := make([]catalog.Object, publish.MaxCleanupLimit)
 		for i := range recorded {
-			slot := format.Slot{Kind: format.KindBatch, Range: format.Range{Start: 100 + i, End: 101 + i}}
+			slot := datasetformat.Slot{Kind: datasetformat.KindBatch, Range: datasetformat.Range{Start: 100 + i, End: 101 + i}}
 			recorded[i] = catalog.Object{Slot: slot, Ref: home.Ref(slot, blob.CaseBatch, blob.Digest{}, 1)}
 		}
 		if err := lease.Checkpoint(ctx, nil, recorded); err != nil {

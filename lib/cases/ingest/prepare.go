@@ -14,7 +14,7 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/cases/dataset"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/scratch"
 	"bobr/lib/fault"
 )
@@ -79,7 +79,7 @@ func Prepare(ctx context.Context, source *dataset.Source, owner *blob.Owner, lim
 
 func (p *Prepared) spool(ctx context.Context, source *dataset.Source) (err error) {
 	batches, directory := bufio.NewWriterSize(p.batches, 32<<10), bufio.NewWriter(p.directory)
-	batcher := format.NewBatcher(p.Fields.ID, p.limits.Batch, func(covered format.Range, batch []byte) error {
+	batcher := datasetformat.NewBatcher(p.Fields.ID, p.limits.Batch, func(covered datasetformat.Range, batch []byte) error {
 		p.batchCount++
 		if _, err := batches.Write(batch); err != nil {
 			return err
@@ -89,7 +89,7 @@ func (p *Prepared) spool(ctx context.Context, source *dataset.Source) (err error
 	p.Identity, err = source.Scan(ctx, func(block *dataset.Block) error {
 		for i := range block.Cases {
 			if err := batcher.Add(&block.Cases[i]); err != nil {
-				if _, large := errors.AsType[*format.Oversized](err); large {
+				if _, large := errors.AsType[*datasetformat.Oversized](err); large {
 					return fault.Invalid.Errorf("%v: %w", block.Place(i), err).WithHint("raise --batch-bytes, to at most 64 MiB")
 				}
 				return err
@@ -106,8 +106,8 @@ func (p *Prepared) spool(ctx context.Context, source *dataset.Source) (err error
 // rehearse lays the metadata out under an id of the same length as any other,
 // so that an index or a manifest that cannot fit is found before the first write.
 func (p *Prepared) rehearse(alias string) error {
-	home := format.Home{Alias: alias, Prefix: keyPrefix(uuid.Nil)}
-	_, _, err := p.putMetadata(home, func(slot format.Slot, schema blob.Schema, data []byte) (blob.Ref, error) {
+	home := datasetformat.Home{Alias: alias, Prefix: keyPrefix(uuid.Nil)}
+	_, _, err := p.putMetadata(home, func(slot datasetformat.Slot, schema blob.Schema, data []byte) (blob.Ref, error) {
 		if limit := p.limits.Cap(schema); int64(len(data)) > limit {
 			return blob.Ref{}, fault.Invalid.Errorf("its %s object would have %d bytes, but the limit is %d", slot.Kind, len(data), limit)
 		}
@@ -119,15 +119,15 @@ func (p *Prepared) rehearse(alias string) error {
 func keyPrefix(id uuid.UUID) string { return "uploads/" + id.String() }
 
 // eachBatch calls visit with every batch's slot, its reference under home and its place in the spool.
-func (p *Prepared) eachBatch(home format.Home, visit func(slot format.Slot, ref blob.Ref, offset int64) error) error {
+func (p *Prepared) eachBatch(home datasetformat.Home, visit func(slot datasetformat.Slot, ref blob.Ref, offset int64) error) error {
 	directory := bufio.NewReader(p.directory.Reader())
-	slot, offset := format.Slot{Kind: format.KindBatch}, int64(0)
+	slot, offset := datasetformat.Slot{Kind: datasetformat.KindBatch}, int64(0)
 	for range p.batchCount {
 		var batch spooledBatch
 		if err := binary.Read(directory, binary.NativeEndian, &batch); err != nil {
 			return err
 		}
-		slot.Range = format.Range{Start: slot.End, End: int(batch.End)}
+		slot.Range = datasetformat.Range{Start: slot.End, End: int(batch.End)}
 		if err := visit(slot, home.Ref(slot, blob.CaseBatch, batch.Digest, int(batch.Size)), offset); err != nil {
 			return err
 		}
@@ -137,20 +137,20 @@ func (p *Prepared) eachBatch(home format.Home, visit func(slot format.Slot, ref 
 }
 
 // putMetadata puts the source fields, the index and the manifest, each before what refers to it.
-func (p *Prepared) putMetadata(home format.Home, put format.Put) (ref blob.Ref, manifest *format.Manifest, err error) {
-	manifest = &format.Manifest{Identity: p.Identity, BatchLimits: p.limits.Batch}
-	slot := format.Slot{Kind: format.KindSource, Range: format.Range{End: 1}}
-	if manifest.SourceFields, err = put(slot, blob.SourceFields, format.EncodeFields(p.Fields)); err != nil {
+func (p *Prepared) putMetadata(home datasetformat.Home, put datasetformat.Put) (ref blob.Ref, manifest *datasetformat.Manifest, err error) {
+	manifest = &datasetformat.Manifest{Identity: p.Identity, BatchLimits: p.limits.Batch}
+	slot := datasetformat.Slot{Kind: datasetformat.KindSource, Range: datasetformat.Range{End: 1}}
+	if manifest.SourceFields, err = put(slot, blob.SourceFields, datasetformat.EncodeFields(p.Fields)); err != nil {
 		return ref, nil, err
 	}
-	index := format.NewIndexBuilder(format.DatasetBatches, p.limits, put)
-	if err := p.eachBatch(home, func(slot format.Slot, ref blob.Ref, _ int64) error { return index.Add(slot.Range, ref) }); err != nil {
+	index := datasetformat.NewIndexBuilder(datasetformat.DatasetBatches, p.limits, put)
+	if err := p.eachBatch(home, func(slot datasetformat.Slot, ref blob.Ref, _ int64) error { return index.Add(slot.Range, ref) }); err != nil {
 		return ref, nil, err
 	}
 	if manifest.Batches, err = index.Finish(); err != nil {
 		return ref, nil, err
 	}
-	slot = format.Slot{Kind: format.KindManifest, Range: format.Range{End: p.Identity.CaseCount}}
+	slot = datasetformat.Slot{Kind: datasetformat.KindManifest, Range: datasetformat.Range{End: p.Identity.CaseCount}}
 	ref, err = put(slot, blob.DatasetManifest, manifest.Encode())
 	return ref, manifest, err
 }

@@ -10,7 +10,7 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/publish"
 	"bobr/lib/cases/stored"
 	"bobr/lib/fault"
@@ -154,7 +154,7 @@ func (u *uploader) store(ctx context.Context, id uuid.UUID) (upload catalog.Uplo
 }
 
 // send returns once every object has been read back under this lease.
-func (u *uploader) send(ctx context.Context, lease *catalog.Lease) (ref blob.Ref, manifest *format.Manifest, err error) {
+func (u *uploader) send(ctx context.Context, lease *catalog.Lease) (ref blob.Ref, manifest *datasetformat.Manifest, err error) {
 	publisher, err := publish.Start(ctx, lease, u.owner, u.limits, keyPrefix(lease.ID))
 	if err != nil {
 		return ref, nil, err
@@ -163,11 +163,11 @@ func (u *uploader) send(ctx context.Context, lease *catalog.Lease) (ref blob.Ref
 	defer task.Done()
 	defer publisher.Close()
 	publisher.Stored = func(object catalog.Object) {
-		if object.Kind == format.KindBatch {
+		if object.Kind == datasetformat.KindBatch {
 			task.Add(int64(object.Len()), object.Ref.Size)
 		}
 	}
-	err = u.eachBatch(publisher.Home, func(slot format.Slot, ref blob.Ref, offset int64) error {
+	err = u.eachBatch(publisher.Home, func(slot datasetformat.Slot, ref blob.Ref, offset int64) error {
 		return publisher.PutFrom(slot, ref, func(data []byte) error {
 			_, err := u.batches.ReadAt(data, offset)
 			return err

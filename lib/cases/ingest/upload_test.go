@@ -14,7 +14,7 @@ import (
 	"bobr/lib/blob"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/ingest"
 	"bobr/lib/cases/input"
 	"bobr/lib/cases/stored"
@@ -192,7 +192,7 @@ func TestRangeReadsOnlyItsBatches(t *testing.T) {
 	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
 		entry, p := env.Upload(casetest.Rule(40), smallLimits(), uuid.Nil), start(env)
 		lines := slices.Collect(bytes.Lines(must(cat(t.Context(), p.Storage, entry))))[1:]
-		for _, r := range []format.Range{{Start: 0, End: 1}, {Start: 5, End: 7}, {Start: 17, End: 40}} {
+		for _, r := range []datasetformat.Range{{Start: 0, End: 1}, {Start: 5, End: 7}, {Start: 17, End: 40}} {
 			p.requests.Plan(nil)
 			var got []byte
 			must(0, ingest.CatRange(t.Context(), must(stored.Open(t.Context(), p.Storage, entry)), r, func(text []byte) error {

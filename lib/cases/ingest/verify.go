@@ -9,7 +9,7 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/stored"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
@@ -58,7 +58,7 @@ func readAll(ctx context.Context, storage *blob.Storage, entry catalog.Entry) er
 	if err != nil {
 		return err
 	}
-	return d.ScanAll(ctx, "verify", fields, func(*format.Batch) error { return nil })
+	return d.ScanAll(ctx, "verify", fields, func(*datasetformat.Batch) error { return nil })
 }
 
 // isDamage tells an object that is lost or wrong from one that could not be reached.

@@ -15,7 +15,7 @@ import (
 	"golang.org/x/text/encoding"
 
 	"bobr/lib/canon"
-	"bobr/lib/cases/feed"
+	"bobr/lib/cases/input/feed"
 	"bobr/lib/cases/scratch"
 	"bobr/lib/fault"
 )

@@ -9,7 +9,7 @@ import (
 	"strings"
 
 	"bobr/lib/canon"
-	"bobr/lib/cases/feed"
+	"bobr/lib/cases/input/feed"
 	"bobr/lib/fault"
 )
 

@@ -8,8 +8,8 @@ import (
 	"testing"
 
 	"bobr/lib/canon"
-	"bobr/lib/cases/feed"
 	"bobr/lib/cases/input"
+	"bobr/lib/cases/input/feed"
 )
 
 // readList returns a document's records as an array, and the fields beside them.

@@ -9,7 +9,7 @@ import (
 	"strings"
 	"testing"
 
-	"bobr/lib/cases/feed"
+	"bobr/lib/cases/input/feed"
 	"bobr/lib/fault"
 )
 

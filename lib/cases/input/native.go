@@ -7,7 +7,7 @@ import (
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
-	"bobr/lib/cases/feed"
+	"bobr/lib/cases/input/feed"
 	"bobr/lib/fault"
 )
 

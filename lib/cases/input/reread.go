@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"io"
 
-	"bobr/lib/cases/feed"
+	"bobr/lib/cases/input/feed"
 )
 
 // keep lets a file of which nothing was consumed be read again. A stream is copied

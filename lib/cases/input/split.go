@@ -4,7 +4,7 @@ import (
 	"bytes"
 	"io"
 
-	"bobr/lib/cases/feed"
+	"bobr/lib/cases/input/feed"
 )
 
 // A SplitFunc looks at the start of data, which is all that is left if last is set. It

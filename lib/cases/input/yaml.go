@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"bobr/lib/canon"
-	"bobr/lib/cases/feed"
+	"bobr/lib/cases/input/feed"
 	"bobr/lib/fault"
 )
 

@@ -12,7 +12,7 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 )
 
 const (
@@ -31,7 +31,7 @@ const (
 // in flight at once, and one transaction acknowledges the finished ones and
 // registers the next. Its methods are for one goroutine; after an error, only Close is of use.
 type Publisher struct {
-	format.Home
+	datasetformat.Home
 	// Stored, if set, is told of each object as it is read back, on any goroutine.
 	Stored func(catalog.Object)
 
@@ -54,7 +54,7 @@ func Start(ctx context.Context, lease *catalog.Lease, owner *blob.Owner, limits 
 	if err := connect(ctx, lease, owner); err != nil {
 		return nil, err
 	}
-	p := &Publisher{Home: format.Home{Alias: owner.Alias(), Prefix: prefix}, lease: lease, owner: owner, limits: limits, fenced: time.Now()}
+	p := &Publisher{Home: datasetformat.Home{Alias: owner.Alias(), Prefix: prefix}, lease: lease, owner: owner, limits: limits, fenced: time.Now()}
 	p.ctx, p.cancel = context.WithCancelCause(ctx)
 	// Two more groups than keep every slot busy, so that no slot waits for SQL.
 	p.transfers.queue = make(chan *file, owner.Concurrency()+2*groupFiles)
@@ -70,13 +70,13 @@ func connect(ctx context.Context, lease *catalog.Lease, owner *blob.Owner) error
 }
 
 // Put queues content and returns the reference that it will have. It is a format.Put.
-func (p *Publisher) Put(slot format.Slot, schema blob.Schema, data []byte) (blob.Ref, error) {
+func (p *Publisher) Put(slot datasetformat.Slot, schema blob.Schema, data []byte) (blob.Ref, error) {
 	ref := p.Ref(slot, schema, blob.Sum(data), len(data))
 	return ref, p.add(&file{Object: catalog.Object{Slot: slot, Ref: ref}, data: data})
 }
 
 // PutFrom queues content that load fills in when its turn comes, on another goroutine.
-func (p *Publisher) PutFrom(slot format.Slot, ref blob.Ref, load func([]byte) error) error {
+func (p *Publisher) PutFrom(slot datasetformat.Slot, ref blob.Ref, load func([]byte) error) error {
 	return p.add(&file{Object: catalog.Object{Slot: slot, Ref: ref}, load: load})
 }
 

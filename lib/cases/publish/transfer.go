@@ -12,7 +12,7 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/fault"
 )
 
@@ -34,9 +34,9 @@ type file struct {
 // height is above that of anything the file can refer to.
 func (f *file) height() int {
 	switch f.Kind {
-	case format.KindIndex:
+	case datasetformat.KindIndex:
 		return 1 + f.Level
-	case format.KindManifest:
+	case datasetformat.KindManifest:
 		return math.MaxInt
 	}
 	return 0

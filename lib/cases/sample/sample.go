@@ -14,8 +14,8 @@ import (
 	"github.com/google/uuid"
 	"github.com/zeebo/blake3"
 
-	"bobr/lib/cases/convert"
 	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/input/convert"
 	"bobr/lib/cases/scratch"
 	"bobr/lib/observe"
 )

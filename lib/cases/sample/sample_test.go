@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"bobr/lib/canon"
-	"bobr/lib/cases/convert"
+	"bobr/lib/cases/input/convert"
 	"bobr/lib/cases/sample"
 )
 

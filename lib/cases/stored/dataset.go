@@ -8,14 +8,14 @@ import (
 	"bobr/lib/blob"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/dataset"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/observe"
 )
 
 // Dataset is an open dataset. It is safe for concurrent use.
 type Dataset struct {
 	Entry    catalog.Entry
-	Manifest *format.Manifest
+	Manifest *datasetformat.Manifest
 	Owner    *blob.Owner
 	// ReadBatch fetches batches. It starts as Owner.Read; set it to Owner.ReadCached before use for the cache.
 	ReadBatch Read
@@ -34,7 +34,7 @@ func Open(ctx context.Context, storage *blob.Storage, entry catalog.Entry) (*Dat
 		return nil, err
 	}
 	defer object.Close()
-	manifest, err := format.DecodeManifest(object)
+	manifest, err := datasetformat.DecodeManifest(object)
 	if err != nil {
 		return nil, err
 	}
@@ -42,16 +42,16 @@ func Open(ctx context.Context, storage *blob.Storage, entry catalog.Entry) (*Dat
 		return nil, err
 	}
 	if !manifest.Equal(entry.Identity) {
-		return nil, format.Damaged(entry.Manifest, "its identity is not that of dataset %s", entry.ID)
+		return nil, datasetformat.Damaged(entry.Manifest, "its identity is not that of dataset %s", entry.ID)
 	}
 	return &Dataset{
 		Entry: entry, Manifest: manifest, Owner: owner, ReadBatch: owner.Read,
-		index: Index{Kind: format.DatasetBatches, Root: manifest.Batches, Limits: entry.Limits, Read: owner.Read},
+		index: Index{Kind: datasetformat.DatasetBatches, Root: manifest.Batches, Limits: entry.Limits, Read: owner.Read},
 	}, nil
 }
 
 // All is the range of every case.
-func (d *Dataset) All() format.Range { return format.Range{End: d.Manifest.CaseCount} }
+func (d *Dataset) All() datasetformat.Range { return datasetformat.Range{End: d.Manifest.CaseCount} }
 
 // Fields reads the dataset's top-level fields.
 func (d *Dataset) Fields(ctx context.Context) (dataset.Fields, error) {
@@ -60,30 +60,30 @@ func (d *Dataset) Fields(ctx context.Context) (dataset.Fields, error) {
 		return dataset.Fields{}, err
 	}
 	defer object.Close()
-	fields, err := format.DecodeFields(object)
+	fields, err := datasetformat.DecodeFields(object)
 	if err != nil {
 		return fields, err
 	}
 	described := d.Manifest.Identity
 	if described.DatasetID, described.Version = fields.ID, fields.Version; !described.Equal(d.Manifest.Identity) {
-		return fields, format.Damaged(object.Ref(), "its dataset_id or dataset_version is not the manifest's")
+		return fields, datasetformat.Damaged(object.Ref(), "its dataset_id or dataset_version is not the manifest's")
 	}
 	return fields, nil
 }
 
 // ScanAll is Scan of every case, with progress under label. It also recomputes both identities
 // from fields, which come from Fields, and the stored records; a difference comes to light last.
-func (d *Dataset) ScanAll(ctx context.Context, label string, fields dataset.Fields, visit func(*format.Batch) error) error {
+func (d *Dataset) ScanAll(ctx context.Context, label string, fields dataset.Fields, visit func(*datasetformat.Batch) error) error {
 	task := observe.Start(ctx, label, int64(d.Manifest.CaseCount), 0)
 	defer task.Done()
 	hasher := dataset.NewHasher(fields)
-	err := d.scan(ctx, d.All(), func(batch *format.Batch, size int64) error {
+	err := d.scan(ctx, d.All(), func(batch *datasetformat.Batch, size int64) error {
 		hasher.Add(&batch.Block)
 		task.Add(int64(len(batch.Cases)), size)
 		return visit(batch)
 	})
 	if err == nil && !hasher.Identity().Equal(d.Manifest.Identity) {
-		return format.Damaged(d.Entry.Manifest, "the stored cases do not have its dataset_hash and dataset_version_id")
+		return datasetformat.Damaged(d.Entry.Manifest, "the stored cases do not have its dataset_hash and dataset_version_id")
 	}
 	return err
 }

@@ -13,7 +13,7 @@ import (
 	"bobr/lib/blob"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/stored"
 	"bobr/lib/fault"
 )
@@ -36,7 +36,7 @@ func readAll(ctx context.Context, storage *blob.Storage, entry catalog.Entry) er
 	if err != nil {
 		return err
 	}
-	return d.ScanAll(ctx, "read", fields, func(*format.Batch) error { return nil })
+	return d.ScanAll(ctx, "read", fields, func(*datasetformat.Batch) error { return nil })
 }
 
 // Every object here matches its digest and is valid by itself.
@@ -44,17 +44,17 @@ func TestPartsOfAnotherDatasetAreFoundOut(t *testing.T) {
 	env := casetest.Embedded(t)
 	storage := env.OpenStorage()
 	entry := env.Upload(casetest.Rule(5), blob.DefaultLimits(), uuid.Nil)
-	edited := func(old, replacement string) *format.Manifest {
+	edited := func(old, replacement string) *datasetformat.Manifest {
 		text := bytes.Replace(casetest.Rule(5), []byte(old), []byte(replacement), 1)
 		return open(t, storage, env.Upload(text, blob.DefaultLimits(), uuid.Nil)).Manifest
 	}
-	for name, forge := range map[string]func(*format.Manifest){
-		"nothing":    func(*format.Manifest) {},
-		"manifest":   func(m *format.Manifest) { *m = *edited("Q4", "Q!") },
-		"cases":      func(m *format.Manifest) { m.Batches = edited("Q4", "Q!").Batches },
-		"dataset id": func(m *format.Manifest) { m.Batches = edited("8000-0", "8000-1").Batches },
-		"label":      func(m *format.Manifest) { m.SourceFields = edited("rule-", "else-").SourceFields },
-		"fields":     func(m *format.Manifest) { m.SourceFields = edited(`"bobr"`, `"else"`).SourceFields },
+	for name, forge := range map[string]func(*datasetformat.Manifest){
+		"nothing":    func(*datasetformat.Manifest) {},
+		"manifest":   func(m *datasetformat.Manifest) { *m = *edited("Q4", "Q!") },
+		"cases":      func(m *datasetformat.Manifest) { m.Batches = edited("Q4", "Q!").Batches },
+		"dataset id": func(m *datasetformat.Manifest) { m.Batches = edited("8000-0", "8000-1").Batches },
+		"label":      func(m *datasetformat.Manifest) { m.SourceFields = edited("rule-", "else-").SourceFields },
+		"fields":     func(m *datasetformat.Manifest) { m.SourceFields = edited(`"bobr"`, `"else"`).SourceFields },
 	} {
 		manifest, forged := open(t, storage, entry).Manifest, entry
 		forge(manifest)
@@ -83,7 +83,7 @@ func TestScanStopsWithItsVisitorAndReturnsItsMemory(t *testing.T) {
 	for stop := range 80 {
 		reads.Store(0)
 		next := 0
-		err := d.Scan(t.Context(), d.All(), func(batch *format.Batch) error {
+		err := d.Scan(t.Context(), d.All(), func(batch *datasetformat.Batch) error {
 			if batch.First != next {
 				t.Errorf("got batch %d, want %d", batch.First, next)
 			}

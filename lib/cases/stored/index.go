@@ -5,7 +5,7 @@ import (
 	"sync"
 
 	"bobr/lib/blob"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 )
 
 // Read fetches a verified object. An owner's Read and ReadCached are both one.
@@ -13,8 +13,8 @@ type Read func(context.Context, blob.Ref, blob.Limits) (*blob.Verified, error)
 
 // Index reads an ordinal index of either kind. It is safe for concurrent use.
 type Index struct {
-	Kind   format.IndexKind
-	Root   format.Descriptor
+	Kind   datasetformat.IndexKind
+	Root   datasetformat.Descriptor
 	Limits blob.Limits
 	Read   Read
 
@@ -23,17 +23,17 @@ type Index struct {
 }
 
 type validPage struct {
-	from    format.Descriptor
-	entries []format.Entry
+	from    datasetformat.Descriptor
+	entries []datasetformat.Entry
 }
 
 // Walk calls visit, in order, for each leaf that overlaps within. It reads only
 // the pages on the way to them, and validates every edge.
-func (x *Index) Walk(ctx context.Context, within format.Range, visit func(format.Entry) error) error {
+func (x *Index) Walk(ctx context.Context, within datasetformat.Range, visit func(datasetformat.Entry) error) error {
 	return x.descend(ctx, x.Root, within, visit)
 }
 
-func (x *Index) descend(ctx context.Context, from format.Descriptor, within format.Range, visit func(format.Entry) error) error {
+func (x *Index) descend(ctx context.Context, from datasetformat.Descriptor, within datasetformat.Range, visit func(datasetformat.Entry) error) error {
 	entries, err := x.page(ctx, from)
 	if err != nil {
 		return err
@@ -44,7 +44,7 @@ func (x *Index) descend(ctx context.Context, from format.Descriptor, within form
 		case from.Level == 0:
 			err = visit(entry)
 		default:
-			err = x.descend(ctx, format.Descriptor{Level: from.Level - 1, Entry: entry}, within, visit)
+			err = x.descend(ctx, datasetformat.Descriptor{Level: from.Level - 1, Entry: entry}, within, visit)
 		}
 		if err != nil {
 			return err
@@ -53,7 +53,7 @@ func (x *Index) descend(ctx context.Context, from format.Descriptor, within form
 	return nil
 }
 
-func (x *Index) page(ctx context.Context, from format.Descriptor) ([]format.Entry, error) {
+func (x *Index) page(ctx context.Context, from datasetformat.Descriptor) ([]datasetformat.Entry, error) {
 	if held, ok := x.latest.Load(from.Level); ok && held.(validPage).from == from {
 		return held.(validPage).entries, nil
 	}
@@ -62,7 +62,7 @@ func (x *Index) page(ctx context.Context, from format.Descriptor) ([]format.Entr
 		return nil, err
 	}
 	defer object.Close()
-	page, err := format.DecodeIndexPage(object)
+	page, err := datasetformat.DecodeIndexPage(object)
 	if err != nil {
 		return nil, err
 	}

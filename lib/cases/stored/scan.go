@@ -8,20 +8,20 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"bobr/lib/blob"
-	"bobr/lib/cases/format"
+	"bobr/lib/cases/datasetformat"
 )
 
 // Scan hands visit every batch that overlaps within, in order and one call at a
 // time, on any goroutine. A batch is whole, so see its Within, and is valid only
 // during the call. Later batches are fetched and validated meanwhile, within
 // resident_batch_bytes. After a bad batch, visit has seen exactly those before it.
-func (d *Dataset) Scan(ctx context.Context, within format.Range, visit func(*format.Batch) error) error {
-	return d.scan(ctx, within, func(batch *format.Batch, _ int64) error { return visit(batch) })
+func (d *Dataset) Scan(ctx context.Context, within datasetformat.Range, visit func(*datasetformat.Batch) error) error {
+	return d.scan(ctx, within, func(batch *datasetformat.Batch, _ int64) error { return visit(batch) })
 }
 
 // fetch is one batch on its way.
 type fetch struct {
-	entry   format.Entry
+	entry   datasetformat.Entry
 	object  *blob.Verified
 	err     error
 	fetched chan struct{}
@@ -33,15 +33,15 @@ type fetch struct {
 // network, and a few workers each validate a batch and deliver it from the same core's cache.
 type scanner struct {
 	*Dataset
-	visit    func(*format.Batch, int64) error
+	visit    func(*datasetformat.Batch, int64) error
 	queue    chan *fetch
 	resident *semaphore.Weighted
 	stop     context.CancelCauseFunc
 }
 
-var batches = sync.Pool{New: func() any { return new(format.Batch) }}
+var batches = sync.Pool{New: func() any { return new(datasetformat.Batch) }}
 
-func (d *Dataset) scan(parent context.Context, within format.Range, visit func(*format.Batch, int64) error) error {
+func (d *Dataset) scan(parent context.Context, within datasetformat.Range, visit func(*datasetformat.Batch, int64) error) error {
 	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
 	s := &scanner{d, visit, make(chan *fetch, d.Owner.Concurrency()), semaphore.NewWeighted(d.Entry.Limits.ResidentBatchBytes), stop}
@@ -58,11 +58,11 @@ func (d *Dataset) scan(parent context.Context, within format.Range, visit func(*
 	return err
 }
 
-func (s *scanner) walk(ctx context.Context, within format.Range) error {
+func (s *scanner) walk(ctx context.Context, within datasetformat.Range) error {
 	defer close(s.queue)
 	latest := make(chan struct{})
 	close(latest)
-	return s.index.Walk(ctx, within, func(entry format.Entry) error {
+	return s.index.Walk(ctx, within, func(entry datasetformat.Entry) error {
 		if err := s.resident.Acquire(ctx, s.weight(entry)); err != nil {
 			return err
 		}
@@ -81,7 +81,7 @@ func (s *scanner) walk(ctx context.Context, within format.Range) error {
 func (s *scanner) work(ctx context.Context) {
 	for f := range s.queue {
 		<-f.fetched
-		batch := batches.Get().(*format.Batch)
+		batch := batches.Get().(*datasetformat.Batch)
 		if f.err == nil && ctx.Err() == nil {
 			f.err = batch.Load(f.object, f.entry.Range(), s.Manifest.DatasetID, s.Manifest.BatchLimits)
 		}
@@ -100,6 +100,6 @@ func (s *scanner) work(ctx context.Context) {
 }
 
 // weight counts a batch twice, since validating it makes a copy.
-func (s *scanner) weight(entry format.Entry) int64 {
+func (s *scanner) weight(entry datasetformat.Entry) int64 {
 	return min(2*entry.Object.Size, s.Entry.Limits.ResidentBatchBytes)
 }

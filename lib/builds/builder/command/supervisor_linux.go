@@ -1,0 +1,83 @@
+package command
+
+import (
+	"errors"
+	"os"
+	"strconv"
+	"syscall"
+	"time"
+
+	"github.com/landlock-lsm/go-landlock/landlock"
+	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
+	"golang.org/x/sys/unix"
+
+	"bobr/lib/builds/idmap"
+)
+
+func asUser(attr *syscall.SysProcAttr) { idmap.AsUser(attr) }
+
+// confine makes this process the heir of its descendants' orphans, and restricts it and them to
+// the files of the request. It reports whether the kernel has Landlock to do the latter.
+func confine(req *request) (bool, error) {
+	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {
+		return false, err
+	}
+	abi, err := ll.LandlockGetABIVersion()
+	if err != nil {
+		return false, nil //nolint:nilerr // absent or switched off
+	}
+	writable := landlock.RWDirs(req.Writable...)
+	if abi >= 2 {
+		writable = writable.WithRefer() // asking the first version for this would switch every rule off
+	}
+	rules := []landlock.Rule{
+		writable,
+		landlock.RWFiles("/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom").IgnoreIfMissing(),
+	}
+	for _, path := range append(systemPaths(), req.Readable...) {
+		if info, err := os.Stat(path); err == nil && info.IsDir() {
+			rules = append(rules, landlock.RODirs(path))
+		} else if err == nil {
+			rules = append(rules, landlock.ROFiles(path))
+		}
+	}
+	// Later versions add rules for ioctl and sockets, which bring no file into a build.
+	return true, landlock.V3.BestEffort().RestrictPaths(rules...)
+}
+
+// systemPaths are what the package manager and the kernel provide.
+func systemPaths() []string {
+	paths := []string{"/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/proc", "/sys", "/etc/resolv.conf"}
+	entries, _ := os.ReadDir("/usr") // what cannot be listed stays closed
+	for _, entry := range entries {
+		// Containers keep the project itself in /usr/src.
+		if name := entry.Name(); entry.IsDir() && name != "local" && name != "src" {
+			paths = append(paths, "/usr/"+name)
+		}
+	}
+	return paths
+}
+
+// killLeftovers kills this process's children, and then those that it inherits from them, until
+// none is left. Only a process that wait4 knows as a running child is signalled, and its id
+// cannot pass to another before this process reaps it.
+func killLeftovers(int) {
+	for {
+		pid, err := unix.Wait4(-1, nil, unix.WNOHANG, nil)
+		if errors.Is(err, unix.ECHILD) {
+			return
+		}
+		if pid > 0 {
+			continue
+		}
+		entries, _ := os.ReadDir("/proc")
+		for _, entry := range entries {
+			if pid, err := strconv.Atoi(entry.Name()); err == nil && pid > 0 {
+				if ended, err := unix.Wait4(pid, nil, unix.WNOHANG, nil); ended == 0 && err == nil {
+					_ = unix.Kill(pid, unix.SIGKILL)
+				}
+			}
+		}
+		time.Sleep(time.Millisecond)
+	}
+}

@@ -1,0 +1,116 @@
+package builder
+
+import (
+	"context"
+	"errors"
+	"os"
+	"path/filepath"
+	"syscall"
+
+	"bobr/lib/builds/object"
+	"bobr/lib/builds/recipe"
+	"bobr/lib/fault"
+)
+
+// Group yields the empty file.
+func Group() Output { return File{} }
+
+// Tree yields the entries of its config.
+func Tree(ctx context.Context, job *Job, config *recipe.Tree) (Output, error) {
+	if file, ok := config.SoleFile(); ok {
+		return File{Data: []byte(file.Text), Executable: file.Executable}, nil
+	}
+	out, err := job.outputDir()
+	if err != nil {
+		return nil, err
+	}
+	for _, entry := range config.Entries {
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		if err := writeEntry(filepath.Join(out, entry.Place()), entry); err != nil {
+			return nil, err
+		}
+	}
+	return Staged{Path: out}, nil
+}
+
+// writeEntry follows no link: planning refused every path below a file or symlink.
+func writeEntry(path string, entry recipe.TreeEntry) error {
+	if entry.Type == recipe.EntryDir {
+		return os.MkdirAll(path, 0o755)
+	}
+	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
+		return err
+	}
+	if entry.Type == recipe.EntrySymlink {
+		return os.Symlink(entry.Target, path)
+	}
+	if err := os.WriteFile(path, []byte(entry.Text), 0o644); err != nil || !entry.Executable {
+		return err
+	}
+	return os.Chmod(path, 0o755)
+}
+
+// Bundle yields a directory with one file from each input, named after the input.
+func Bundle(ctx context.Context, job *Job) (Output, error) {
+	out, err := job.outputDir()
+	if err != nil {
+		return nil, err
+	}
+	for _, input := range job.Inputs {
+		if err := bundle(ctx, input, filepath.Join(out, input.Name)); err != nil {
+			return nil, err
+		}
+	}
+	return Staged{Path: out, SharesFiles: true}, nil
+}
+
+// bundle links the input's file where it can. One of a root is always copied,
+// since it has an owner and a mode, perhaps set-uid, that no object may have.
+func bundle(ctx context.Context, input Input, to string) error {
+	if err := input.Verify(ctx); err != nil {
+		return err
+	}
+	file, err := soleFile(input)
+	if err != nil {
+		return err
+	}
+	if !input.IsRoot() {
+		if err := os.Link(file, to); !errors.Is(err, syscall.EMLINK) {
+			return err
+		}
+	}
+	_, err = object.Copy(ctx, file, to, object.Options{})
+	return err
+}
+
+func soleFile(input Input) (string, error) {
+	info, err := os.Lstat(input.Path)
+	if err != nil || info.Mode().IsRegular() {
+		return input.Path, err
+	}
+	entries, err := os.ReadDir(input.Path)
+	if err != nil {
+		return "", err
+	}
+	var files []string
+	for _, entry := range entries {
+		if entry.Type().IsRegular() {
+			files = append(files, entry.Name())
+		}
+	}
+	if len(files) != 1 {
+		return "", fault.Build.Errorf("input %s has %d regular files at its top level, and Bundle needs exactly one", input.Name, len(files))
+	}
+	return filepath.Join(input.Path, files[0]), nil
+}
+
+func (j *Job) outputDir() (string, error) {
+	scratch, err := j.Scratch()
+	if err != nil {
+		return "", err
+	}
+	out := filepath.Join(scratch, "out")
+	return out, os.Mkdir(out, 0o755)
+}

@@ -1,0 +1,125 @@
+package object
+
+import (
+	"context"
+	"crypto/sha256"
+	"errors"
+	"hash"
+	"io"
+	"sync"
+
+	"bobr/lib/builds/disk"
+)
+
+const (
+	chunkSize = 128 << 10
+	// overlapAfter is where a stream is long enough to repay reading it on one
+	// processor while hashing it on another.
+	overlapAfter = 32 << 20
+	// cloneFrom is the size below which copying is as cheap as asking for a reflink.
+	cloneFrom = 32 << 10
+)
+
+// Scan is what reading a file tells.
+type Scan struct {
+	Content
+	head [len(executablePrefix)]byte
+}
+
+// Head returns the leading bytes: enough for CheckUnambiguous.
+func (s *Scan) Head() []byte { return s.head[:min(s.Size, int64(len(s.head)))] }
+
+type summer struct {
+	sum hash.Hash
+	buf [chunkSize]byte
+}
+
+var summers = sync.Pool{New: func() any { return &summer{sum: sha256.New()} }}
+
+// Sum reads src to its end and hashes it, copying it to dst unless that is nil.
+func Sum(ctx context.Context, dst io.Writer, src io.Reader) (scan Scan, err error) {
+	s := summers.Get().(*summer)
+	defer summers.Put(s)
+	s.sum.Reset()
+	for err == nil && scan.Size < overlapAfter {
+		var chunk []byte
+		chunk, err = pass(ctx, dst, src, s.buf[:])
+		if scan.Size < int64(len(scan.head)) {
+			copy(scan.head[scan.Size:], chunk)
+		}
+		s.sum.Write(chunk)
+		scan.Size += int64(len(chunk))
+	}
+	if err == nil {
+		err = overlap(ctx, dst, src, func(chunk []byte) {
+			s.sum.Write(chunk)
+			scan.Size += int64(len(chunk))
+		})
+	}
+	if !errors.Is(err, io.EOF) {
+		return Scan{}, err
+	}
+	scan.Digest = Digest(s.sum.Sum(s.buf[:0]))
+	return scan, nil
+}
+
+// pass moves one chunk from src to dst and returns it.
+func pass(ctx context.Context, dst io.Writer, src io.Reader, buf []byte) ([]byte, error) {
+	if err := ctx.Err(); err != nil {
+		return nil, err
+	}
+	n, err := src.Read(buf)
+	if dst != nil && n > 0 {
+		if _, err := dst.Write(buf[:n]); err != nil {
+			return nil, err
+		}
+	}
+	return buf[:n], err
+}
+
+// overlap passes chunks in a goroutine while consume takes them. It returns the error that ended src.
+func overlap(ctx context.Context, dst io.Writer, src io.Reader, consume func([]byte)) (err error) {
+	const buffers, size = 4, 512 << 10
+	free, filled := make(chan []byte, buffers), make(chan []byte, buffers)
+	for range buffers {
+		free <- make([]byte, size)
+	}
+	go func() {
+		defer close(filled)
+		for err == nil {
+			var chunk []byte
+			chunk, err = pass(ctx, dst, src, <-free)
+			filled <- chunk
+		}
+	}()
+	for chunk := range filled {
+		consume(chunk)
+		free <- chunk[:cap(chunk)]
+	}
+	return err
+}
+
+// SumFile hashes the regular file at p.
+func SumFile(ctx context.Context, p disk.Place) (Scan, disk.Stat, error) {
+	r, err := p.Open()
+	if err != nil {
+		return Scan{}, disk.Stat{}, err
+	}
+	defer r.Close()
+	scan, err := Sum(ctx, nil, r)
+	return scan, r.Stat, err
+}
+
+// WriteFile creates a file from src, by a reflink where possible. The result
+// describes the new file, even if src changes meanwhile.
+func WriteFile(ctx context.Context, to disk.Place, form disk.Form, src io.Reader) (scan Scan, err error) {
+	err = to.MakeFile(form, func(w *disk.Writer) (err error) {
+		if file, ok := src.(*disk.Reader); ok && file.Stat.Size >= cloneFrom && w.Clone(file) {
+			scan, _, err = SumFile(ctx, to)
+		} else {
+			scan, err = Sum(ctx, w, src)
+		}
+		return err
+	})
+	return scan, err
+}

@@ -1,0 +1,154 @@
+package realize
+
+import (
+	"context"
+	"os"
+	"path/filepath"
+
+	"golang.org/x/sync/semaphore"
+
+	"bobr/lib/builds/disk"
+	"bobr/lib/builds/explain"
+	"bobr/lib/builds/limit"
+	"bobr/lib/builds/provider"
+	"bobr/lib/builds/recipe"
+	"bobr/lib/builds/runlog"
+	"bobr/lib/builds/store"
+	"bobr/lib/fault"
+	"bobr/lib/observe"
+)
+
+// start opens the store, the log and the providers, in that order.
+func start(ctx context.Context, outline recipe.Outline, opts Options) (*run, error) {
+	if err := opts.checkDirs(); err != nil {
+		return nil, err
+	}
+	access := store.Create
+	if opts.StoreExists {
+		access = store.ReadWrite
+	}
+	r, err := open(ctx, opts, access)
+	if err != nil {
+		return nil, err
+	}
+	if err = r.openLog(); err == nil {
+		err = r.openProviders()
+	}
+	if err != nil {
+		r.log.Finish(ctx, runlog.Event{Level: runlog.Error, Message: err.Error(), Details: runlog.Details{"error_class": "build"}})
+		r.close()
+		return nil, err
+	}
+	r.logStart(outline)
+	return r, nil
+}
+
+func open(ctx context.Context, opts Options, access store.Access) (*run, error) {
+	st, err := store.Open(ctx, opts.Store, access)
+	if err != nil {
+		return nil, err
+	}
+	r := &run{
+		Options: opts, store: st, log: new(runlog.Run), journal: explain.Open(st.Dir()),
+		pools: limit.New(limit.Settings(opts.Limits)), slots: semaphore.NewWeighted(int64(opts.jobs())),
+		progress: observe.Start(ctx, "resolving", 0, 0),
+	}
+	r.leaves = opts.newWindow()
+	r.ctx, r.cancel = context.WithCancel(ctx)
+	return r, nil
+}
+
+// close releases what the run holds. Whether the store's work is durable, finish has already said.
+func (r *run) close() {
+	r.cancel()
+	r.progress.Done()
+	r.sandboxes.Close()
+	r.providers.Close()
+	_ = r.store.Close()
+	if r.ownWork != "" {
+		_ = os.Remove(r.ownWork)
+	}
+}
+
+// checkDirs resolves the run directories that were named; they are never created.
+func (o *Options) checkDirs() error {
+	if o.RunID != "" && !recipe.ValidRunID(o.RunID) {
+		return fault.Invalid.Errorf("the run id %q must match %s", o.RunID, recipe.RunIDPattern)
+	}
+	for _, named := range []struct {
+		what string
+		dir  *string
+	}{{"logs", &o.Logs}, {"work", &o.Work}} {
+		if *named.dir == "" {
+			continue
+		}
+		dir, err := filepath.Abs(*named.dir)
+		if err == nil {
+			dir, err = filepath.EvalSymlinks(dir)
+		}
+		if stat, _ := disk.At(dir).Stat(); err != nil || stat.Kind != disk.Dir {
+			return fault.Invalid.Errorf("%s: %s is not an existing directory", named.what, *named.dir).
+				WithHint("leave it out, and the run claims one in the store")
+		}
+		*named.dir = dir
+	}
+	return nil
+}
+
+func (r *run) openLog() error {
+	if r.logOnDemand {
+		r.log = runlog.Deferred(r.claimDirs)
+		return nil
+	}
+	dirs, err := r.claimDirs()
+	if err == nil {
+		r.log, err = runlog.Create(dirs)
+	}
+	return err
+}
+
+// claimDirs completes what was named with a run of the store's own.
+func (r *run) claimDirs() (runlog.Dirs, error) {
+	dirs := runlog.Dirs{ID: r.RunID, Logs: r.Logs, Work: r.Work}
+	if dirs.Work != "" {
+		work, _ := disk.At(dirs.Work).Stat()
+		if objects, _ := disk.At(r.store.AreaDir(store.Objects)).Stat(); work.Dev != objects.Dev {
+			return dirs, fault.Invalid.Errorf("work: %s is not on the file system of the store %s", dirs.Work, r.store.Dir())
+		}
+	}
+	if dirs.ID != "" && dirs.Logs != "" && dirs.Work != "" {
+		return dirs, nil
+	}
+	claimed, err := r.store.NewRun()
+	if err != nil {
+		return dirs, err
+	}
+	if dirs.ID == "" {
+		dirs.ID = claimed.ID
+	}
+	if dirs.Logs == "" {
+		dirs.Logs = claimed.Logs
+	} else {
+		_ = os.Remove(claimed.Logs)
+	}
+	if r.ownWork = claimed.Work; dirs.Work == "" {
+		dirs.Work = claimed.Work
+	}
+	return dirs, nil
+}
+
+func (r *run) openProviders() (err error) {
+	r.providers, err = provider.Open(r.ctx, r.store, r.Providers, r.pools, r.log)
+	return err
+}
+
+func (r *run) logStart(outline recipe.Outline) {
+	goals := make([]string, len(outline.Goals))
+	for i, goal := range outline.Goals {
+		goals[i] = goal.ID
+	}
+	r.log.Log(r.ctx, runlog.Event{Status: runlog.RunStarted, Op: "realize", Message: "the run started", Details: runlog.Details{
+		"goals": goals, "jobs": r.jobs(), "reachable": outline.Builders + outline.Sources, "reachable_builders": outline.Builders,
+		"reachable_sources": outline.Sources, "progress_policy": r.Progress, "providers": r.providers.Describe(),
+	}})
+}

@@ -1,0 +1,150 @@
+package realize
+
+import (
+	"errors"
+	"sync/atomic"
+
+	"bobr/lib/builds/object"
+	"bobr/lib/builds/recipe"
+)
+
+// window bounds the operations in flight, and so the memory of a wide graph.
+// Nodes without inputs wait for no other, so the whole run has one window for
+// them; for the rest that could deadlock, and each caller has its own.
+const window = 1024
+
+func (o Options) newWindow() chan struct{} { return make(chan struct{}, max(window, o.Jobs)) }
+
+// errInput stops a node whose input failed; the input has already reported why.
+var errInput = errors.New("an input failed")
+
+// task is the state of one build key during a run.
+type task struct {
+	node *recipe.Node
+
+	candidates operation
+	offer      offer // set by candidates
+
+	local  operation
+	result result // set by local
+}
+
+// operation is computed once, so every edge of the graph costs one wait.
+type operation struct {
+	started atomic.Bool
+	done    chan struct{}
+	err     error
+}
+
+func (o *operation) succeeded() bool {
+	select {
+	case <-o.done:
+		return o.err == nil
+	default:
+		return false
+	}
+}
+
+// result is an object that is complete in the working store, and how it got there.
+type result struct {
+	hash    object.Hash
+	outcome Outcome
+}
+
+// follow makes room for the tasks of a plan.
+func (r *run) follow(plan *recipe.Plan) { r.tasks = make([]atomic.Pointer[task], len(plan.Nodes)) }
+
+// task returns the state of a node, making it at first use: a hit leaves the nodes below it untouched.
+func (r *run) task(node *recipe.Node) *task {
+	slot := &r.tasks[node.First.Index]
+	if t := slot.Load(); t != nil {
+		return t
+	}
+	t := &task{node: node.First}
+	t.candidates.done, t.local.done = make(chan struct{}), make(chan struct{})
+	slot.CompareAndSwap(nil, t)
+	return slot.Load()
+}
+
+func (r *run) tasksOf(nodes []*recipe.Node) []*task {
+	tasks := make([]*task, len(nodes))
+	for i, node := range nodes {
+		tasks[i] = r.task(node)
+	}
+	return tasks
+}
+
+func (r *run) inputTasks(node *recipe.Node) []*task {
+	tasks := make([]*task, len(node.Inputs))
+	for i, input := range node.Inputs {
+		tasks[i] = r.task(input.Node)
+	}
+	return tasks
+}
+
+// awaitCandidates gives each task its offer.
+func (r *run) awaitCandidates(tasks ...*task) error {
+	return r.await(tasks, func(t *task) *operation { return &t.candidates }, r.findCandidates)
+}
+
+// awaitLocal gives each task its result.
+func (r *run) awaitLocal(tasks ...*task) error {
+	return r.await(tasks, func(t *task) *operation { return &t.local }, r.makeLocal)
+}
+
+// await starts the operations that nobody has started, and waits for all of
+// them. It waits even when cancelled, so that nothing outlives the run.
+func (r *run) await(tasks []*task, of func(*task) *operation, compute func(*task) error) (err error) {
+	perform := func(t *task, op *operation) {
+		if op.err = r.ctx.Err(); op.err == nil {
+			op.err = compute(t)
+		}
+		r.noteFailure(t.node, op.err)
+		close(op.done)
+	}
+	var own *task
+	inner := r.newWindow()
+	for _, t := range tasks {
+		op := of(t)
+		if op.started.Load() {
+			continue
+		}
+		if own == nil && sharesStack(t.node, len(tasks)) {
+			own = t
+			continue
+		}
+		inFlight := inner
+		if len(t.node.Inputs) == 0 {
+			inFlight = r.leaves
+		}
+		// Room comes before the claim: those in flight may be waiting for this very task.
+		inFlight <- struct{}{}
+		if op.started.Swap(true) {
+			<-inFlight
+			continue
+		}
+		go func() {
+			perform(t, op)
+			<-inFlight
+		}()
+	}
+	if own != nil && !of(own).started.Swap(true) {
+		perform(own, of(own))
+	}
+	for _, t := range tasks {
+		if <-of(t).done; of(t).err != nil {
+			err = errInput
+		}
+	}
+	return err
+}
+
+// sharesStack reports whether a caller that waits for so many nodes may work on
+// this one itself, which spares a deep graph a goroutine for each level. One key
+// in 64 says no, so that no stack grows with the depth of the graph either.
+func sharesStack(node *recipe.Node, among int) bool {
+	if len(node.Inputs) == 0 {
+		return among == 1 // also keeps a node from needing two places in the run's window
+	}
+	return node.Key[0] >= 4
+}

@@ -1,0 +1,99 @@
+package publisher
+
+import (
+	"bytes"
+	"context"
+	"slices"
+	"sort"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"bobr/lib/builds/repo/repoformat"
+	"bobr/lib/observe"
+)
+
+// stored is one key of the bucket.
+type stored struct {
+	hash    [32]byte
+	size    int64
+	age     time.Duration // by the server's clock
+	holders int32         // slots that need it
+	current bool          // one of them has not expired
+}
+
+// inventory is the bucket's keys, sorted within each namespace.
+type inventory map[repoformat.Namespace][]stored
+
+func (r *Repository) list(ctx context.Context) (inventory, error) {
+	task := observe.Start(ctx, "listing", 0, 0)
+	defer task.Done()
+	all := inventory{}
+	var mu sync.Mutex
+	group, ctx := errgroup.WithContext(ctx)
+	for _, namespace := range repoformat.Namespaces() {
+		group.Go(func() error {
+			return r.retrying(ctx, func() error {
+				keys, err := r.listNamespace(ctx, namespace, task)
+				mu.Lock()
+				defer mu.Unlock()
+				all[namespace] = keys
+				return err
+			})
+		})
+	}
+	return all, group.Wait()
+}
+
+func (r *Repository) listNamespace(ctx context.Context, namespace repoformat.Namespace, task *observe.Task) (keys []stored, err error) {
+	observe.Tracef(ctx, "LIST %s%s/", r.at.URL, namespace)
+	for entry, err := range r.store.List(ctx, string(namespace)+"/") {
+		if err != nil {
+			return nil, err
+		}
+		if key, ok := repoformat.ParseKey(entry.Key); ok {
+			keys = append(keys, stored{hash: key.Hash, size: entry.Size, age: max(0, entry.Now.Sub(entry.Modified))})
+			task.Add(1, 0)
+		}
+	}
+	slices.SortFunc(keys, func(a, b stored) int { return bytes.Compare(a.hash[:], b.hash[:]) })
+	return keys, nil
+}
+
+// find returns nil for a key that is not stored.
+func (inv inventory) find(key repoformat.Key) *stored {
+	keys := inv[key.Namespace]
+	at, found := sort.Find(len(keys), func(i int) int { return bytes.Compare(key.Hash[:], keys[i].hash[:]) })
+	if !found {
+		return nil
+	}
+	return &keys[at]
+}
+
+// Usage is a number of keys and their stored size.
+type Usage struct {
+	Keys  int64 `json:"keys"`
+	Bytes int64 `json:"bytes"`
+}
+
+func (u *Usage) add(key stored) {
+	u.Keys++
+	u.Bytes += key.size
+}
+
+// usage sums the keys that match, in all and by namespace.
+func (inv inventory) usage(match func(stored) bool) (total Usage, byNamespace map[repoformat.Namespace]Usage) {
+	byNamespace = map[repoformat.Namespace]Usage{}
+	for namespace, keys := range inv {
+		var part Usage
+		for _, key := range keys {
+			if match(key) {
+				part.add(key)
+				total.add(key)
+			}
+		}
+		byNamespace[namespace] = part
+	}
+	return total, byNamespace
+}

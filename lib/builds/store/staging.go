@@ -1,0 +1,83 @@
+package store
+
+import (
+	"os"
+	"strconv"
+	"sync"
+	"sync/atomic"
+
+	"bobr/lib/builds/disk"
+	"bobr/lib/durable"
+)
+
+const (
+	// The kernel creates one entry at a time in a directory, and searches it for
+	// each, so a busy Store stages in several at once and moves on as they fill.
+	lanesAtOnce = 4
+	laneEntries = 32
+	lanes       = 128
+	lanesAfter  = 64
+)
+
+// staging is a private temporary directory in the store's root, made on first
+// use. If the process dies, collection removes it.
+type staging struct {
+	parent   string
+	dir      string
+	uid, gid uint32 // the owner that new entries get
+	count    atomic.Int64
+	made     [1 + lanes]struct {
+		sync.Once
+		err error
+	}
+}
+
+// Scratch returns an unused path on the store's file system, where the caller
+// may create something to Admit. Whatever is left there goes when the Store is closed.
+func (s *Store) Scratch() (string, error) { return s.staging.path() }
+
+func (st *staging) path() (string, error) {
+	top := &st.made[lanes]
+	if top.Do(func() { top.err = st.create() }); top.err != nil {
+		return "", top.err
+	}
+	n := st.count.Add(1)
+	if n <= lanesAfter {
+		return st.dir + "/" + strconv.FormatInt(n, 10), nil
+	}
+	i := (n%lanesAtOnce + n/(lanesAtOnce*laneEntries)*lanesAtOnce) % lanes
+	lane, dir := &st.made[i], st.dir+"/d"+strconv.FormatInt(i, 10)
+	lane.Do(func() { lane.err = makeDir(dir, 0o700) })
+	return dir + "/" + strconv.FormatInt(n, 10), lane.err
+}
+
+func (st *staging) create() error {
+	dir := durable.TempPath(st.parent)
+	if err := os.Mkdir(dir, 0o700); err != nil {
+		return err
+	}
+	st.dir = dir
+	stat, err := disk.At(dir).Stat()
+	st.uid, st.gid = stat.UID, stat.GID
+	return err
+}
+
+func (st *staging) remove() error {
+	if st.dir == "" {
+		return nil
+	}
+	return disk.RemoveAll(st.dir)
+}
+
+// stage lets create make an entry at a scratch path, and removes what it left if it fails.
+func (s *Store) stage(create func(path string) error) (string, error) {
+	path, err := s.Scratch()
+	if err != nil {
+		return "", err
+	}
+	if err := create(path); err != nil {
+		_ = disk.RemoveAll(path)
+		return "", err
+	}
+	return path, nil
+}

@@ -1,0 +1,199 @@
+// Package store is the content-addressed build store: objects, fs-files, the
+// mappings from keys to objects, records and refs.
+//
+// Everything enters by one path: it is staged, hashed, flushed and only then
+// named, and names are flushed before a mapping points at them. The calls that
+// add and publish return once their work is staged; a committer shares the flushes
+// among them. This Store sees its own additions at once. Other processes see them
+// moments later, and they survive a power cut once Sync or Close has returned.
+//
+// A Store is safe for concurrent use, and many processes may write to one directory.
+package store
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"sync"
+
+	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
+	"bobr/lib/durable"
+	"bobr/lib/fault"
+)
+
+// Area is a directory in the store's root.
+type Area string
+
+// The eight areas of the format.
+const (
+	Objects    Area = "objects"
+	FsFiles    Area = "fs-files"
+	Builds     Area = "builds"
+	Reuses     Area = "reuses"
+	FsTrees    Area = "fs-trees"
+	Records    Area = "object-records"
+	ObjectRefs Area = "object-refs"
+	FsTreeRefs Area = "fs-tree-refs"
+)
+
+// Areas beside the format, made when first needed.
+const (
+	Kept         Area = "kept"          // links, named by hash, to the objects that collection spares
+	KeptNames    Area = "kept-names"    // copies of the refs that were made in keeping an object
+	CommandCache Area = "command-cache" // the unkeyed cache directories of commands
+	Damaged      Area = "damaged"       // what repair moved aside
+	Logs         Area = "logs"
+	Work         Area = "work"
+)
+
+// Areas lists the directories that every store has.
+func Areas() []Area {
+	return []Area{Objects, FsFiles, Builds, Reuses, FsTrees, Records, ObjectRefs, FsTreeRefs}
+}
+
+// Access is how a store is opened.
+type Access int
+
+// All but Exclusive share the store with other processes.
+const (
+	ReadOnly  Access = iota // needs the whole layout and changes nothing
+	ReadWrite               // needs the root, and completes the layout
+	Create                  // ReadWrite, making the root too
+	Exclusive               // ReadWrite once nobody else uses the store; for removing things
+)
+
+// Store is an open store. Nothing is removed from it until it is closed.
+type Store struct {
+	dir      string
+	lock     *os.File
+	complete sync.Map // the object hashes found complete so far
+	staging  staging
+	commits  committer
+
+	materialising sync.Mutex // so that builds sharing a root make it once
+}
+
+// Exists reports whether dir has any part of a store's layout.
+func Exists(dir string) bool {
+	return slices.ContainsFunc(Areas(), func(area Area) bool {
+		_, err := disk.At(filepath.Join(dir, string(area))).Stat()
+		return !errors.Is(err, fs.ErrNotExist)
+	})
+}
+
+// Open opens the store at dir and locks it against collection.
+func Open(ctx context.Context, dir string, access Access) (*Store, error) {
+	root, err := resolveRoot(dir, access)
+	if err != nil {
+		return nil, err
+	}
+	s := &Store{dir: root}
+	s.staging.parent = root
+	if s.lock, err = lock(ctx, root, access == Exclusive); err != nil {
+		return nil, err
+	}
+	if err := s.checkLayout(access); err != nil {
+		_ = s.lock.Close()
+		return nil, err
+	}
+	return s, nil
+}
+
+func resolveRoot(dir string, access Access) (string, error) {
+	dir, err := filepath.Abs(dir)
+	if err != nil {
+		return "", err
+	}
+	root, err := filepath.EvalSymlinks(dir)
+	switch {
+	case !errors.Is(err, fs.ErrNotExist):
+		return root, err
+	case access != Create:
+		return "", fault.Invalid.Errorf("there is no store at %q: %w", dir, fs.ErrNotExist).
+			WithHint("check the path; the first build or bobr-store add makes a store")
+	}
+	if err := durable.MakeRoot(dir, 0o755); err != nil {
+		return "", err
+	}
+	return filepath.EvalSymlinks(dir)
+}
+
+func (s *Store) checkLayout(access Access) error {
+	created := false
+	for _, area := range Areas() {
+		stat, err := disk.At(s.AreaDir(area)).Stat()
+		switch {
+		case errors.Is(err, fs.ErrNotExist) && access == ReadOnly:
+			return fault.Invalid.Errorf("%q is not a store: it has no %s directory", s.dir, area)
+		case errors.Is(err, fs.ErrNotExist):
+			created, err = true, makeDir(s.AreaDir(area), areaMode(area))
+		case err == nil && stat.Kind != disk.Dir:
+			err = fault.Corrupt.Errorf("%q is a %s, not a directory", s.AreaDir(area), stat.Kind)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	if created {
+		return durable.Flush(s.dir)
+	}
+	return nil
+}
+
+// areaMode keeps other users away from the real set-id programs that root's fs-trees may hold.
+func areaMode(area Area) fs.FileMode {
+	if (area == FsFiles || area == FsTrees) && os.Geteuid() == 0 {
+		return 0o700
+	}
+	return 0o755
+}
+
+// makeDir makes a directory with exactly that mode, unless it exists.
+func makeDir(path string, mode fs.FileMode) error {
+	if err := os.Mkdir(path, mode); err != nil {
+		return ignoreExisting(err)
+	}
+	return os.Chmod(path, mode)
+}
+
+func ignoreExisting(err error) error {
+	if errors.Is(err, fs.ErrExist) {
+		return nil
+	}
+	return err
+}
+
+// Close makes all that was added durable, removes this process's staging and
+// releases the lock. Report nothing as stored until it, or Sync, has succeeded.
+func (s *Store) Close() error {
+	return errors.Join(s.Sync(), s.staging.remove(), s.lock.Close())
+}
+
+// Dir is the root of the store, absolute and without symlinks.
+func (s *Store) Dir() string { return s.dir }
+
+// AreaDir is the path of an area.
+func (s *Store) AreaDir(area Area) string { return s.dir + "/" + string(area) }
+
+// In is the path of a name in an area.
+func (s *Store) In(area Area, name string) string { return s.dir + "/" + string(area) + "/" + name }
+
+// ObjectPath is where an object belongs. To read one that this Store may just
+// have admitted, use Path.
+func (s *Store) ObjectPath(hash object.Hash) string { return s.In(Objects, hash.String()) }
+
+// FsFilePath is where an fs-file belongs.
+func (s *Store) FsFilePath(hash object.FsFileHash) string { return s.In(FsFiles, fsFileName(hash)) }
+
+func fsFileName(hash object.FsFileHash) string {
+	name := hash.AppendHex(make([]byte, 3, 3+object.HexLen))
+	name[0], name[1], name[2] = name[3], name[4], '/'
+	return string(name)
+}
+
+// RecordPath is where an object's record belongs.
+func (s *Store) RecordPath(hash object.Hash) string { return s.In(Records, hash.String()+".json") }

@@ -1,0 +1,138 @@
+package datasetformat
+
+import (
+	"bytes"
+	"encoding/json"
+	"fmt"
+
+	"bobr/lib/blob"
+)
+
+// IndexKind says what an ordinal index lists.
+type IndexKind string
+
+// The kinds of index.
+const (
+	DatasetBatches IndexKind = "dataset-batches" // ranges count cases
+	RunChunks      IndexKind = "run-chunks"      // ranges count chunks
+)
+
+func (k IndexKind) leaf() blob.Schema {
+	if k == RunChunks {
+		return blob.RunChunks
+	}
+	return blob.CaseBatch
+}
+
+// Entry is an object and the ordinals that it covers.
+type Entry struct {
+	Object blob.Ref `json:"object"`
+	End    int      `json:"range_end"`
+	Start  int      `json:"range_start"`
+}
+
+// Range returns the ordinals that the entry covers.
+func (e Entry) Range() Range { return Range{e.Start, e.End} }
+
+func (e Entry) appendJSON(dst []byte) []byte {
+	dst = e.Object.AppendJSON(append(dst, `{"object":`...))
+	return fmt.Appendf(dst, `,"range_end":%d,"range_start":%d}`, e.End, e.Start)
+}
+
+// Descriptor points at an index page. Level 0 lists leaves.
+type Descriptor struct {
+	Level int `json:"level"`
+	Entry
+}
+
+// Check requires that d, found in parent, is an index of the ordinals from 0 to count.
+func (d Descriptor) Check(parent blob.Ref, count int, limits blob.Limits) error {
+	if d.Range() != (Range{0, count}) || !d.Range().Valid() {
+		return Damaged(parent, "its index covers %v, not 0-%d", d.Range(), count)
+	}
+	if d.Level < 0 || d.Level >= limits.IndexHeight {
+		return Damaged(parent, "its index has level %d, but index_height is %d", d.Level, limits.IndexHeight)
+	}
+	return CheckLink(parent, d.Object, blob.OrdinalIndex, limits)
+}
+
+// CheckLink requires that a reference found in parent has that schema, the same owner and an allowed size.
+func CheckLink(parent, child blob.Ref, schema blob.Schema, limits blob.Limits) error {
+	if child.Schema != schema || child.Alias != parent.Alias {
+		return Damaged(parent, "it refers to %v, which is not a %s of the same storage", child, schema)
+	}
+	if err := child.Check(limits); err != nil {
+		return Damaged(parent, "%v", err)
+	}
+	return nil
+}
+
+// IndexPage is one node of an ordinal index.
+type IndexPage struct {
+	Entries []Entry   `json:"entries"`
+	Kind    IndexKind `json:"kind"`
+	Level   int       `json:"level"`
+	End     int       `json:"range_end"`
+	Start   int       `json:"range_start"`
+
+	ref blob.Ref
+}
+
+func encodeIndexPage(kind IndexKind, level int, covered Range, entries []byte) []byte {
+	return fmt.Appendf(nil, `{"entries":[%s],"kind":%q,"level":%d,"range_end":%d,"range_start":%d,"schema":%q}`,
+		entries, kind, level, covered.End, covered.Start, blob.OrdinalIndex)
+}
+
+// DecodeIndexPage accepts only the canonical text of exactly a page's members.
+func DecodeIndexPage(object *blob.Verified) (*IndexPage, error) {
+	page := &IndexPage{ref: object.Ref()}
+	if page.ref.Schema != blob.OrdinalIndex || json.Unmarshal(object.Bytes(), page) != nil ||
+		page.Kind != DatasetBatches && page.Kind != RunChunks {
+		return nil, notCanonical(page.ref, blob.OrdinalIndex)
+	}
+	entries := make([]byte, 0, len(object.Bytes()))
+	for i, entry := range page.Entries {
+		if i > 0 {
+			entries = append(entries, ',')
+		}
+		entries = entry.appendJSON(entries)
+	}
+	if !bytes.Equal(encodeIndexPage(page.Kind, page.Level, Range{page.Start, page.End}, entries), object.Bytes()) {
+		return nil, notCanonical(page.ref, blob.OrdinalIndex)
+	}
+	return page, nil
+}
+
+func notCanonical(ref blob.Ref, schema blob.Schema) error {
+	return Damaged(ref, "it is not the canonical JSON of exactly the members of %s", schema)
+}
+
+// Validate checks the page against the descriptor that led to it.
+func (p *IndexPage) Validate(kind IndexKind, from Descriptor, limits blob.Limits) error {
+	switch covered := (Range{p.Start, p.End}); {
+	case p.ref != from.Object || p.Kind != kind || p.Level != from.Level || covered != from.Range():
+		return Damaged(p.ref, "it is level %d of %s %v, but its parent lists level %d of %s %v",
+			p.Level, p.Kind, covered, from.Level, kind, from.Range())
+	case p.Level < 0 || p.Level >= limits.IndexHeight:
+		return Damaged(p.ref, "its level is %d, but index_height is %d", p.Level, limits.IndexHeight)
+	case len(p.Entries) == 0 || len(p.Entries) > limits.PageEntries:
+		return Damaged(p.ref, "it has %d entries, not 1 to %d", len(p.Entries), limits.PageEntries)
+	}
+	schema, next := blob.OrdinalIndex, p.Start
+	if p.Level == 0 {
+		schema = kind.leaf()
+	}
+	for _, entry := range p.Entries {
+		if entry.Start != next || !entry.Range().Valid() {
+			return Damaged(p.ref, "the entry %v does not continue from %d", entry.Range(), next)
+		}
+		if err := CheckLink(p.ref, entry.Object, schema, limits); err != nil {
+			return err
+		}
+		next = entry.End
+	}
+	if next != p.End {
+		return Damaged(p.ref, "its entries end at %d, not %d", next, p.End)
+	}
+	return nil
+}

@@ -1,0 +1,85 @@
+package plan
+
+import (
+	"context"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"bobr/lib/blob"
+	"bobr/lib/cases/datasetformat"
+	"bobr/lib/cases/run/planformat"
+	"bobr/lib/cases/run/result"
+)
+
+// outputWindow is within the quarantine, so no output lands after its run's cleanup.
+const outputWindow = 120 * time.Second
+
+// Sealed is a chunk's results, ready for the catalog once its outputs are stored.
+type Sealed struct {
+	Record  *result.Record
+	outputs *blob.Verified
+}
+
+// Seal encodes the results that a chunk's sheet has so far.
+func (p *Plan) Seal(place planformat.Place, sheet *result.Sheet) Sealed {
+	record, outputs := sheet.Seal()
+	if outputs == nil {
+		return Sealed{Record: &record}
+	}
+	object := blob.Describe(p.Run.Alias, blob.ChunkOutputs, outputs, func(digest blob.Digest) string {
+		slot := datasetformat.Slot{Kind: planformat.KindOutputs, Range: place.Range()}
+		return p.Run.Layout().Home(p.Run.Alias).Ref(slot, blob.ChunkOutputs, digest, len(outputs)).Key
+	})
+	record.Outputs = new(object.Ref())
+	return Sealed{&record, object}
+}
+
+// Size is about the memory that s holds.
+func (s Sealed) Size() (size int) {
+	if s.Record != nil {
+		size = len(s.Record.Cases)
+	}
+	if s.outputs != nil {
+		size += len(s.outputs.Bytes())
+	}
+	return size
+}
+
+// StoreOutputs records and then writes the outputs of those chunks that have any.
+// If the run has ended, it fails with catalog.ErrClosed.
+func (p *Plan) StoreOutputs(ctx context.Context, chunks ...Sealed) error {
+	var refs []blob.Ref
+	for _, sealed := range chunks {
+		if sealed.outputs != nil {
+			refs = append(refs, sealed.outputs.Ref())
+		}
+	}
+	if refs == nil {
+		return nil
+	}
+	log := p.catalog.OutputLog(p.Run.ID)
+	if err := p.owner.Probe(ctx, p.Run.ID.String(), log); err != nil {
+		return err
+	}
+	ctx, cancel := context.WithTimeout(ctx, outputWindow)
+	defer cancel()
+	if err := log.RecordOutputs(ctx, refs); err != nil {
+		return err
+	}
+	var group errgroup.Group
+	for _, sealed := range chunks {
+		if sealed.outputs != nil {
+			group.Go(func() error { return p.owner.Create(ctx, sealed.outputs, p.Run.Limits) })
+		}
+	}
+	return group.Wait()
+}
+
+// Results decodes a record of this run, with its outputs.
+func (p *Plan) Results(ctx context.Context, record *result.Record) ([]result.Case, error) {
+	if record.Outputs == nil {
+		return record.Decode(nil)
+	}
+	return load(ctx, p, *record.Outputs, record.Decode)
+}

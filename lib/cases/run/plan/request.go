@@ -1,0 +1,57 @@
+package plan
+
+import (
+	"github.com/google/uuid"
+
+	"bobr/lib/blob"
+	"bobr/lib/canon"
+	"bobr/lib/cases/catalog"
+	"bobr/lib/cases/run/planformat"
+	"bobr/lib/cases/run/profile"
+	"bobr/lib/fault"
+)
+
+// MaxMetaBytes bounds a run's meta, keys and values together.
+const MaxMetaBytes = 64 << 10
+
+// Request is what a run is to be.
+type Request struct {
+	Dataset   catalog.Entry
+	Profile   *profile.Profile
+	ChunkSize int
+	Name      string
+	Meta      map[string]string
+	Reuse     string // the id or name of a run whose scored results carry over
+
+	RunID       uuid.NullUUID // without one, an unfinished creation of the same request is adopted
+	PrepareOnly bool          // publish the plan, but leave the run closed to workers
+	Continue    bool          // take a run of the same request that is still being worked, if there is one
+	Wait        bool          // wait while another process holds the creation's lease
+}
+
+// run checks the request, and returns the row that a new run of it would have, but for its ids.
+func (r *Request) run() (run catalog.Run, err error) {
+	if r.ChunkSize < 1 || r.ChunkSize > planformat.MaxChunkSize {
+		return run, fault.Usage.Errorf("a chunk has 1 to %d cases, not %d", planformat.MaxChunkSize, r.ChunkSize)
+	}
+	if err := catalog.CheckRunName(r.Name); err != nil {
+		return run, err
+	}
+	run = catalog.Run{
+		Dataset: r.Dataset.ID, Content: r.Dataset.Content, Hashes: planformat.HashesOf(r.Profile),
+		ChunkSize: r.ChunkSize, Meta: map[string]string{}, ExecutionRequested: !r.PrepareOnly,
+	}
+	size := 0
+	for key, value := range r.Meta {
+		run.Meta[key], size = value, size+len(key)+len(value)
+	}
+	// Reuse enters as it was typed: by the time of a resume, a name may mean this very run.
+	request, err := canon.Marshal([]any{run.Dataset, run.Profile, r.ChunkSize, r.Name, run.Meta, r.Reuse})
+	if err != nil || size > MaxMetaBytes {
+		return run, fault.Invalid.Errorf("a run's meta is at most %d KiB, and it and the run to reuse must be UTF-8", MaxMetaBytes>>10)
+	}
+	if run.Request = blob.Sum(request).String(); r.Name != "" {
+		run.Name = &r.Name
+	}
+	return run, nil
+}
