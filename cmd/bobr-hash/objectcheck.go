@@ -74,7 +74,8 @@ func (cl *claims) read(c *tool.Call, file string) error {
 	}
 	number := 0
 	for line := range bytes.Lines(text) {
-		if number++; len(bytes.TrimSpace(line)) == 0 {
+		number++
+		if len(bytes.TrimSpace(line)) == 0 {
 			continue
 		}
 		if err := cl.add(line); err != nil {

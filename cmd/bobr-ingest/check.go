@@ -50,7 +50,8 @@ func runCheck(call *tool.Call) error {
 	var first error
 	count := 0
 	report := func(err error) error {
-		if count++; first == nil {
+		count++
+		if first == nil {
 			first = err
 		}
 		if err := call.Emit(describeFault(err)); err != nil || count != call.Int("max-errors") {

@@ -186,7 +186,8 @@ func TestFiftyThousandCasesCostFewStatementsAndRequests(t *testing.T) {
 	if requests.Count("PUT") != objects+probePuts || requests.Count("GET") != objects+probeGets || requests.Count("") != 2*objects+4 {
 		t.Errorf("%d PUTs and %d GETs among %d requests", requests.Count("PUT"), requests.Count("GET"), requests.Count(""))
 	}
-	if total += statements(`<dataset >run bobr-runplan`); total > 300 {
+	total += statements(`<dataset >run bobr-runplan`)
+	if total > 300 {
 		t.Errorf("%d statements", total)
 	}
 }
@@ -256,7 +257,8 @@ func TestVerifyNamesEveryDamagedDataset(t *testing.T) {
 		}
 		r := shell.Try(`bobr-ingest list | bobr-ingest verify --field verified`)
 		wantExit(t, r, 1, manifests[0])
-		if wantExit(t, r, 1, manifests[1]); r.Stdout != "false\nfalse\ntrue\n" {
+		wantExit(t, r, 1, manifests[1])
+		if r.Stdout != "false\nfalse\ntrue\n" {
 			t.Errorf("verdicts:\n%s", r.Stdout)
 		}
 	})

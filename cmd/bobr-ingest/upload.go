@@ -45,7 +45,8 @@ func uploadFlags(own ...cli.Flag) []cli.Flag {
 
 func runUpload(call *tool.Call) (err error) {
 	var target ingest.Target
-	if target.ID.Valid = call.IsSet("upload-id"); target.ID.Valid {
+	target.ID.Valid = call.IsSet("upload-id")
+	if target.ID.Valid {
 		if target.ID.UUID, err = parseUploadID(call.String("upload-id")); err != nil {
 			return err
 		}

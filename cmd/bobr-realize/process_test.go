@@ -31,7 +31,8 @@ func TestInterruptLeavesNothing(t *testing.T) {
 			t.Fatal(err)
 		}
 		_, _ = io.Copy(io.Discard, stderr)
-		if _ = cmd.Wait(); cmd.ProcessState.ExitCode() != 130 || syscall.Kill(child, 0) == nil {
+		_ = cmd.Wait()
+		if cmd.ProcessState.ExitCode() != 130 || syscall.Kill(child, 0) == nil {
 			t.Errorf("after %v: %v, and signalling the child gives %v", signal, cmd.ProcessState, syscall.Kill(child, 0))
 		}
 		sh.Run(`test ! -e o; cd "$BOBR_HOME/store"; test -z "$(find builds objects work -mindepth 1)"

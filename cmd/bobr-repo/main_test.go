@@ -164,7 +164,8 @@ func TestEveryValueHasItsHeaders(t *testing.T) {
 		_, _ = io.Copy(io.Discard, value.Body)
 		repotest.Must(t, value.Body.Close())
 		namespace, _, _ := strings.Cut(entry.Key, "/")
-		if seen[namespace] = true; want[namespace] != (repoformat.Headers{ContentType: value.ContentType, CacheControl: value.CacheControl}) || value.ContentEncoding != "" {
+		seen[namespace] = true
+		if want[namespace] != (repoformat.Headers{ContentType: value.ContentType, CacheControl: value.CacheControl}) || value.ContentEncoding != "" {
 			t.Errorf("%s: %+v", entry.Key, value)
 		}
 	}

@@ -66,7 +66,8 @@ func planOf(c *tool.Call) (plan publisher.Plan, err error) {
 			plan.Action = action
 		}
 	}
-	if plan.Action = cmp.Or(plan.Action, repoformat.Append); plan.Action == repoformat.AddSlot && c.IsSet("retention") {
+	plan.Action = cmp.Or(plan.Action, repoformat.Append)
+	if plan.Action == repoformat.AddSlot && c.IsSet("retention") {
 		return plan, fault.Usage.Errorf("--add-slot retires nothing, so it takes no --retention")
 	}
 	plan.Retention, err = duration(c, "retention")

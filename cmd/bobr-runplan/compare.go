@@ -33,7 +33,8 @@ func runCompare(call *tool.Call) error {
 	}
 	var runs []catalog.Run
 	err := eachRun(call, site.Reading, func(s *site.Site, run catalog.Run) error {
-		if runs = append(runs, run); len(runs) != 2 {
+		runs = append(runs, run)
+		if len(runs) != 2 {
 			return nil
 		}
 		summary, err := report.Compare(call.Ctx, s.Catalog, s.Storage, runs[0], runs[1], func(flip report.Flip) error {

@@ -68,7 +68,8 @@ func requestOf(call *tool.Call) (r plan.Request, err error) {
 		}
 		r.Meta[key] = value
 	}
-	if r.RunID.Valid = call.IsSet("run-id"); r.RunID.Valid {
+	r.RunID.Valid = call.IsSet("run-id")
+	if r.RunID.Valid {
 		if r.RunID.UUID, err = uuid.Parse(call.String("run-id")); err != nil {
 			return r, fault.Usage.Errorf("--run-id must be a UUID").WithHint("to give a run a name, use --name")
 		}

@@ -60,7 +60,8 @@ var (
 
 func termsOf(call *tool.Call) (catalog.Terms, error) {
 	terms := catalog.DefaultTerms()
-	if terms.MaxRecoveries = call.Int("max-recoveries"); terms.MaxRecoveries < 0 || terms.MaxRecoveries > 1e6 {
+	terms.MaxRecoveries = call.Int("max-recoveries")
+	if terms.MaxRecoveries < 0 || terms.MaxRecoveries > 1e6 {
 		return terms, fault.Usage.Errorf("--max-recoveries must be from 0 to 1000000")
 	}
 	if call.IsSet("lease") {

@@ -65,7 +65,8 @@ func withParts(c *tool.Call, read func() ([]string, error), work partsFunc) (err
 	run := func(ctx context.Context) error {
 		return withStore(ctx, c, store.ReadWrite, func(st *store.Store) error {
 			parts, err := resolve(st, operands)
-			if needsPrivilege = err == nil && !privileged && os.Geteuid() != 0 && anyFsTree(st, parts); err != nil || needsPrivilege {
+			needsPrivilege = err == nil && !privileged && os.Geteuid() != 0 && anyFsTree(st, parts)
+			if err != nil || needsPrivilege {
 				return err
 			}
 			return work(ctx, st, operands, parts)

@@ -50,7 +50,8 @@ func (op *operation) create(data []byte) *fault.Error {
 	for {
 		// A conditional PUT is safe to repeat. The last request is kept for the GET.
 		for op.left > 1 {
-			if put = op.put(data); !is(put, fault.Transient) {
+			put = op.put(data)
+			if !is(put, fault.Transient) {
 				break
 			}
 			if cause := op.pause(); cause != nil {

@@ -20,7 +20,8 @@ func (c ownerConfig) driver(options Options) (objstore.Store, error) {
 	}
 	var keys [3]string
 	for i, v := range c.CredentialVariables.named() {
-		if keys[i] = os.Getenv(v.variable); keys[i] == "" {
+		keys[i] = os.Getenv(v.variable)
+		if keys[i] == "" {
 			return nil, fault.Invalid.Errorf("%s: the variable that credential_variables.%s names is unset or empty", c.file, v.setting).
 				WithHint("export it; the file holds the names of environment variables, never the keys themselves")
 		}

@@ -89,7 +89,8 @@ func TestChangedSettingsAreRefusedButCredentialsMayChange(t *testing.T) {
 	}
 	storage := blobtest.Open(t, blob.DefaultOptions([]string{ownerFile(t, strings.Replace(bucketTOML, ":9000", ":9000/", 1))}, ""))
 	_, err := storage.Bound(t.Context(), "cases", recorded)
-	if wantOutcome(t, err, "invalid"); !strings.Contains(fault.HintOf(err), "provider, alias, bucket, prefix, region, endpoint and path_style") {
+	wantOutcome(t, err, "invalid")
+	if !strings.Contains(fault.HintOf(err), "provider, alias, bucket, prefix, region, endpoint and path_style") {
 		t.Errorf("hint: %s", fault.HintOf(err))
 	}
 	for _, alias := range []string{"local", "s3cret/pasted"} {
@@ -128,7 +129,8 @@ func TestBadOwnerFilesNameTheCauseAndQuoteNoValue(t *testing.T) {
 		{bucketTOML, ``, "provider is missing"},
 	} {
 		_, err := openOwner("", ownerFile(t, strings.Replace(bucketTOML, c[0], c[1], 1)))
-		if wantOutcome(t, err, "invalid"); !strings.Contains(fmt.Sprint(err), c[2]) {
+		wantOutcome(t, err, "invalid")
+		if !strings.Contains(fmt.Sprint(err), c[2]) {
 			t.Errorf("%.40s: got %v, want %q", c[1], err, c[2])
 		}
 	}

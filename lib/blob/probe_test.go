@@ -102,7 +102,8 @@ func TestProbeNeverDeletesAKeyThatWasTaken(t *testing.T) {
 func TestProbeMakesNoRequestUntilItsKeyIsRecorded(t *testing.T) {
 	place, refusal := blobtest.Dir(t), errors.New("lease lost")
 	err := connect(t, place).Probe(t.Context(), "upload", &onRecord{then: func(blob.Ref) error { return refusal }})
-	if wantRequests(t, place, ""); !errors.Is(err, refusal) {
+	wantRequests(t, place, "")
+	if !errors.Is(err, refusal) {
 		t.Errorf("got %v", err)
 	}
 }

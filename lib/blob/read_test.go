@@ -178,7 +178,8 @@ func TestCache(t *testing.T) {
 	_, err = owner.ReadCached(ctx, batch("a", 10).Ref(), limits)
 	wantOutcome(t, err, "cancelled")
 
-	if read("large", 1<<20+1); read("large", 1<<20+1) {
+	read("large", 1<<20+1)
+	if read("large", 1<<20+1) {
 		t.Error("an object above 1 MiB was cached")
 	}
 	for size := range 255 {

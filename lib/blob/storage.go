@@ -106,7 +106,8 @@ func Open(options Options) (*Storage, error) {
 func (s *Storage) add(config ownerConfig) {
 	owner := &Owner{storage: s, config: config}
 	owner.driver, owner.unusable = config.driver(s.options)
-	if owner.store = owner.driver; s.options.Wrap != nil && owner.unusable == nil {
+	owner.store = owner.driver
+	if s.options.Wrap != nil && owner.unusable == nil {
 		owner.store = s.options.Wrap(owner.driver)
 	}
 	s.owners = append(s.owners, owner)

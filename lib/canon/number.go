@@ -36,7 +36,8 @@ func (p *Parser) number(start int) int {
 	}
 	end := point
 	if at(src, point) == '.' {
-		if end = skipDigits(src, point+1); end == point+1 {
+		end = skipDigits(src, point+1)
+		if end == point+1 {
 			return p.fail(end, "expected a digit after the decimal point")
 		}
 	}

@@ -46,7 +46,8 @@ func (p *Parser) Append(dst, src []byte) ([]byte, error) {
 	p.src, p.out, p.spans = src, dst, p.spans[:0]
 	i := p.value(skipSpace(src, 0), 0)
 	if i != failed {
-		if i = skipSpace(src, i); i == len(src) {
+		i = skipSpace(src, i)
+		if i == len(src) {
 			return p.out, nil
 		}
 		p.fail(i, "unexpected text after the JSON value")
@@ -162,12 +163,14 @@ func (p *Parser) expected(i int, what string) int {
 func (p *Parser) array(i, depth int) int {
 	src := p.src
 	p.out = append(p.out, '[')
-	if i = skipSpace(src, i+1); at(src, i) == ']' {
+	i = skipSpace(src, i+1)
+	if at(src, i) == ']' {
 		p.out = append(p.out, ']')
 		return i + 1
 	}
 	for {
-		if i = p.value(i, depth); i == failed {
+		i = p.value(i, depth)
+		if i == failed {
 			return failed
 		}
 		i = skipSpace(src, i)
@@ -175,7 +178,8 @@ func (p *Parser) array(i, depth int) int {
 		if c != ',' && c != ']' {
 			return p.expected(i, "',' or ']'")
 		}
-		if p.out = append(p.out, c); c == ']' {
+		p.out = append(p.out, c)
+		if c == ']' {
 			return i + 1
 		}
 		i = skipSpace(src, i+1)
@@ -186,18 +190,21 @@ func (p *Parser) array(i, depth int) int {
 func (p *Parser) object(i, depth int) int {
 	src, base, sorted := p.src, len(p.spans), true
 	p.out = append(p.out, '{')
-	if i = skipSpace(src, i+1); at(src, i) == '}' {
+	i = skipSpace(src, i+1)
+	if at(src, i) == '}' {
 		p.out = append(p.out, '}')
 		return i + 1
 	}
 	for {
-		if i = p.member(i, depth); i == failed {
+		i = p.member(i, depth)
+		if i == failed {
 			return failed
 		}
 		if n := len(p.spans); sorted && n-base > 1 {
 			sorted = p.less(&p.spans[n-2], &p.spans[n-1])
 		}
-		if i = skipSpace(src, i); at(src, i) != ',' {
+		i = skipSpace(src, i)
+		if at(src, i) != ',' {
 			break
 		}
 		p.out = append(p.out, ',')
@@ -221,10 +228,12 @@ func (p *Parser) member(i, depth int) int {
 		return p.expected(i, "a member name")
 	}
 	s := span{start: len(p.out), offset: i}
-	if i = p.text(i); i == failed {
+	i = p.text(i)
+	if i == failed {
 		return failed
 	}
-	if i = skipSpace(p.src, i); at(p.src, i) != ':' {
+	i = skipSpace(p.src, i)
+	if at(p.src, i) != ':' {
 		return p.expected(i, "':'")
 	}
 	s.colon, s.prefix = len(p.out), namePrefix(p.out[s.start:])

@@ -70,10 +70,12 @@ func scanObject(src []byte, i int, visit func(name []byte, i int) int) int {
 			return failed
 		}
 		nameEnd := stringEnd(src, name)
-		if i = skipSpace(src, nameEnd); at(src, i) != ':' {
+		i = skipSpace(src, nameEnd)
+		if at(src, i) != ':' {
 			return failed
 		}
-		if i = visit(src[name:nameEnd], skipSpace(src, i+1)); i == failed {
+		i = visit(src[name:nameEnd], skipSpace(src, i+1))
+		if i == failed {
 			return failed
 		}
 		i = skipSpace(src, i)

@@ -30,8 +30,10 @@ func nextSpecial(s []byte, i int, stop uint64) int {
 		if m := specials(w) | w&stop; m != 0 {
 			return i + bits.TrailingZeros64(m)/8
 		}
-		if i += 8; i == start+16 { // a run this long repays the call
-			if i = skipPlain(s, i, stop); wideSkip && i+16 <= len(s) {
+		i += 8
+		if i == start+16 { // a run this long repays the call
+			i = skipPlain(s, i, stop)
+			if wideSkip && i+16 <= len(s) {
 				return i
 			}
 		}
@@ -65,7 +67,8 @@ func (p *Parser) text(i int) int {
 			continue
 		default:
 			p.out = append(p.out, src[run:i]...)
-			if run = p.escape(i); run != failed {
+			run = p.escape(i)
+			if run != failed {
 				i = run
 				continue
 			}
@@ -111,7 +114,8 @@ func (p *Parser) escape(i int) int {
 		return p.fail(i, "a string holds an invalid escape")
 	}
 	if utf16.IsSurrogate(r) {
-		if r = utf16.DecodeRune(r, codeUnit(p.src[end:])); r == utf8.RuneError {
+		r = utf16.DecodeRune(r, codeUnit(p.src[end:]))
+		if r == utf8.RuneError {
 			return p.fail(i, "a string holds half of a surrogate pair")
 		}
 		end += 6

@@ -194,7 +194,8 @@ func containerEnd(s []byte, i int) int {
 		case '{':
 			depth++
 		case '}':
-			if depth--; depth == 0 {
+			depth--
+			if depth == 0 {
 				return i
 			}
 		}
@@ -204,7 +205,8 @@ func containerEnd(s []byte, i int) int {
 
 func stringEnd(s []byte, i int) int {
 	for i++; i < len(s); i += 2 {
-		if i = nextSpecial(s, i, 0); at(s, i) != '\\' {
+		i = nextSpecial(s, i, 0)
+		if at(s, i) != '\\' {
 			return min(i+1, len(s))
 		}
 	}

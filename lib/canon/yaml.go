@@ -47,7 +47,8 @@ func parseYAMLList(src []byte, key string, pieceBytes int) (v Value, starts [][2
 	list := root
 	if root.Kind == yaml.MappingNode {
 		members, err := (&yamlWriter{budget: yamlBudget}).members(root, 0)
-		if list = members[key]; err != nil {
+		list = members[key]
+		if err != nil {
 			return nil, nil, err
 		}
 	}
@@ -69,7 +70,8 @@ func withoutVersion(src []byte) []byte {
 		if string(text) == "%YAML 1.2" && line[0] == '%' {
 			return slices.Concat(src[:offset], []byte("#"), src[offset:])
 		}
-		if offset += len(line); len(text) > 0 && text[0] != '#' && text[0] != '%' {
+		offset += len(line)
+		if len(text) > 0 && text[0] != '#' && text[0] != '%' {
 			break
 		}
 	}

@@ -43,7 +43,8 @@ type yamlWriter struct {
 }
 
 func (w *yamlWriter) charge(n *yaml.Node, cost int) error {
-	if w.budget -= cost; w.budget < 0 {
+	w.budget -= cost
+	if w.budget < 0 {
 		return nodeError(n, fmt.Sprintf("the YAML document expands to more than %d MiB", yamlBudget>>20), "")
 	}
 	return nil
@@ -170,7 +171,8 @@ func (w *yamlWriter) merge(members map[string]*yaml.Node, from *yaml.Node, depth
 		sources = from.Content
 	}
 	for _, source := range sources {
-		if source = resolveAlias(source); source.Kind != yaml.MappingNode {
+		source = resolveAlias(source)
+		if source.Kind != yaml.MappingNode {
 			return nodeError(source, "<< merges only a mapping or a list of mappings", `write "<<" in quotes for an ordinary key`)
 		}
 		more, err := w.members(source, depth+1)

@@ -35,7 +35,8 @@ func (s *Shortcut) Flush(files []*os.File) (done bool, err error) {
 	}
 	start := time.Now()
 	err = syncFileSystem(files[0])
-	if s.slow++; time.Since(start) < slowShortcut {
+	s.slow++
+	if time.Since(start) < slowShortcut {
 		s.slow = 0
 	}
 	return true, err

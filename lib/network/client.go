@@ -224,7 +224,8 @@ func (b *responseBody) Read(p []byte) (int, error) {
 	b.timer.Reset(b.stall - b.waited)
 	n, err := b.body.Read(p)
 	b.timer.Stop()
-	if b.waited += time.Since(start); b.recent.Add(int64(n)) >= b.quota {
+	b.waited += time.Since(start)
+	if b.recent.Add(int64(n)) >= b.quota {
 		b.waited = 0
 		b.recent.Store(0)
 	}

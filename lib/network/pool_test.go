@@ -68,7 +68,8 @@ func TestPermits(t *testing.T) {
 					})
 				})
 			}
-			if synctest.Wait(); running.Load() != c.want {
+			synctest.Wait()
+			if running.Load() != c.want {
 				t.Errorf("%d transfers from %s, want %d", running.Load(), c.host, c.want)
 			}
 		}

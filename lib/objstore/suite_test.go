@@ -206,7 +206,8 @@ func TestKeysAreKeptExactly(t *testing.T) {
 		for _, key := range keys {
 			wantText(t, s, key, key)
 		}
-		if slices.Sort(want); !slices.Equal(list(t, s, ""), want) {
+		slices.Sort(want)
+		if !slices.Equal(list(t, s, ""), want) {
 			t.Errorf("listed %q, want %q", list(t, s, ""), want)
 		}
 	})
@@ -218,7 +219,8 @@ func TestBadKeysAreRefusedAndNotRepeated(t *testing.T) {
 			_, putErr := s.Put(t.Context(), key, objstore.Bytes("x"), createOnly)
 			_, getErr := s.Get(t.Context(), key, objstore.GetOptions{})
 			for _, err := range []error{putErr, getErr, s.Delete(t.Context(), key)} {
-				if wantKind(t, err, fault.Invalid); strings.Contains(fmt.Sprint(err), "s3cret") {
+				wantKind(t, err, fault.Invalid)
+				if strings.Contains(fmt.Sprint(err), "s3cret") {
 					t.Errorf("%v repeats the key", err)
 				}
 			}
@@ -258,7 +260,8 @@ func TestCancelledRequestChangesNothing(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
 		cancel()
 		_, err := s.Put(ctx, "k", objstore.Bytes("x"), createOnly)
-		if wantKind(t, err, fault.Cancelled); objstore.MayHaveApplied(err) || list(t, s, "") != nil {
+		wantKind(t, err, fault.Cancelled)
+		if objstore.MayHaveApplied(err) || list(t, s, "") != nil {
 			t.Error("it had an effect")
 		}
 	})
@@ -273,7 +276,8 @@ func TestAbsentBucketIsNotAnAbsentKey(t *testing.T) {
 			break
 		}
 		for _, err := range errs {
-			if wantKind(t, err, fault.Invalid); !errors.Is(err, objstore.ErrNoBucket) {
+			wantKind(t, err, fault.Invalid)
+			if !errors.Is(err, objstore.ErrNoBucket) {
 				t.Errorf("got %v", err)
 			}
 		}

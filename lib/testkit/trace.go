@@ -19,7 +19,8 @@ func ParseTrace(text string) (calls Trace) {
 	unfinished := map[string]int{}
 	for n, line := range strings.Split(text, "\n") {
 		thread, text, _ := strings.Cut(line, " ")
-		if text = strings.TrimSpace(text); strings.HasPrefix(text, "<... ") {
+		text = strings.TrimSpace(text)
+		if strings.HasPrefix(text, "<... ") {
 			resumed := &calls[unfinished[thread]]
 			resumed.Text, resumed.End = resumed.Text+text, n
 			continue

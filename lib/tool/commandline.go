@@ -74,7 +74,8 @@ func split(verb *Verb, words []string) (*commandLine, error) {
 		}
 		name := flag.Names()[0]
 		if takesValue(flag) && !hasValue {
-			if i++; i == len(words) {
+			i++
+			if i == len(words) {
 				return line, fault.Usage.Errorf("%s needs a value", typed)
 			}
 			value, hasValue = words[i], true

@@ -49,7 +49,8 @@ func TestShellsCompleteVerbsFlagsAndFiles(t *testing.T) {
 				got = slices.DeleteFunc(got, func(offer string) bool { // fish also offers what only contains the word
 					return !strings.HasPrefix(offer, line[strings.LastIndexAny(line, " =")+1:])
 				})
-				if slices.Sort(got); strings.Join(got, " ") != want {
+				slices.Sort(got)
+				if strings.Join(got, " ") != want {
 					t.Errorf("got %q, want %q", got, want)
 				}
 			})

@@ -143,7 +143,8 @@ func writeExamples(b *strings.Builder, examples []string) {
 }
 
 func paragraphs(text string) []string {
-	if text = strings.TrimSpace(text); text == "" {
+	text = strings.TrimSpace(text)
+	if text == "" {
 		return nil
 	}
 	return strings.Split(text, "\n\n")

@@ -85,7 +85,8 @@ func align(w io.Writer, columns int, rows [][]string) error {
 	cells := make([]string, columns)
 	for _, row := range rows {
 		for column := range cells {
-			if cells[column] = "-"; column < len(row) && row[column] != "" {
+			cells[column] = "-"
+			if column < len(row) && row[column] != "" {
 				cells[column] = Printable(row[column], "")
 			}
 		}

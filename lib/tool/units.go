@@ -21,7 +21,8 @@ func splitUnit(text string) (number float64, unit string, ok bool) {
 // ParseSize reads sizes as GNU tools do: K and KiB are 1024 bytes, KB is 1000.
 func ParseSize(flag, text string) (int64, error) {
 	size, unit, ok := splitUnit(text)
-	if unit = strings.ToUpper(unit); unit != "" && unit != "B" {
+	unit = strings.ToUpper(unit)
+	if unit != "" && unit != "B" {
 		base := map[string]float64{"": 1024, "IB": 1024, "B": 1000}[unit[1:]]
 		power := strings.IndexByte("KMGTP", unit[0]) + 1
 		size, ok = size*math.Pow(base, float64(power)), ok && base > 0 && power > 0

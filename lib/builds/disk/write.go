@@ -121,7 +121,8 @@ func (w *Writer) Write(data []byte) (written int, err error) {
 			return err
 		})
 	}
-	if w.size += int64(written); w.lasting {
+	w.size += int64(written)
+	if w.lasting {
 		durable.WriteBehind(w.fd, w.size-int64(written), w.size)
 	}
 	return written, err

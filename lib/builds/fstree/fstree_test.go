@@ -90,7 +90,8 @@ func TestParentsAreCheckedAsByLookup(t *testing.T) {
 		for p, dir := range isDir {
 			parent, _ := fstree.Split(p)
 			valid = valid && isDir[parent]
-			if m = append(m, fstree.Dir(p, fstree.Attrs{})); !dir {
+			m = append(m, fstree.Dir(p, fstree.Attrs{}))
+			if !dir {
 				m[len(m)-1].Kind = object.File
 			}
 		}

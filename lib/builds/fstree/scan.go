@@ -128,7 +128,8 @@ func (c *cursor) text(label string) string {
 		if c.skip(`"`) {
 			return string(text) + string(plain)
 		}
-		if ok = len(c.rest) > 1 && (c.rest[1] == '"' || c.rest[1] == '\\'); ok {
+		ok = len(c.rest) > 1 && (c.rest[1] == '"' || c.rest[1] == '\\')
+		if ok {
 			text = append(append(text, plain...), c.rest[1])
 			c.rest = c.rest[2:]
 		}

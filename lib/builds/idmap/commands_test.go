@@ -103,7 +103,8 @@ func TestNamespaceDoesNotShowInStreams(t *testing.T) {
 	if r.Code != 0 || r.Stdout != hash+"\n" || strings.Count(r.Stderr, `"stats"`) != 1 {
 		t.Errorf("exit %d\n%s%s", r.Code, r.Stdout, r.Stderr)
 	}
-	if r = sh.Try("bobr-store root </dev/null"); r.Code != 2 || strings.Count(r.Stderr, "error[") != 1 {
+	r = sh.Try("bobr-store root </dev/null")
+	if r.Code != 2 || strings.Count(r.Stderr, "error[") != 1 {
 		t.Errorf("empty stdin: exit %d\n%s", r.Code, r.Stderr)
 	}
 }

@@ -69,7 +69,8 @@ func runInNamespace(ctx context.Context, input []byte, work func(context.Context
 	_, _ = pipe.Write(input)
 	defer context.AfterFunc(ctx, func() { _, _ = pipe.Write([]byte{0}) })()
 
-	if err = cmd.Wait(); cmd.ProcessState == nil {
+	err = cmd.Wait()
+	if cmd.ProcessState == nil {
 		return err
 	}
 	status, _ := cmd.ProcessState.Sys().(syscall.WaitStatus)

@@ -97,7 +97,8 @@ func (t *Tree) fileAt(path string) (Hash, bool) {
 	names, _ := SplitPath(path)
 	node := &t.root
 	for _, name := range names {
-		if node = node.children[name]; node == nil {
+		node = node.children[name]
+		if node == nil {
 			return Hash{}, false
 		}
 	}

@@ -117,7 +117,8 @@ func (e *Exec) Targets(plan *recipe.Plan, like store.Target) []store.Target {
 func relative(flag string, paths []string) ([]string, error) {
 	clean := make([]string, len(paths))
 	for i, path := range paths {
-		if clean[i] = filepath.Clean(path); filepath.IsAbs(path) {
+		clean[i] = filepath.Clean(path)
+		if filepath.IsAbs(path) {
 			clean[i] = fromWorkingDir(path)
 		}
 		if path == "" || !filepath.IsLocal(clean[i]) {

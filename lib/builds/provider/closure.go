@@ -63,7 +63,8 @@ func (t *transfer) fetchFiles(ctx context.Context, wanted []object.FsFileHash) (
 			left, err = t.fetchClaimed(ctx, left)
 		}
 		t.claims.release(own)
-		if t.lacking = len(left); err != nil || len(left) > 0 {
+		t.lacking = len(left)
+		if err != nil || len(left) > 0 {
 			return false, err
 		}
 		wanted = own.await()

@@ -78,7 +78,8 @@ func (c *consumer) obtains(hash object.Hash, want bool) {
 	got, err := c.Obtain(c.ctx, hash)
 	must(c.t, err)
 	complete, err := c.Complete(c.ctx, hash)
-	if c.Content(); got != want || complete != want || err != nil {
+	c.Content()
+	if got != want || complete != want || err != nil {
 		c.t.Fatalf("obtained: %v, complete: %v (%v), want %v; warnings: %q", got, complete, err, want, c.warnings)
 	}
 }

@@ -90,7 +90,8 @@ func (i Import) objects(ctx context.Context, s *Set, hashes []object.Hash) ([]Im
 	group.SetLimit(importsAtOnce)
 	for n, hash := range hashes {
 		group.Go(func() error {
-			if errs[n] = ctx.Err(); errs[n] == nil {
+			errs[n] = ctx.Err()
+			if errs[n] == nil {
 				results[n], errs[n] = i.object(ctx, s, hash)
 			}
 			task.Add(1, results[n].Bytes)

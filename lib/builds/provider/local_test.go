@@ -50,7 +50,8 @@ func TestHardlinksShareInodesAndCopiesShareNone(t *testing.T) {
 				t.Errorf("%s: %s", transfer, path)
 			}
 		}
-		if c.warned(); len(files) != 303 {
+		c.warned()
+		if len(files) != 303 {
 			t.Errorf("%d fs-files", len(files))
 		}
 	}

@@ -67,7 +67,8 @@ func (s *Set) answers(ctx context.Context, in mappingKind, key [32]byte) (hashes
 			return nil, err
 		}
 	}
-	if hashes = repoformat.Unique(hashes); len(hashes) > 0 {
+	hashes = repoformat.Unique(hashes)
+	if len(hashes) > 0 {
 		s.logAnswers(ctx, in, object.Digest(key), answers, len(hashes) > 1)
 	}
 	return hashes, nil

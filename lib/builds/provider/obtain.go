@@ -92,7 +92,8 @@ func (t *transfer) tryProvider(ctx context.Context, p *provider) (settled bool, 
 	err = t.ask(ctx, p, func() error {
 		return t.pools.Local(ctx, func() error {
 			summary, err := offered.admit()
-			if t.complete = err == nil; t.complete {
+			t.complete = err == nil
+			if t.complete {
 				t.use(ctx, p)
 			}
 			if t.complete && !isTree {

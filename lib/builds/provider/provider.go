@@ -142,7 +142,8 @@ func (s *Set) describe(p *provider) string {
 func (b *shared) noteOutage(err error) (first bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
-	if first = b.outage == nil; first {
+	first = b.outage == nil
+	if first {
 		b.outage = err
 	}
 	return first

@@ -90,7 +90,8 @@ func TestMetadataIsFetchedOnDemandAndOnce(t *testing.T) {
 
 	must(t, c.start(served(t, server)...))
 	c.answers(repotest.BuildKey("tree"), tree)
-	if requested(t, server, "master"); c.counts["repository_received_bytes"] != 0 {
+	requested(t, server, "master")
+	if c.counts["repository_received_bytes"] != 0 {
 		t.Error("an unchanged master was sent again")
 	}
 }
@@ -208,7 +209,8 @@ func TestACacheThatIsDownIsWarnedAboutOnceAndSkipped(t *testing.T) {
 			c.answers(repotest.BuildKey("tree"))
 			c.answers(repotest.BuildKey("other"))
 			c.obtains(tree, true)
-			if c.warned(words); server.Faults.Count("") != test.requests {
+			c.warned(words)
+			if server.Faults.Count("") != test.requests {
 				t.Errorf("requests: %v", server.Requested())
 			}
 		})
@@ -266,7 +268,8 @@ func TestStalledContentIsGivenUpAfterTwoTimeouts(t *testing.T) {
 		c.ctx = network.WithStall(c.ctx, 20*time.Millisecond)
 		c.obtains(tree, false)
 		c.obtains(file, false)
-		if c.warned("keeps timing out"); c.counts["repository_requests"]-before != 2 {
+		c.warned("keeps timing out")
+		if c.counts["repository_requests"]-before != 2 {
 			t.Errorf("%d requests", c.counts["repository_requests"]-before)
 		}
 		if notes, _ := filepath.Glob(DefaultCache(c.Store.Store) + "/repositories/*/silent"); len(notes) != 1 {

@@ -37,7 +37,8 @@ func (r *run) findCandidates(t *task) error {
 		return nil
 	}
 	hashes, err := r.exactAnswers(t.node.Key)
-	if t.offer = (offer{hashes: hashes, outcome: Exact}); err != nil || len(hashes) > 0 {
+	t.offer = (offer{hashes: hashes, outcome: Exact})
+	if err != nil || len(hashes) > 0 {
 		return err
 	}
 	inputs := r.inputTasks(t.node)

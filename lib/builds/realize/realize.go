@@ -149,7 +149,8 @@ func (r *run) noteFailure(node *recipe.Node, err error) {
 	r.log.Count(runlog.Failures)
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.failures = append(r.failures, err); len(r.failures) > 1 {
+	r.failures = append(r.failures, err)
+	if len(r.failures) > 1 {
 		observe.Warnf(r.ctx, "also failed: %v", err)
 	}
 	if !r.KeepGoing {

@@ -131,7 +131,8 @@ func (r *run) claimDirs() (runlog.Dirs, error) {
 	} else {
 		_ = os.Remove(claimed.Logs)
 	}
-	if r.ownWork = claimed.Work; dirs.Work == "" {
+	r.ownWork = claimed.Work
+	if dirs.Work == "" {
 		dirs.Work = claimed.Work
 	}
 	return dirs, nil

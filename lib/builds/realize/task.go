@@ -96,7 +96,8 @@ func (r *run) awaitLocal(tasks ...*task) error {
 // them. It waits even when cancelled, so that nothing outlives the run.
 func (r *run) await(tasks []*task, of func(*task) *operation, compute func(*task) error) (err error) {
 	perform := func(t *task, op *operation) {
-		if op.err = r.ctx.Err(); op.err == nil {
+		op.err = r.ctx.Err()
+		if op.err == nil {
 			op.err = compute(t)
 		}
 		r.noteFailure(t.node, op.err)
@@ -132,7 +133,8 @@ func (r *run) await(tasks []*task, of func(*task) *operation, compute func(*task
 		perform(own, of(own))
 	}
 	for _, t := range tasks {
-		if <-of(t).done; of(t).err != nil {
+		<-of(t).done
+		if of(t).err != nil {
 			err = errInput
 		}
 	}

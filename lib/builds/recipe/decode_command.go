@@ -48,7 +48,8 @@ func (d *decoder) inputPlaces(v canon.Value, inputs []Input) map[string]string {
 	for member, value := range v.Members() {
 		name := string(member)
 		d.check(places[name] != "", value, "names no input of this node")
-		if places[name] = d.text(value); places[name] == "." {
+		places[name] = d.text(value)
+		if places[name] == "." {
 			d.check(len(inputs) == 1, value, "only a sole input can be placed at .")
 		} else {
 			d.cleanRelative(value)
@@ -70,7 +71,8 @@ func Outermost(paths []string) []string {
 	}
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(named)), func(name string) bool {
 		for name != "." {
-			if name = path.Dir(name); named[name] {
+			name = path.Dir(name)
+			if named[name] {
 				return true
 			}
 		}

@@ -17,7 +17,8 @@ func (d *decoder) recipe(node *Node) {
 	f := d.object(v, 1, "tag", "name", "config", "inputs", "object_hash", "origin")
 	tag, name, config, inputs, hash, origin := f[0], f[1], f[2], f[3], f[4], f[5]
 	node.Name = d.nodeName(v, name, node.ID)
-	if node.Tag = d.text(tag); node.Tag == SourceTag {
+	node.Tag = d.text(tag)
+	if node.Tag == SourceTag {
 		d.forbid("a Source has no such field", config, inputs)
 		d.source(node, v, hash, origin)
 		return

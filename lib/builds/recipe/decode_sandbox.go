@@ -30,7 +30,8 @@ func (d *decoder) sandboxConfig(c *Sandbox, v canon.Value, inputs []Input) Confi
 	d.scriptConfig(c, f[1])
 	names := make([]string, len(inputs))
 	for i, input := range inputs {
-		if names[i] = input.Name; input.Name == "build" || input.Name == "config" || input.Name == "out" {
+		names[i] = input.Name
+		if input.Name == "build" || input.Name == "config" || input.Name == "out" {
 			d.fail(d.current, "an input of a sandbox cannot be called %q", input.Name)
 		}
 	}

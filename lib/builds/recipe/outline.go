@@ -58,7 +58,8 @@ func (o *Outline) GoalsAlone() *Plan {
 		first := byKey[goal.Key]
 		if first == nil {
 			first = &Node{Name: goal.Names[0], Tag: goal.Tag, Key: goal.Key, Index: len(plan.Nodes)}
-			if first.First = first; goal.Tag != SourceTag {
+			first.First = first
+			if goal.Tag != SourceTag {
 				first.Config = leftOut{}
 			}
 			for _, name := range goal.Names[1:] {

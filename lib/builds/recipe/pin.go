@@ -89,7 +89,8 @@ func appendOrigin(b []byte, n *Node) []byte {
 	if !isPath {
 		return append(append(b, `,"origin":`...), written...)
 	}
-	if b = appendAfter(b, `,"origin":{"tag":"Path","path":`, path.Path); path.Unpack {
+	b = appendAfter(b, `,"origin":{"tag":"Path","path":`, path.Path)
+	if path.Unpack {
 		b = append(b, `,"unpack":true`...)
 	}
 	return append(b, '}')

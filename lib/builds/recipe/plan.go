@@ -68,7 +68,8 @@ func (r *Request) decodeAhead() {
 
 // decode does all that needs no other node's key.
 func (d *decoder) decode(n *Node) {
-	if d.recipe(n); d.err != nil {
+	d.recipe(n)
+	if d.err != nil {
 		return
 	}
 	n.state = decoded
@@ -76,7 +77,8 @@ func (d *decoder) decode(n *Node) {
 		return
 	}
 	d.buf = n.Config.appendCanonical(d.buf[:0])
-	if n.ConfigDigest = sha256.Sum256(d.buf); len(n.Inputs) == 0 {
+	n.ConfigDigest = sha256.Sum256(d.buf)
+	if len(n.Inputs) == 0 {
 		d.computeKey(n)
 	}
 }
@@ -110,7 +112,8 @@ func (p *planner) walk(goal *Node) {
 			continue
 		}
 		next := top.pending[0]
-		if top.pending = top.pending[1:]; next.Node.state == visiting {
+		top.pending = top.pending[1:]
+		if next.Node.state == visiting {
 			p.fail(top.node.value.Get("inputs").Get(next.Name), "the inputs form a cycle: %s", p.cycleThrough(next.Node))
 		}
 		p.enter(next.Node)

@@ -51,7 +51,8 @@ func TestWorkspaceNamesRawLogsAndStuckScratch(t *testing.T) {
 	for _, want := range []string{"x_y.log", "x_y-2.log", "x_y-3.log"} {
 		file := must(w.Raw("x/y"))
 		w.Log(t.Context(), Event{RawLog: file.Name(), Message: "not UTF-8: \xff"})
-		if _ = file.Close(); filepath.Base(file.Name()) != want {
+		_ = file.Close()
+		if filepath.Base(file.Name()) != want {
 			t.Errorf("got %s", file.Name())
 		}
 	}

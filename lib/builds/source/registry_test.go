@@ -55,7 +55,8 @@ func (img *image) push(t *testing.T, method, path string, mediaType types.MediaT
 	r := httptest.NewRequest(method, "/v2/team/app/"+path+digestOf(content), strings.NewReader(content))
 	r.Header.Set("Content-Type", string(mediaType))
 	w := httptest.NewRecorder()
-	if img.registry.ServeHTTP(w, r); w.Code != http.StatusCreated {
+	img.registry.ServeHTTP(w, r)
+	if w.Code != http.StatusCreated {
 		t.Fatalf("push: %d %s", w.Code, w.Body)
 	}
 	return digestOf(content)

@@ -74,7 +74,8 @@ func TestOnlySettledFilesAreRemembered(t *testing.T) {
 
 func TestUnchangedFileIsNotReadUntilRehash(t *testing.T) {
 	f := newFixture(t, time.Hour)
-	if f.plantLie(); f.truthful() {
+	f.plantLie()
+	if f.truthful() {
 		t.Error("the file was read")
 	}
 	for _, f.rehash = range []bool{true, false} {
@@ -105,7 +106,8 @@ func TestDamagedTableIsIgnored(t *testing.T) {
 	check(t, err)
 	data[len(header)+keyLen] ^= 1
 	for _, damaged := range [][]byte{data, data[:len(data)-5], nil} {
-		if check(t, os.WriteFile(f.table, damaged, 0o600)); !f.truthful() {
+		check(t, os.WriteFile(f.table, damaged, 0o600))
+		if !f.truthful() {
 			t.Error("a damaged table was believed")
 		}
 	}
@@ -115,14 +117,16 @@ func TestUntrustedDeviceIsNotRemembered(t *testing.T) {
 	f := newFixture(t, time.Hour)
 	learning := &table{file: f.table, settled: f.now().UnixNano()}
 	learning.Remember(f.stat(), object.Digest{1})
-	if check(t, learning.save(map[uint64]bool{f.stat().Dev: true})); f.remembered() {
+	check(t, learning.save(map[uint64]bool{f.stat().Dev: true}))
+	if f.remembered() {
 		t.Error("remembered")
 	}
 }
 
 func TestUnwritableCacheStillHashes(t *testing.T) {
 	f := newFixture(t, time.Hour)
-	if f.dir = filepath.Join(f.file, "below-a-file"); !f.truthful() {
+	f.dir = filepath.Join(f.file, "below-a-file")
+	if !f.truthful() {
 		t.Error("wrong hash")
 	}
 }

@@ -105,7 +105,8 @@ func (s *Store) stageCheckout(ctx context.Context, c *checkout, part Part, kind 
 			return err
 		}
 	}
-	if c.temp = durable.TempPath(filepath.Dir(path)); kind == FsTree {
+	c.temp = durable.TempPath(filepath.Dir(path))
+	if kind == FsTree {
 		return s.copyFsTree(ctx, part, c.temp)
 	}
 	task := observe.Start(ctx, "copying", 0, 0)
@@ -128,7 +129,8 @@ func (s *Store) adopt(ctx context.Context, c *checkout, part Part, stat disk.Sta
 			return err
 		}
 		have, _, err := object.SumFile(ctx, disk.At(c.path))
-		if c.copied = (object.Summary{Kind: disk.File, Hash: have.Hash(executable)}); err != nil || part.Inner == "" {
+		c.copied = (object.Summary{Kind: disk.File, Hash: have.Hash(executable)})
+		if err != nil || part.Inner == "" {
 			same = err == nil && c.copied.Hash == part.Hash
 			return err
 		}

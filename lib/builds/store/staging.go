@@ -38,7 +38,8 @@ func (s *Store) Scratch() (string, error) { return s.staging.path() }
 
 func (st *staging) path() (string, error) {
 	top := &st.made[lanes]
-	if top.Do(func() { top.err = st.create() }); top.err != nil {
+	top.Do(func() { top.err = st.create() })
+	if top.err != nil {
 		return "", top.err
 	}
 	n := st.count.Add(1)

@@ -174,7 +174,8 @@ func (s *survey) fsFilesOf(o *surveyed) (files []*fsFile, err error) {
 		}
 		return nil
 	})
-	if o.fsTree = err == nil && kind == store.FsTree; !o.fsTree {
+	o.fsTree = err == nil && kind == store.FsTree
+	if !o.fsTree {
 		return nil, err
 	}
 	return files, nil
@@ -196,7 +197,8 @@ func (s *survey) release(o *surveyed) (unused []*fsFile, err error) {
 	o.removed = true
 	s.bytes -= o.ownBytes
 	for _, file := range o.shared {
-		if file.users--; file.users == 0 {
+		file.users--
+		if file.users == 0 {
 			s.bytes -= file.size
 		}
 	}
@@ -205,7 +207,8 @@ func (s *survey) release(o *surveyed) (unused []*fsFile, err error) {
 	}
 	files, err := s.fsFilesOf(o)
 	for _, file := range files {
-		if file.users--; file.users == 0 {
+		file.users--
+		if file.users == 0 {
 			unused = append(unused, file)
 		}
 	}

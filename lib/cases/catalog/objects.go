@@ -91,7 +91,8 @@ func (l *Lease) acknowledge(tx *tx, objects []Object) error {
 		if o.Kind != l.ledger.leaf {
 			continue
 		}
-		if leaves++; leaves == 1 {
+		leaves++
+		if leaves == 1 {
 			passed.Start = o.Start
 		} else if o.Start != passed.End {
 			return l.gap(o.Range)

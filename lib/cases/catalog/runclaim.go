@@ -128,7 +128,8 @@ func (w *Worker) recoverLapsed(tx *tx, count int, takeOver TakeOver) error {
 	// The list of dead holders starts with nobody, since SQL has no empty list.
 	args, lapsed := []any{w.run.ID, count, spared, uuid.Nil}, false
 	for _, h := range holdings {
-		if lapsed = lapsed || h.lapsed; h.holder.Valid && w.c.gone(h.holder.UUID) {
+		lapsed = lapsed || h.lapsed
+		if h.holder.Valid && w.c.gone(h.holder.UUID) {
 			args, lapsed = append(args, h.holder), true
 		}
 	}
@@ -151,7 +152,8 @@ const freeCrashes = 8
 
 func (w *Worker) takeBack(tx *tx, chunk *Chunk) error {
 	if chunk.holder.Valid && w.c.gone(chunk.holder.UUID) {
-		if chunk.Crashes++; chunk.Crashes <= freeCrashes {
+		chunk.Crashes++
+		if chunk.Crashes <= freeCrashes {
 			return w.giveBack(tx, chunk, 0)
 		}
 	}
@@ -202,7 +204,8 @@ func (w *Worker) withLeases(ctx context.Context, op string, tokens []Token, do f
 		}
 		for i, token := range tokens {
 			chunk := chunks[token.Index]
-			if answers[i].Refusal = chunk.admits(token, lapsedBy); chunk != nil {
+			answers[i].Refusal = chunk.admits(token, lapsedBy)
+			if chunk != nil {
 				answers[i].Chunk = *chunk
 			}
 		}

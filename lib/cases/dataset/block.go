@@ -109,7 +109,8 @@ func (b *Block) Hash() {
 // defaults and sorted tags, and without its id. Given a hasher, it writes all but the end there instead.
 func (b *Block) appendPreimage(dst []byte, c *Case, hasher *blake3.Hasher) []byte {
 	member := func(prefix string, v canon.Value, absent string) {
-		if dst = append(dst, prefix...); v == nil {
+		dst = append(dst, prefix...)
+		if v == nil {
 			dst = append(dst, absent...)
 		}
 		if hasher == nil {

@@ -48,7 +48,8 @@ func ParseFields(object canon.Value) (Fields, error) {
 	switch version := object.Get("dataset_version"); version.Kind() {
 	case canon.Absent, canon.Null:
 	case canon.Text:
-		if f.Version = new(version.Text()); len(*f.Version) > maxVersionBytes {
+		f.Version = new(version.Text())
+		if len(*f.Version) > maxVersionBytes {
 			return Fields{}, fault.Invalid.Errorf("dataset_version is longer than %d bytes", maxVersionBytes)
 		}
 	default:

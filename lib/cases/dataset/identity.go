@@ -43,7 +43,8 @@ func (h *CaseHash) UnmarshalText(text []byte) error { return parseHash((*[32]byt
 // UnmarshalText reads a UUID.
 func (v *VersionID) UnmarshalText(text []byte) error {
 	id, ok := ParseUUID(text)
-	if *v = VersionID(id); !ok {
+	*v = VersionID(id)
+	if !ok {
 		return errors.New("expected a UUID")
 	}
 	return nil
@@ -53,7 +54,8 @@ func parseHash(h *[32]byte, text []byte) error {
 	var again [64]byte
 	if len(text) == len(again) {
 		_, err := hex.Decode(h[:], text)
-		if hex.Encode(again[:], h[:]); err == nil && string(again[:]) == string(text) {
+		hex.Encode(again[:], h[:])
+		if err == nil && string(again[:]) == string(text) {
 			return nil
 		}
 	}

@@ -50,7 +50,8 @@ func (c *idCheck) finish(ctx context.Context, report func(error) error) error {
 	var first idUse
 	seen := 0
 	for use := range c.sorter.Sorted() {
-		if seen++; seen%(1<<16) == 0 && ctx.Err() != nil {
+		seen++
+		if seen%(1<<16) == 0 && ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
 		if seen == 1 || use.high != first.high || use.low != first.low {

@@ -127,7 +127,8 @@ func (sc *scanner) take(b *Block) (previous, delivered chan struct{}, err error)
 	}
 	if err = sc.source.Records.Next(&b.chunk); err == nil {
 		b.First = sc.read
-		if sc.read += len(b.chunk.Records); sc.read > MaxCases {
+		sc.read += len(b.chunk.Records)
+		if sc.read > MaxCases {
 			err = fault.Invalid.Errorf("%s has more than %d cases", sc.source.Label, MaxCases)
 		}
 	}

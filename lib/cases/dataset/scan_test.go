@@ -174,7 +174,8 @@ func TestScanEndsWhileItsPipeIsStillOpen(t *testing.T) {
 			}
 			return refusal
 		})
-		if cancel(); !errors.Is(errors.Join(err, feed.Close(), source.Close()), want) {
+		cancel()
+		if !errors.Is(errors.Join(err, feed.Close(), source.Close()), want) {
 			t.Errorf("got %v, want %v", err, want)
 		}
 	}

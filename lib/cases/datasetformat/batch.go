@@ -34,7 +34,8 @@ func (b *Batch) Load(object *blob.Verified, covered Range, datasetID uuid.UUID, 
 	b.Reset()
 	b.First, b.starts = covered.Start, b.starts[:0]
 	err := b.load(object, covered, datasetID, limits)
-	if clear(b.starts); err != nil {
+	clear(b.starts)
+	if err != nil {
 		b.Reset()
 	}
 	return err
@@ -81,10 +82,12 @@ func (b *Batch) checkCases(ref blob.Ref) error {
 	clear(b.ids)
 	for i := range b.Cases {
 		c := &b.Cases[i]
-		if b.scratch = appendRecordStart(b.scratch[:0], &c.Hash, b.First+i); !bytes.Equal(b.scratch, b.starts[i]) {
+		b.scratch = appendRecordStart(b.scratch[:0], &c.Hash, b.First+i)
+		if !bytes.Equal(b.scratch, b.starts[i]) {
 			return Damaged(ref, "line %d does not hold the case_hash of its source and the case_ordinal %d", i+2, b.First+i)
 		}
-		if b.ids[c.ID] = struct{}{}; len(b.ids) == i {
+		b.ids[c.ID] = struct{}{}
+		if len(b.ids) == i {
 			return Damaged(ref, "case %d repeats an earlier id", b.First+i)
 		}
 	}

@@ -88,7 +88,8 @@ func TestBatchingIsGreedyAndWithinLimits(t *testing.T) {
 			if err := new(datasetformat.Batch).Load(verified(blob.CaseBatch, b.data), b.Range, datasetID, limits); err != nil || b.Start != next {
 				t.Fatalf("batch %v after %d: %v", b.Range, next, err)
 			}
-			if next = b.End; i+1 < len(batches) && b.Len() < limits.MaxCases {
+			next = b.End
+			if i+1 < len(batches) && b.Len() < limits.MaxCases {
 				record := slices.Collect(bytes.Lines(batches[i+1].data))[1]
 				if grown := len(b.data) + len(record) + len(fmt.Sprint(b.End+1)) - len(fmt.Sprint(b.End)); int64(grown) <= limits.MaxBytes {
 					t.Fatalf("batch %v had room for one more", b.Range)
@@ -144,7 +145,8 @@ func FuzzBatch(f *testing.F) {
 		for i := range batch.Cases {
 			must(0, batcher.Add(&batch.Cases[i]))
 		}
-		if must(0, batcher.Flush()); !bytes.Equal(again, data) {
+		must(0, batcher.Flush())
+		if !bytes.Equal(again, data) {
 			t.Fatalf("accepted %q, which encodes as %q", data, again)
 		}
 	})
@@ -179,7 +181,8 @@ func TestIndexListsItsLeavesUnderOneRoot(t *testing.T) {
 		leaves = func(from datasetformat.Descriptor) (n int) {
 			page := must(datasetformat.DecodeIndexPage(must(blob.Verify(from.Object, pages[from.Object.Key]))))
 			must(0, page.Validate(datasetformat.RunChunks, from, limits))
-			if delete(pages, from.Object.Key); from.Level == 0 {
+			delete(pages, from.Object.Key)
+			if from.Level == 0 {
 				return len(page.Entries)
 			}
 			if from == root && len(page.Entries) == 1 {
@@ -190,7 +193,8 @@ func TestIndexListsItsLeavesUnderOneRoot(t *testing.T) {
 			}
 			return n
 		}
-		if must(0, root.Check(root.Object, 10*count, limits)); leaves(root) != count || len(pages) > 0 {
+		must(0, root.Check(root.Object, 10*count, limits))
+		if leaves(root) != count || len(pages) > 0 {
 			t.Fatalf("%d pages are not reached", len(pages))
 		}
 	})

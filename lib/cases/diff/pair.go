@@ -39,7 +39,8 @@ func (c *comparison) pairCases(ctx context.Context, older, newer dataset.Stream)
 		next := c.newUnpaired(pass + 1)
 		c.join(pass, left, next)
 		err := cmp.Or(left.err(), context.Cause(ctx))
-		if left.close(); err != nil {
+		left.close()
+		if err != nil {
 			next.close()
 			return err
 		}

@@ -16,7 +16,8 @@ func TestRanksAgreeWithASortedList(t *testing.T) {
 			if set.below(n) != int32(rank) || set.size != int32(len(list)) || rank < len(list) && set.at(int32(rank)) != list[rank] {
 				t.Fatalf("%d in %v: %d of %d below", n, list, set.below(n), set.size)
 			}
-			if set.toggle(n); present {
+			set.toggle(n)
+			if present {
 				list = slices.Delete(list, rank, rank+1)
 			} else {
 				list = slices.Insert(list, rank, n)

@@ -29,7 +29,8 @@ func caseLines(lines []byte, within datasetformat.Range, emit func([]byte) error
 	return func(batch *datasetformat.Batch) error {
 		_, cases := batch.Within(within)
 		for i := range cases {
-			if lines = append(append(lines, cases[i].Source...), '\n'); len(lines) >= emitBytes || i == len(cases)-1 {
+			lines = append(append(lines, cases[i].Source...), '\n')
+			if len(lines) >= emitBytes || i == len(cases)-1 {
 				if err := emit(lines); err != nil {
 					return err
 				}

@@ -61,7 +61,8 @@ func TestInterruptionAtEveryStep(t *testing.T) {
 				for s.at(7, n) {
 					n++
 				}
-				if t.Logf("%d points", n-1); n < 8 {
+				t.Logf("%d points", n-1)
+				if n < 8 {
 					t.Fatal("too few steps were found")
 				}
 				// This one has several groups in flight, and requests that are all of a kind.
@@ -110,7 +111,8 @@ func (s *sweep) stop(text []byte, n int) (upload catalog.Upload, happened bool) 
 	defer prepared.Close()
 	asked := s.interrupt(p, n)
 	_, err := p.upload(s.t.Context(), prepared)
-	if happened = asked(); err != nil && (!happened || !fault.KindOf(err).Temporary()) {
+	happened = asked()
+	if err != nil && (!happened || !fault.KindOf(err).Temporary()) {
 		s.t.Fatalf("step %d: %v", n, err)
 	}
 	uploads := listUploads(s.t, s.catalog)

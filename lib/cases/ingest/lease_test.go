@@ -102,7 +102,8 @@ func TestLiveUploadIsCopiedOrAwaited(t *testing.T) {
 		looks := 0
 		waiter.Wait, waiter.Catalog.Intercept = true, func(op string, finish func() error) error {
 			if op == "find equal uploads" {
-				if looks++; looks == 2 {
+				looks++
+				if looks == 2 {
 					close(refused)
 				}
 			}

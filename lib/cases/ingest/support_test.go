@@ -106,7 +106,8 @@ func wantKind(t *testing.T, err error, kind fault.Kind) {
 func wantHeld(t *testing.T, err error) *catalog.Held {
 	t.Helper()
 	held, ok := errors.AsType[*catalog.Held](err)
-	if wantKind(t, err, fault.Busy); !ok || held.Until == 0 {
+	wantKind(t, err, fault.Busy)
+	if !ok || held.Until == 0 {
 		t.Fatalf("got %v, want the time at which to try again", err)
 	}
 	return held

@@ -122,7 +122,8 @@ func TestResumeTakesOnlyTheSameDataset(t *testing.T) {
 				wantKind(t, err, fault.Invalid)
 			}
 		}
-		if refuse(); !slices.Equal(keys, env.Keys()) {
+		refuse()
+		if !slices.Equal(keys, env.Keys()) {
 			t.Error("a refused resume wrote objects")
 		}
 		must(start(env).under(id).upload(t.Context(), env.Prepare(bytes.ReplaceAll(text, []byte(`":`), []byte(`" : `)), smallLimits())))
@@ -142,7 +143,8 @@ func TestUploadWithALostBatchIsNeverPublished(t *testing.T) {
 				id := interrupted(t, env, prepared)
 				damage(env)
 				_, err := start(env).upload(t.Context(), prepared)
-				if wantKind(t, err, kind); !strings.Contains(err.Error(), id.String()+"/batch/0/") || !strings.Contains(fault.HintOf(err), "abort") {
+				wantKind(t, err, kind)
+				if !strings.Contains(err.Error(), id.String()+"/batch/0/") || !strings.Contains(fault.HintOf(err), "abort") {
 					t.Errorf("%v: %s", err, fault.HintOf(err))
 				}
 				if upload := must(start(env).upload(t.Context(), prepared)); upload.ID == id {
@@ -221,7 +223,8 @@ func TestWhatCannotFitIsFoundWhilePreparing(t *testing.T) {
 		tighten(&limits)
 		source := must(input.OpenDataset("-", input.Options{Stdin: bytes.NewReader(casetest.Rule(7))}))
 		_, err := ingest.Prepare(t.Context(), source, owner, limits)
-		if wantKind(t, err, fault.Invalid); !strings.Contains(err.Error(), want) {
+		wantKind(t, err, fault.Invalid)
+		if !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v, want %q", err, want)
 		}
 	}

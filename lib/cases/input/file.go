@@ -131,7 +131,8 @@ func (f *File) fill(data []byte, n int) []byte {
 		data = slices.Grow(data, min(n-len(data), max(len(data), 16<<10)))
 		got, err := f.rest.Read(data[len(data):min(n, cap(data))])
 		data = data[:len(data)+got]
-		if f.size += int64(got); f.size > MaxFileBytes {
+		f.size += int64(got)
+		if f.size > MaxFileBytes {
 			err = f.tooLarge()
 		}
 		if err != nil {

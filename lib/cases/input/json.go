@@ -75,7 +75,8 @@ func (f *File) skim(key string, check bool) (canon.Value, error) {
 			fields = append(canon.AppendName(fields, name), j.fields[name]...)
 		}
 	}
-	if fields = append(fields, '}'); j.fields[key] == nil {
+	fields = append(fields, '}')
+	if j.fields[key] == nil {
 		return nil, f.noList(key, fields)
 	}
 	return fields, nil

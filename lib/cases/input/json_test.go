@@ -38,7 +38,8 @@ func FuzzJSON(f *testing.F) {
 		f.Add([]byte(seed))
 	}
 	f.Fuzz(func(t *testing.T, text []byte) {
-		if text = append([]byte(" "), text...); bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > 120 {
+		text = append([]byte(" "), text...)
+		if bytes.Count(text, []byte("["))+bytes.Count(text, []byte("{")) > 120 {
 			return // the limits on nesting differ
 		}
 		whole, wholeErr := canon.Parse(text)

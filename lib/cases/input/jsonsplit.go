@@ -151,7 +151,8 @@ func (j *jsonSplitter) readName(text []byte) error {
 		return err
 	}
 	j.name, j.state = name.Text(), wantColon
-	if j.room -= len(name); j.fields[j.name] != nil {
+	j.room -= len(name)
+	if j.fields[j.name] != nil {
 		return syntaxError("this member name is repeated in its object")
 	}
 	return nil
@@ -160,7 +161,8 @@ func (j *jsonSplitter) readName(text []byte) error {
 func (j *jsonSplitter) readField(text []byte) error {
 	parser := canon.Parser{MaxDepth: canon.MaxDepth - 2} // stored, the fields lie one level down
 	value, err := parser.Append(nil, text)
-	if j.room -= len(value) + len(":,"); j.room < 0 {
+	j.room -= len(value) + len(":,")
+	if j.room < 0 {
 		return j.noRoom()
 	}
 	j.fields[j.name], j.state = value, wantFieldEnd

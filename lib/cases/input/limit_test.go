@@ -46,7 +46,8 @@ func TestShortRecordsComeAFewAtATime(t *testing.T) {
 		read, lines, c := 0, f.Lines(), new(feed.Chunk)
 		for err = lines.Next(c); err == nil; err = lines.Next(c) {
 			for i, record := range c.Records {
-				if read++; string(c.Text(i)) != fmt.Sprint(read-1) || record.Line != read || i >= feed.ChunkRecords {
+				read++
+				if string(c.Text(i)) != fmt.Sprint(read-1) || record.Line != read || i >= feed.ChunkRecords {
 					t.Fatalf("record %d is %s, on line %d and at %d in its chunk", read, c.Text(i), record.Line, i)
 				}
 			}

@@ -32,7 +32,8 @@ func (f *File) rewind() {
 	if f.whole == nil && f.rest == nil {
 		f.whole = f.spool.Reader()
 	}
-	if f.head, f.size = nil, 0; f.whole == nil {
+	f.head, f.size = nil, 0
+	if f.whole == nil {
 		f.rest = io.MultiReader(f.spool.Reader(), f.stream)
 	} else {
 		f.rest = io.NewSectionReader(f.whole, 0, f.whole.Size())

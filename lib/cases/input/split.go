@@ -60,12 +60,14 @@ func (s *Splitter) next(c *feed.Chunk, most int) error {
 	done := 0
 	for want := feed.ChunkBytes; len(c.Records) == 0 && s.err == nil; want = max(feed.ChunkBytes, min(2*len(c.Data), s.limit+feed.ChunkBytes)) {
 		c.Data = f.fill(c.Data, want)
-		if done = s.cut(c, most); len(c.Records) == 0 {
+		done = s.cut(c, most)
+		if len(c.Records) == 0 {
 			c.Data, done = append(c.Data[:0], c.Data[done:]...), 0
 		}
 	}
 	f.head = append(f.head[:0], c.Data[done:]...)
-	if c.Data = c.Data[:done]; len(c.Records) > 0 {
+	c.Data = c.Data[:done]
+	if len(c.Records) > 0 {
 		return nil
 	}
 	return s.err
@@ -77,7 +79,8 @@ func (s *Splitter) cutHead(c *feed.Chunk, most int) bool {
 	f, own := s.file, c.Data
 	c.Data = f.head
 	done := s.cut(c, most)
-	if c.Data = own; len(c.Records) > 0 {
+	c.Data = own
+	if len(c.Records) > 0 {
 		c.Data = append(own, f.head[:done]...)
 	}
 	f.head = f.head[done:]
@@ -117,7 +120,8 @@ func (s *Splitter) cut(c *feed.Chunk, most int) (done int) {
 func (f *File) Lines() *Splitter {
 	newline := f.jsonNewline()
 	s := f.Split(func(data []byte, last bool) (consumed, start, end int, err error) {
-		if consumed = bytes.IndexByte(data, newline) + 1; consumed == 0 && last {
+		consumed = bytes.IndexByte(data, newline) + 1
+		if consumed == 0 && last {
 			consumed = len(data)
 		}
 		for end = consumed; end > 0 && isSpace(data[end-1]); {

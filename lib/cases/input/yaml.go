@@ -39,7 +39,8 @@ func (f *File) YAML(key string) (Document, error) {
 			fields = append(canon.AppendName(fields, name), value...)
 		}
 	}
-	if fields = append(fields, '}'); list.Kind() != canon.Array {
+	fields = append(fields, '}')
+	if list.Kind() != canon.Array {
 		return Document{}, f.noList(key, fields)
 	}
 	reader := &yamlReader{file: f.Name, starts: starts}

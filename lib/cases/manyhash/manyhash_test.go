@@ -24,7 +24,8 @@ func check(t *testing.T, b *manyhash.Batch, lengths []int) {
 	}
 	summed := 0
 	b.Sum(func(i int, sum [32]byte) {
-		if summed++; sum != want[i] {
+		summed++
+		if sum != want[i] {
 			t.Fatalf("message %d of %d, of %d bytes: got %x, want %x", i, len(lengths), lengths[i], sum, want[i])
 		}
 	})

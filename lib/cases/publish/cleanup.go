@@ -39,10 +39,12 @@ func Cleanup(ctx context.Context, lease *catalog.Lease, storage *blob.Storage, l
 	}
 	for after := ""; ; {
 		removed, err := removePage(ctx, lease, owner, after, page)
-		if done.Removed += len(removed); err != nil {
+		done.Removed += len(removed)
+		if err != nil {
 			return done, err
 		}
-		if task.Add(int64(len(removed)), 0); limit > 0 || len(removed) < page {
+		task.Add(int64(len(removed)), 0)
+		if limit > 0 || len(removed) < page {
 			break
 		}
 		after = removed[page-1].Key

@@ -100,7 +100,8 @@ func (p *Publisher) dispatch() error {
 	p.open, p.openBytes, p.openHeld = nil, 0, 0
 	excess := len(p.registered) + len(group) - cap(p.transfers.queue)
 	for i, held := len(p.registered)-1, 0; i >= excess && i >= 0; i-- {
-		if held += len(p.registered[i].data); held > heldBytes {
+		held += len(p.registered[i].data)
+		if held > heldBytes {
 			excess = i + 1
 		}
 	}

@@ -52,7 +52,8 @@ func Export(ctx context.Context, from dataset.Stream, o Options, emit func(lines
 	if err := from.Each(ctx, d.consider); err != nil {
 		return err
 	}
-	if d.trim(); len(d.ranks) < o.Count {
+	d.trim()
+	if len(d.ranks) < o.Count {
 		observe.Warnf(ctx, "the dataset has only %d cases, so the sample is all of them", len(d.ranks))
 	}
 	if err := emit(fields.AppendHeader(nil)); err != nil {
@@ -108,7 +109,8 @@ func (d *draw) emitChosen(emit func([]byte) error) error {
 		if _, err := io.ReadFull(spooled, line); err != nil {
 			return err
 		}
-		if d.buffer = line; binary.BigEndian.Uint64(frame[:]) > d.worst {
+		d.buffer = line
+		if binary.BigEndian.Uint64(frame[:]) > d.worst {
 			continue
 		}
 		if err := emit(line); err != nil {

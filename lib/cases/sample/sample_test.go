@@ -46,7 +46,8 @@ func TestASeedAlwaysDrawsTheSameCases(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 	backwards := draw(t, 10000, true, sample.Options{Count: 5, Seed: 1})
-	if slices.Reverse(backwards); !slices.Equal(backwards, want) {
+	slices.Reverse(backwards)
+	if !slices.Equal(backwards, want) {
 		t.Errorf("in the other order: got %v", backwards)
 	}
 	larger := draw(t, 10000, false, sample.Options{Count: 3000, Seed: 1})

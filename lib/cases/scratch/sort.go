@@ -45,7 +45,8 @@ func bytesOf[T any](items []T) []byte {
 
 // Add adds an item.
 func (s *Sorter[T]) Add(item T) {
-	if s.items = append(s.items, item); len(s.items) < runBytes/sizeOf[T]() {
+	s.items = append(s.items, item)
+	if len(s.items) < runBytes/sizeOf[T]() {
 		return
 	}
 	if s.err == nil && s.file == nil {
@@ -84,7 +85,8 @@ func (s *Sorter[T]) Sorted() iter.Seq[T] {
 			if !yield(least.items[0]) {
 				return
 			}
-			if least.items = least.items[1:]; len(least.items) > 0 || s.refill(least) {
+			least.items = least.items[1:]
+			if len(least.items) > 0 || s.refill(least) {
 				least.key = s.key(&least.items[0])
 			} else {
 				heap[0], heap = heap[len(heap)-1], heap[:len(heap)-1]

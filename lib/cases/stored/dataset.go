@@ -65,7 +65,8 @@ func (d *Dataset) Fields(ctx context.Context) (dataset.Fields, error) {
 		return fields, err
 	}
 	described := d.Manifest.Identity
-	if described.DatasetID, described.Version = fields.ID, fields.Version; !described.Equal(d.Manifest.Identity) {
+	described.DatasetID, described.Version = fields.ID, fields.Version
+	if !described.Equal(d.Manifest.Identity) {
 		return fields, datasetformat.Damaged(object.Ref(), "its dataset_id or dataset_version is not the manifest's")
 	}
 	return fields, nil

@@ -87,7 +87,8 @@ func TestScanStopsWithItsVisitorAndReturnsItsMemory(t *testing.T) {
 			if batch.First != next {
 				t.Errorf("got batch %d, want %d", batch.First, next)
 			}
-			if next++; next > stop {
+			next++
+			if next > stop {
 				return enough
 			}
 			return nil

@@ -50,13 +50,15 @@ func (f *flusher) flush(file *os.File, dir string) error {
 func (f *flusher) join(file *os.File, dir string) (r *round, leader bool) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	if leader = f.next == nil; leader {
+	leader = f.next == nil
+	if leader {
 		f.next = &round{dirs: map[string]bool{}, done: make(chan struct{})}
 	}
 	r = f.next
 	r.files = append(r.files, file)
 	for ; dir != ""; dir = filepath.Dir(dir) {
-		if r.dirs[dir] = true; dir == f.root || f.anchored[dir] {
+		r.dirs[dir] = true
+		if dir == f.root || f.anchored[dir] {
 			break
 		}
 	}

@@ -239,7 +239,8 @@ func TestBucketIsPrivateUntilNamedKeysAreOpened(t *testing.T) {
 		if err != nil {
 			t.Fatal(err)
 		}
-		if _ = resp.Body.Close(); resp.StatusCode != want {
+		_ = resp.Body.Close()
+		if resp.StatusCode != want {
 			t.Errorf("anonymous GET of %s: %d, want %d", key, resp.StatusCode, want)
 		}
 	}

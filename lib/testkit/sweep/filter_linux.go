@@ -132,7 +132,8 @@ func answer(listener int, breakIt bool, fault Fault) bool {
 	const patienceMs = 5
 	var n notification
 	ready := []unix.PollFd{{Fd: int32(listener), Events: unix.POLLIN}}
-	if _, _ = unix.Poll(ready, patienceMs); ready[0].Revents&unix.POLLIN == 0 || !ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &n) {
+	_, _ = unix.Poll(ready, patienceMs)
+	if ready[0].Revents&unix.POLLIN == 0 || !ioctl(listener, unix.SECCOMP_IOCTL_NOTIF_RECV, &n) {
 		return false
 	}
 	reply, isStep := response{id: n.id, flags: unix.SECCOMP_USER_NOTIF_FLAG_CONTINUE}, n.isStep()

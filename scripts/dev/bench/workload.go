@@ -15,7 +15,8 @@ func (l *lab) generate(name string, create func(path string)) string {
 	path := filepath.Join(*dataDir, name)
 	if _, err := os.Stat(path); err != nil && l.err == nil {
 		staged := filepath.Join(l.dir, "staged-"+name)
-		if create(staged); l.err == nil {
+		create(staged)
+		if l.err == nil {
 			l.check(os.Rename(staged, path))
 		}
 	}
@@ -34,7 +35,8 @@ func (l *lab) workload(name, line string) {
 func (l *lab) stream(name string, fill func(*bufio.Writer, *rand.Rand)) string {
 	return l.generate(name, func(path string) {
 		file, err := os.Create(path)
-		if l.check(err); err == nil {
+		l.check(err)
+		if err == nil {
 			w := bufio.NewWriterSize(file, 1<<20)
 			fill(w, rand.New(rand.NewPCG(1, 2)))
 			l.check(errors.Join(w.Flush(), file.Close()))

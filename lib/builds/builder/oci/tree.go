@@ -49,7 +49,8 @@ func isNoName(name string) bool { return name == "" || name == "." || name == ".
 // find returns the node at path, or nil.
 func (n *node) find(path []string) *node {
 	for _, name := range path {
-		if n = n.children[name]; n == nil {
+		n = n.children[name]
+		if n == nil {
 			break
 		}
 	}
@@ -63,7 +64,8 @@ func (n *node) put(path []string, added *node) error {
 		if n.children[name] == nil {
 			n.children[name] = impliedDir()
 		}
-		if n = n.children[name]; n.kind != object.Dir {
+		n = n.children[name]
+		if n.kind != object.Dir {
 			return fault.Invalid.Errorf("%q is a %v, not a directory", strings.Join(path[:i+1], "/"), n.kind)
 		}
 	}

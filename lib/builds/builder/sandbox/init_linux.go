@@ -42,7 +42,8 @@ func (s *server) build(ctx context.Context, req *request) (rep reply) {
 	for i := 0; err == nil && rep.Failure == "" && i < len(req.Steps) && ctx.Err() == nil; i++ {
 		s.resetPIDs()
 		took, failure := runStep(ctx, &req.Steps[i], logs[2*i], logs[2*i+1])
-		if rep.Durations = append(rep.Durations, took.Milliseconds()); failure != nil {
+		rep.Durations = append(rep.Durations, took.Milliseconds())
+		if failure != nil {
 			rep.Failure = failure.Error()
 		}
 	}

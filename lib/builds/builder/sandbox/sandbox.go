@@ -95,7 +95,8 @@ func newRequest(job *builder.Job, cfg *recipe.Sandbox) (*request, error) {
 	}
 	names := make([]string, len(job.Inputs))
 	for i, in := range job.Inputs {
-		if names[i] = in.Name; in.Name != recipe.RootfsInput {
+		names[i] = in.Name
+		if in.Name != recipe.RootfsInput {
 			req.Inputs = append(req.Inputs, input{in.Name, in.Path})
 		}
 	}

@@ -44,7 +44,8 @@ func (h *cursors) drain(emit func(fstree.Entry) bool) error {
 	for len(*h) > 0 {
 		top := (*h)[0]
 		if last.input == "" || top.entry.Path != last.entry.Path {
-			if last = *top; !emit(top.entry) {
+			last = *top
+			if !emit(top.entry) {
 				return nil
 			}
 		} else if top.entry != last.entry {
@@ -54,7 +55,8 @@ func (h *cursors) drain(emit func(fstree.Entry) bool) error {
 		if err != nil {
 			return err
 		}
-		if top.entry = entry; more {
+		top.entry = entry
+		if more {
 			heap.Fix(h, 0)
 		} else {
 			heap.Pop(h)

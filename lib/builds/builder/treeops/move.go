@@ -22,7 +22,8 @@ func Move(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.Tr
 			case err != nil:
 				return err
 			case below || e.Path == "":
-				if e.Path, moved = rest, below; !emit(e) {
+				e.Path, moved = rest, below
+				if !emit(e) {
 					return nil
 				}
 			case !strings.HasPrefix(prefix, e.Path+"/"):

@@ -50,7 +50,8 @@ func findMatches(entries fstree.Entries, patterns []*glob.Pattern) (matched []bo
 			return nil, nil, err
 		}
 		match := e.Path != "" && slices.ContainsFunc(patterns, func(p *glob.Pattern) bool { return p.MatchOrPrefix(e.Path) })
-		if matched = append(matched, match); !match {
+		matched = append(matched, match)
+		if !match {
 			continue
 		}
 		for dir := parentOf(e.Path); !ancestors[dir]; dir = parentOf(dir) {

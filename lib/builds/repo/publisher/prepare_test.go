@@ -113,7 +113,8 @@ func TestSlotsAndRetention(t *testing.T) {
 		results = append(results, from.AddFile("x", fmt.Sprint(i)))
 		plan := appending("x")
 		plan.Action = step.action
-		if s.push(from, plan); s.slots() != step.want {
+		s.push(from, plan)
+		if s.slots() != step.want {
 			t.Fatalf("after %s: %s", step.action, s.slots())
 		}
 		if got := s.active().builds.Lookup(repotest.BuildKey("x")); i == 1 && !slices.Equal(got, []object.Hash{results[1], results[0]}) {
@@ -167,7 +168,8 @@ func TestDamagedContentIsNeverUploaded(t *testing.T) {
 		must(t, os.WriteFile(path, []byte("other"), 0o644))
 		s := newSite(t)
 		_, err := s.command().Prepare(t.Context(), from.Store, appending(name))
-		if failed(t, err, fault.Corrupt, "verify --repair"); s.faults.Count("PUT") > 0 {
+		failed(t, err, fault.Corrupt, "verify --repair")
+		if s.faults.Count("PUT") > 0 {
 			t.Errorf("%s: %v", name, s.faults.Requests())
 		}
 	}
@@ -264,7 +266,8 @@ func TestAppendsPackOnlyWhatIsNewUntilATreeIsScattered(t *testing.T) {
 	plan := appending("tree")
 	plan.NoPacks = true
 	bare := newSite(t)
-	if bare.push(from, plan); len(bare.Keys(repoformat.Packs))+len(bare.Keys(repoformat.Locators)) > 0 {
+	bare.push(from, plan)
+	if len(bare.Keys(repoformat.Packs))+len(bare.Keys(repoformat.Locators)) > 0 {
 		t.Error("packs were written")
 	}
 }

@@ -51,7 +51,8 @@ func TestOfTwoCandidatesTheFirstPublishedWins(t *testing.T) {
 	must(t, s.publish(b))
 	must(t, s.publish(b))
 	failed(t, s.publish(c), fault.Conflict, "prepare` again")
-	if s.push(from, appending("c")); s.active().objects.Len() != 3 {
+	s.push(from, appending("c"))
+	if s.active().objects.Len() != 3 {
 		t.Error(s.slots())
 	}
 }
@@ -62,7 +63,8 @@ func TestAWriterThatIgnoresTheLockIsNotOverwritten(t *testing.T) {
 	theirs, err := repoformat.Sign(c.Candidate, repotest.Key())
 	must(t, err)
 	s.during("PUT", "master", func(other *site) { other.Write("master", theirs.Bytes) })
-	if failed(t, s.publish(b), fault.Conflict, "not the one"); s.Master().Hash != theirs.Hash {
+	failed(t, s.publish(b), fault.Conflict, "not the one")
+	if s.Master().Hash != theirs.Hash {
 		t.Error("their master is gone")
 	}
 }
@@ -190,7 +192,8 @@ func TestSigningIsNeverBlind(t *testing.T) {
 	failed(t, err, fault.Invalid, "not among the trusted keys")
 	s.opts.Keys = append(s.opts.Keys, public)
 	_, err = s.command().Publish(t.Context(), prepared.Candidate, stranger, decline)
-	if failed(t, err, fault.Failed, "declined"); !bytes.Equal(before, s.Read("master")) {
+	failed(t, err, fault.Failed, "declined")
+	if !bytes.Equal(before, s.Read("master")) {
 		t.Error("the master changed")
 	}
 }
@@ -269,7 +272,8 @@ func TestASlotThatLostContentForGoodCanBeGivenUp(t *testing.T) {
 	failed(t, s.publish(s.prepare(from, appending("b"))), fault.Corrupt, "--rotate --retention 0")
 	must(t, os.Remove(s.Path(repoformat.ObjectLists.Key(s.Master().Active().ObjectList).String())))
 	s.push(from, Plan{Selection: Selection{Names: []string{"b"}}, Action: repoformat.Rotate})
-	if s.push(from, appending("b")); s.slots() != "2:active:1" {
+	s.push(from, appending("b"))
+	if s.slots() != "2:active:1" {
 		t.Error(s.slots())
 	}
 }

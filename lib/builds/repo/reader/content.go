@@ -52,7 +52,8 @@ func (r *Repository) downloadProven(ctx context.Context, key repoformat.Key, con
 		return err
 	}
 	return r.downloadAny(ctx, key, func(content *repoformat.Content) error {
-		if content.Proven = content.Header == proven; !content.Proven {
+		content.Proven = content.Header == proven
+		if !content.Proven {
 			return fault.Corrupt.Errorf("it changed between two downloads")
 		}
 		return consume(content)

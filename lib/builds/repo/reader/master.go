@@ -84,7 +84,8 @@ func (r *Repository) fetchMaster(ctx context.Context) (*repoformat.Master, strin
 	var cachedETag string
 	if cached != nil && r.opts.Origin == nil {
 		text, _ := r.cache.read(ctx, etagFile, 1024)
-		if cachedETag = string(text); strings.ContainsFunc(cachedETag, unicode.IsControl) {
+		cachedETag = string(text)
+		if strings.ContainsFunc(cachedETag, unicode.IsControl) {
 			cachedETag = ""
 		}
 	}
@@ -150,7 +151,8 @@ func (r *Repository) downloadMaster(ctx context.Context, cachedETag string) (dat
 // locate passes on to later runs that a server went silent, though its master may arrive.
 func (r *Repository) locate() (*Location, error) {
 	origin, err := Locate(address.Beside(r.opts.Master), r.opts.CABundle)
-	if origin.patience.wary = r.cache.recent(silenceFile); !origin.patience.wary {
+	origin.patience.wary = r.cache.recent(silenceFile)
+	if !origin.patience.wary {
 		origin.patience.exhausted = func() { _ = r.cache.write(silenceFile, nil) }
 	}
 	return origin, err

@@ -122,7 +122,8 @@ func (c *Content) Read(dst []byte) (n int, err error) {
 	if c.err == nil && c.decoded == c.DecodedSize {
 		// The last bytes are withheld from a bad envelope, so that even a
 		// caller who reads no further than DecodedSize sees the error.
-		if c.err = c.end(); !errors.Is(c.err, io.EOF) {
+		c.err = c.end()
+		if !errors.Is(c.err, io.EOF) {
 			n = 0
 		}
 	}

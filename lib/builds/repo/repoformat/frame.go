@@ -19,7 +19,8 @@ func (p *payload) Read(dst []byte) (int, error) {
 		return 0, io.EOF
 	}
 	n, err := p.r.Read(dst[:min(int64(len(dst)), p.left)])
-	if p.left -= int64(n); p.left == 0 && errors.Is(err, io.EOF) {
+	p.left -= int64(n)
+	if p.left == 0 && errors.Is(err, io.EOF) {
 		return n, nil
 	}
 	return n, cutShort(err)

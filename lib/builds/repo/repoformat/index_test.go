@@ -95,7 +95,8 @@ func TestTheSamplesLocatorFindsEachEnvelope(t *testing.T) {
 	var all []repoformat.Slice
 	for i, hash := range list.All() {
 		s := locator.At(i)
-		if all = append(all, s); s.Pack != sha256.Sum256(pack) || !bytes.Equal(pack[s.Offset:s.End()], sample.Read(repoformat.Files.Key(hash).String())) {
+		all = append(all, s)
+		if s.Pack != sha256.Sum256(pack) || !bytes.Equal(pack[s.Offset:s.End()], sample.Read(repoformat.Files.Key(hash).String())) {
 			t.Errorf("slice %d is %+v", i, s)
 		}
 	}
@@ -142,7 +143,8 @@ func TestRunsCoverEachFileOnceWithinTwiceItsBytes(t *testing.T) {
 		for _, run := range repoformat.PlanRuns(files) {
 			covered, fetched = covered+len(run), fetched+run.Span().Length
 			for i, f := range run {
-				if wanted += f.Length; f.Pack != run[0].Pack || i > 0 && f.Offset < run[i-1].End() {
+				wanted += f.Length
+				if f.Pack != run[0].Pack || i > 0 && f.Offset < run[i-1].End() {
 					t.Fatalf("run %v", run)
 				}
 			}

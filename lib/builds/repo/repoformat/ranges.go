@@ -39,7 +39,8 @@ func PlanRuns(files []PackedFile) []Run {
 	slices.SortStableFunc(bridgeable, func(i, j int) int { return cmp.Compare(gapBefore(i), gapBefore(j)) })
 	joined := make([]bool, len(files))
 	for _, i := range bridgeable {
-		if allowance -= gapBefore(i); allowance < 0 {
+		allowance -= gapBefore(i)
+		if allowance < 0 {
 			break
 		}
 		joined[i] = true

@@ -93,7 +93,8 @@ func (r *Repository) Offer(envelopes map[object.Hash][]byte) {
 
 // Envelope wraps a payload. Unless h says that it is compressed, its size is the decoded size too.
 func Envelope(h repoformat.Header, payload []byte) []byte {
-	if h.PayloadSize = int64(len(payload)); !h.Compressed {
+	h.PayloadSize = int64(len(payload))
+	if !h.Compressed {
 		h.DecodedSize = h.PayloadSize
 	}
 	return append(h.Append(nil), payload...)

@@ -63,7 +63,8 @@ func (m *mapper) splitTags(text []byte) {
 			tag = append(append(tag, literal...), m.separator...)
 			continue
 		}
-		if piece = bytes.TrimSpace(append(tag, piece...)); len(piece) > 0 {
+		piece = bytes.TrimSpace(append(tag, piece...))
+		if len(piece) > 0 {
 			m.tagList = canon.AppendString(canon.AppendComma(m.tagList), piece)
 		}
 		tag = tag[:0]

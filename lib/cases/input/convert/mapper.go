@@ -109,7 +109,8 @@ func (m *mapper) read(c *feed.Chunk, i int) (err error) {
 	if err := checkRecord(object); err != nil {
 		return err
 	}
-	if m.columns = m.columns[:0]; parsed {
+	m.columns = m.columns[:0]
+	if parsed {
 		m.columns = append(m.columns, m.parser.Members()...)
 	} else {
 		m.columns = object.AppendMembers(m.columns)
@@ -175,7 +176,8 @@ func (m *mapper) appendParts(dst []byte, name string, parts []part) ([]byte, boo
 		return dst, false
 	}
 	start, found := len(dst), false
-	if dst = canon.AppendName(dst, name); len(parts) > 1 {
+	dst = canon.AppendName(dst, name)
+	if len(parts) > 1 {
 		dst = append(dst, '{')
 	}
 	for _, p := range parts {

@@ -137,7 +137,8 @@ func (p *plan) note(r *record) {
 func (p *plan) noteEmpty(at feed.Place, ordinal int) {
 	p.mutex.Lock()
 	defer p.mutex.Unlock()
-	if p.empty.count++; p.empty.count == 1 || ordinal < p.empty.ordinal {
+	p.empty.count++
+	if p.empty.count == 1 || ordinal < p.empty.ordinal {
 		p.empty.first, p.empty.ordinal = at, ordinal
 	}
 }

@@ -139,7 +139,8 @@ func (u *unnester) openList(columns []canon.Member) error {
 		}
 	}
 	if len(l.elements) == 0 {
-		if u.empty++; u.empty == 1 {
+		u.empty++
+		if u.empty == 1 {
 			u.firstEmpty = u.place()
 		}
 	}

@@ -115,7 +115,8 @@ func (t *Table) setColumns(names []string, o Options) error {
 		} else {
 			t.least = i + 1
 		}
-		if t.Columns = append(t.Columns, c.name); !c.unnamed || slices.Contains(o.Wanted, c.name) {
+		t.Columns = append(t.Columns, c.name)
+		if !c.unnamed || slices.Contains(o.Wanted, c.name) {
 			listed = i + 1
 		}
 		c.prefix = append(canon.String(c.name), ':')

@@ -37,7 +37,8 @@ func findHeader(head []byte, last bool, o Options) (best heading) {
 	for _, delimiter := range []byte(candidates) {
 		d := dialect{delimiter: delimiter, newline: input.Newline(head), noQuotes: o.NoQuotes, spaced: true}
 		h := d.heading(head, start, last, o)
-		if d.spaced = false; o.Delimiter != 0 || !h.spacedOut(head, last) {
+		d.spaced = false
+		if o.Delimiter != 0 || !h.spacedOut(head, last) {
 			h = d.heading(head, start, last, o)
 		}
 		// An earlier row wins, since a row of data may hold any number of another delimiter.
@@ -140,7 +141,8 @@ func (d dialect) heading(head []byte, offset int, last bool, o Options) (best he
 				best = h
 			}
 		}
-		if widest = max(widest, h.filled); h.filled > 0 || err != nil {
+		widest = max(widest, h.filled)
+		if h.filled > 0 || err != nil {
 			titles++
 		}
 		line, offset = line+bytes.Count(head[offset:h.end], []byte{d.newline}), h.end

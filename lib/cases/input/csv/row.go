@@ -58,7 +58,8 @@ func quotedEnd(data []byte, i int) int {
 		if n < 0 {
 			return -1
 		}
-		if i += n + 1; i == len(data) || data[i] != '"' {
+		i += n + 1
+		if i == len(data) || data[i] != '"' {
 			return i
 		}
 	}
@@ -69,7 +70,8 @@ func (d dialect) row(data []byte, last bool) (row []byte, length int) {
 	end := -1 // of the line that holds i
 	for i := 0; i >= 0; {
 		if end < i {
-			if end = bytes.IndexByte(data[i:], d.newline); end >= 0 {
+			end = bytes.IndexByte(data[i:], d.newline)
+			if end >= 0 {
 				end += i
 			} else {
 				end = len(data)
@@ -104,7 +106,8 @@ func (d dialect) cells(dst []cell, row []byte) ([]cell, error) {
 		}
 		end, quoted := len(row), !d.noQuotes && start < len(row) && row[start] == '"'
 		if quoted {
-			if end = quotedEnd(row, start); end < 0 {
+			end = quotedEnd(row, start)
+			if end < 0 {
 				return dst, &canon.Error{Offset: start, Reason: "this quote is never closed", Hint: quoteHint}
 			}
 			if end < len(row) && row[end] != d.delimiter {
@@ -119,7 +122,8 @@ func (d dialect) cells(dst []cell, row []byte) ([]cell, error) {
 				return dst, &canon.Error{Offset: start + n, Reason: "a stray quote inside a cell that does not start with one", Hint: quoteHint}
 			}
 		}
-		if dst = append(dst, cell{row[start:end], quoted, spaced}); end == len(row) {
+		dst = append(dst, cell{row[start:end], quoted, spaced})
+		if end == len(row) {
 			return dst, nil
 		}
 		start = end + 1

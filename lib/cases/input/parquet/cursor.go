@@ -28,7 +28,8 @@ func (c *cursor) peek() (*pq.Value, error) {
 			if err != nil && !errors.Is(err, io.EOF) {
 				return nil, err
 			}
-			if c.values = c.buffer[:n]; n > 0 {
+			c.values = c.buffer[:n]
+			if n > 0 {
 				break
 			}
 			pq.Release(c.page)

@@ -129,7 +129,8 @@ func instant(n int64, unit format.TimeUnit) time.Time {
 }
 
 func appendTime(dst []byte, t time.Time, layout string, utc bool) []byte {
-	if dst = t.UTC().AppendFormat(append(dst, '"'), layout); utc {
+	dst = t.UTC().AppendFormat(append(dst, '"'), layout)
+	if utc {
 		dst = append(dst, 'Z')
 	}
 	return append(dst, '"')

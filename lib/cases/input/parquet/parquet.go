@@ -116,7 +116,8 @@ func (t *Table) nextGroup() error {
 		return io.EOF
 	}
 	chunks := t.groups[0].ColumnChunks()
-	if t.left, t.groups = t.groups[0].NumRows(), t.groups[1:]; t.left > 0 {
+	t.left, t.groups = t.groups[0].NumRows(), t.groups[1:]
+	if t.left > 0 {
 		for _, c := range t.cursors {
 			c.pages, c.unread = chunks[c.column].Pages(), chunks[c.column].NumValues()
 		}

@@ -107,7 +107,8 @@ func (p *Plan) admit(ctx context.Context, lease *catalog.Lease) error {
 			if chunk.Index < p.Run.AdmissionCursor {
 				continue
 			}
-			if places = append(places, chunk.Place); len(places) == catalog.AdmitLimit || chunk.Index == p.Run.ChunkCount-1 {
+			places = append(places, chunk.Place)
+			if len(places) == catalog.AdmitLimit || chunk.Index == p.Run.ChunkCount-1 {
 				if err := lease.Admit(ctx, places); err != nil {
 					return err
 				}

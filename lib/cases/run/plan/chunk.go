@@ -43,7 +43,8 @@ func (p *Plan) Read(ctx context.Context, place planformat.Place) (*Chunk, error)
 		}
 		c.Sheet.Add(keyOf(ordinal, one), assignment)
 		projected = planformat.AppendProjected(projected, place.Shard, ordinal, one.ID, one.Hash)
-		if c.Bytes += int64(len(one.Source)); c.Bytes > room {
+		c.Bytes += int64(len(one.Source))
+		if c.Bytes > room {
 			c.sources = nil
 		} else {
 			c.sources = append(c.sources, bytes.Clone(one.Source))
@@ -54,7 +55,8 @@ func (p *Plan) Read(ctx context.Context, place planformat.Place) (*Chunk, error)
 		return nil, err
 	}
 	projection := planformat.NewProjection()
-	if projection.Add(projected); projection.Sum().String() != planned.Projection {
+	projection.Add(projected)
+	if projection.Sum().String() != planned.Projection {
 		return nil, fault.Corrupt.Errorf("run %s: the stored cases of chunk %d are not those that were planned", p.Run.ID, place.Index).
 			WithHint("check the dataset with bobr-ingest verify, then create a new run")
 	}

@@ -96,10 +96,12 @@ func TestSameRequestFinishesTheRunOfADeadProcess(t *testing.T) {
 		if run := env.Create(request); run.ID != begun.ID || run.Status != catalog.RunPending {
 			t.Errorf("got %+v, want %s finished", run, begun.ID)
 		}
-		if request.Continue = true; env.Create(request).ID != begun.ID {
+		request.Continue = true
+		if env.Create(request).ID != begun.ID {
 			t.Error("Continue began another run")
 		}
-		if request.Continue = false; env.Create(request).ID == begun.ID {
+		request.Continue = false
+		if env.Create(request).ID == begun.ID {
 			t.Error("a finished creation was adopted")
 		}
 	})
@@ -163,7 +165,8 @@ func TestLiveCreationIsNotAdopted(t *testing.T) {
 		request.RunID = uuid.NullUUID{}
 		wake := pause(t, env, request)
 		env.Create(request)
-		if check(t, wake()); len(runs(t, env)) != 2 {
+		check(t, wake())
+		if len(runs(t, env)) != 2 {
 			t.Error("two creations did not make two runs")
 		}
 	})
@@ -187,7 +190,8 @@ func TestDamagedPlanNeverActivates(t *testing.T) {
 			_, err := plan.Activate(t.Context(), p.Catalog, p.Storage, run)
 			wantError(t, err, fault.Corrupt, "")
 			run, err = p.Catalog.Run(t.Context(), run.ID)
-			if check(t, err); run.Status != catalog.RunFailed || run.LastError == nil {
+			check(t, err)
+			if run.Status != catalog.RunFailed || run.LastError == nil {
 				t.Errorf("%s: the run is %s", part, run.Status)
 			}
 		}

@@ -64,7 +64,8 @@ func TestCreationIsInterruptedAtEveryStep(t *testing.T) {
 					}
 					for _, way := range ways {
 						if !s.interrupt(crash, n) {
-							if t.Logf("%d points", points); points < 10 {
+							t.Logf("%d points", points)
+							if points < 10 {
 								t.Error("too few steps were found")
 							}
 							return
@@ -100,7 +101,8 @@ func (s *sweep) interrupt(crash crash, n int) bool {
 	}
 	if run, found := s.run(); found && run.Status != catalog.RunPending {
 		claimed, err := s.catalog.Worker(run, catalog.DefaultTerms()).Claim(s.Context(), 1, catalog.FromAnyone)
-		if check(s.T, err); run.Status != catalog.RunCreating || len(claimed) > 0 {
+		check(s.T, err)
+		if run.Status != catalog.RunCreating || len(claimed) > 0 {
 			s.Fatalf("step %d: the run is %s, and %d chunks could be claimed", n, run.Status, len(claimed))
 		}
 	}
@@ -125,7 +127,8 @@ func (s *sweep) resume() {
 	}
 	p := s.env.Start()
 	run, err := p.Create(s.Context(), s.request)
-	if check(s.T, err); run.Status != catalog.RunPending || *run.Manifest != s.want.Plan.Manifest {
+	check(s.T, err)
+	if run.Status != catalog.RunPending || *run.Manifest != s.want.Plan.Manifest {
 		s.Fatalf("resumed as %+v", run)
 	}
 	for _, r := range p.Requests.Requests() {
@@ -134,7 +137,8 @@ func (s *sweep) resume() {
 		}
 	}
 	counts, err := s.catalog.CountChunks(s.Context(), run.ID)
-	if check(s.T, err); counts[catalog.ChunkPending] != run.ChunkCount {
+	check(s.T, err)
+	if counts[catalog.ChunkPending] != run.ChunkCount {
 		s.Errorf("the chunks are %v", counts)
 	}
 	s.wantKeys(true)
@@ -151,7 +155,8 @@ func (s *sweep) abandon() {
 		wantError(s.T, err, fault.Busy, "quarantine")
 		s.env.Advance(10 * time.Minute)
 		cleaned, err := plan.Cleanup(s.Context(), p.Catalog, p.Storage, cancelled, 0)
-		if check(s.T, err); !cleaned.Complete {
+		check(s.T, err)
+		if !cleaned.Complete {
 			s.Error("the cleanup is not complete")
 		}
 		_, err = plan.Create(s.Context(), p.Catalog, p.Storage, s.request)

@@ -50,7 +50,8 @@ func (r *Request) run() (run catalog.Run, err error) {
 	if err != nil || size > MaxMetaBytes {
 		return run, fault.Invalid.Errorf("a run's meta is at most %d KiB, and it and the run to reuse must be UTF-8", MaxMetaBytes>>10)
 	}
-	if run.Request = blob.Sum(request).String(); r.Name != "" {
+	run.Request = blob.Sum(request).String()
+	if r.Name != "" {
 		run.Name = &r.Name
 	}
 	return run, nil

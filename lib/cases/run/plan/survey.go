@@ -78,7 +78,8 @@ func (s *surveyor) add(ordinal int, c *dataset.Case) error {
 	for gate := range assignment.Gates.All {
 		shard.gates[gate]++
 	}
-	if s.executions += int64(assignment.Executions); !assignment.Scorable {
+	s.executions += int64(assignment.Executions)
+	if !assignment.Scorable {
 		s.unscorable++
 	}
 	s.projected = planformat.AppendProjected(s.projected, number, ordinal, c.ID, c.Hash)

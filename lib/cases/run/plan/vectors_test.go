@@ -75,7 +75,8 @@ func TestObjectsMatchTheVectorsByteForByte(t *testing.T) {
 				}
 				for key, size := range want.Objects {
 					data, err := os.ReadFile(env.Path(key))
-					if check(t, err); len(data) != size || blob.Sum(data).String() != filepath.Base(key) {
+					check(t, err)
+					if len(data) != size || blob.Sum(data).String() != filepath.Base(key) {
 						t.Errorf("%s holds other bytes", key)
 					}
 				}

@@ -69,7 +69,8 @@ func (f *fixture) accept(schema blob.Schema, data []byte) ([]byte, error) {
 	case blob.GateCounts:
 		gates, reads, again := f.configuration.Profile.Scorecard.Gates, 0, []byte(nil)
 		counts, err := f.manifest.GateCounts(f.manifest.Shards[1], gates, f.limits, func(blob.Ref) (*blob.Verified, error) {
-			if reads++; reads > 1 {
+			reads++
+			if reads > 1 {
 				return nil, fault.Corrupt
 			}
 			return object, nil

@@ -19,7 +19,8 @@ type problems struct {
 const maxListed = 40
 
 func (p *problems) addf(path, format string, args ...any) {
-	if p.count++; p.count <= maxListed {
+	p.count++
+	if p.count <= maxListed {
 		p.lines = append(p.lines, path+": "+fmt.Sprintf(format, args...))
 	}
 }

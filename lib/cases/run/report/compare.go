@@ -118,7 +118,8 @@ func Compare(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, a, 
 	defer flips.Close()
 	sum := &Comparison{Change: "summary", A: a.ID, B: b.ID, StatusA: a.Status, StatusB: b.Status}
 	pair(sides[0].Sorted(), sides[1].Sorted(), func(before, after item) {
-		if sum.add(before, after); before.status != after.status {
+		sum.add(before, after)
+		if before.status != after.status {
 			flips.Add([2]item{before, after})
 		}
 	})

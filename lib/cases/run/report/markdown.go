@@ -17,7 +17,8 @@ func (r *Report) WriteMarkdown(w io.Writer, cases Cases) error {
 	worst := [][]string{{"ordinal", "case", "status", "results"}}
 	enough := errors.New("enough")
 	err := cases(Query{Statuses: []profile.Status{profile.Failed, profile.Errored}}, func(line Line) error {
-		if worst = append(worst, []string{fmt.Sprint(line.Ordinal), line.ID.String(), string(line.Status), detail(line)}); len(worst) > listedCases {
+		worst = append(worst, []string{fmt.Sprint(line.Ordinal), line.ID.String(), string(line.Status), detail(line)})
+		if len(worst) > listedCases {
 			return enough
 		}
 		return nil
@@ -49,7 +50,8 @@ func writeMarkdownTable(page *strings.Builder, rows [][]string) {
 		for _, cell := range row {
 			page.WriteString("| " + literal(cell) + " ")
 		}
-		if page.WriteString("|\n"); i == 0 {
+		page.WriteString("|\n")
+		if i == 0 {
 			page.WriteString(strings.Repeat("|---", len(row)) + "|\n")
 		}
 	}

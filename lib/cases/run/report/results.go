@@ -20,7 +20,8 @@ type Line struct {
 
 // AppendJSON appends the line as an object.
 func (l *Line) AppendJSON(dst []byte) []byte {
-	if dst = l.AppendMembers(append(dst, '{'), true); l.Source != nil {
+	dst = l.AppendMembers(append(dst, '{'), true)
+	if l.Source != nil {
 		dst = append(canon.AppendName(dst, "source"), l.Source...)
 	}
 	return append(dst, '}')

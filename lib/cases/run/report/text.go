@@ -90,7 +90,8 @@ func gateVerdict(g profile.GateReport) string {
 func detail(line Line) string {
 	parts := make([]string, len(line.Results))
 	for i, r := range line.Results {
-		if parts[i] = r.BindingID + ": " + string(r.Outcome); r.Score != nil {
+		parts[i] = r.BindingID + ": " + string(r.Outcome)
+		if r.Score != nil {
 			parts[i] = r.BindingID + ": " + figure(r.Score)
 		}
 		if r.Message != "" {

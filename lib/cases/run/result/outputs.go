@@ -59,7 +59,8 @@ func attachOutputs(cases []Case, object *blob.Verified) error {
 		if err != nil || r == nil {
 			return invalid
 		}
-		if r.Output = line.Get("output"); r.Output == nil {
+		r.Output = line.Get("output")
+		if r.Output == nil {
 			return invalid
 		}
 	}

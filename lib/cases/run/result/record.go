@@ -38,10 +38,12 @@ func (s *Sheet) Cases(tally *profile.Tally) []Case {
 			}
 		}
 		verdict := r.Count(marks, tally)
-		if c.Status = verdict.Status; verdict.Scored {
+		c.Status = verdict.Status
+		if verdict.Scored {
 			c.Score = &verdict.Score
 		}
-		if tally.Reused.Results += int64(reused); reused > 0 && reused == len(c.Results) && s.Wanted(i) == nil {
+		tally.Reused.Results += int64(reused)
+		if reused > 0 && reused == len(c.Results) && s.Wanted(i) == nil {
 			tally.Reused.Cases++
 		}
 		cases[i] = c
@@ -102,7 +104,8 @@ func (c *Case) AppendMembers(dst []byte, outputs bool) []byte {
 		}
 		dst = append(appendValue(appendText(dst, "unit", r.Unit), "value", r.Value), '}')
 	}
-	if dst = append(dst, `],"score":`...); c.Score == nil {
+	dst = append(dst, `],"score":`...)
+	if c.Score == nil {
 		dst = append(dst, "null"...)
 	} else {
 		dst = canon.AppendFloat(dst, *c.Score)

@@ -91,7 +91,8 @@ func decode(members []canon.Member) (id uuid.UUID, r Result, err error) {
 	if id, err = uuid.Parse(caseID); err != nil {
 		return id, r, errors.New("case_id must be the id of a case")
 	}
-	if r.Outcome = profile.Outcome(outcome); outcome == "" {
+	r.Outcome = profile.Outcome(outcome)
+	if outcome == "" {
 		r.Outcome = profile.Completed
 	}
 	if err := r.check(); err != nil {

@@ -131,7 +131,8 @@ func TestValueThatCannotBeScoredIsAnErrorAndStaysOutOfTheCatalog(t *testing.T) {
 func TestOnlyUnansweredBindingsAreAskedAgain(t *testing.T) {
 	s := sheets(t)()
 	read(t, s, `{`+case1+`,"binding_id":"tone","value":"good"}`)
-	if s.EndRound(); len(s.Wanted(0)) != 1 || s.Wanted(0)[0].ID != "label" {
+	s.EndRound()
+	if len(s.Wanted(0)) != 1 || s.Wanted(0)[0].ID != "label" {
 		t.Fatalf("wanted: %v", s.Wanted(0))
 	}
 	refusals := read(t, s, `{`+case1+`,"binding_id":"tone","value":"poor"}`+"\n"+`{`+case1+`,"value":true}`)

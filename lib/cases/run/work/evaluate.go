@@ -23,7 +23,8 @@ type verdict struct {
 // Whatever it printed before it failed is kept, and only a failure that brought
 // no answer costs a recovery, since one that did has come closer to the end.
 func (w *worker) evaluate(j *job) (v verdict) {
-	if <-j.read; j.readErr != nil {
+	<-j.read
+	if j.readErr != nil {
 		return verdict{recoveries: w.blame(j, j.readErr)}
 	}
 	started, sheet, first, pause := time.Now(), j.cases.Sheet, 0, w.newBackoff()
@@ -38,7 +39,8 @@ func (w *worker) evaluate(j *job) (v verdict) {
 		v.answers += answers
 		failure, ownFault := errors.AsType[commandError](err)
 		left := sheet.Unanswered()
-		if v.complete = err == nil || left == 0; v.complete {
+		v.complete = err == nil || left == 0
+		if v.complete {
 			if ownFault {
 				observe.Warnf(j.ctx, "chunk %d: the command answered every case, but: %v", j.Index, err)
 			} else if left > 0 {
@@ -56,7 +58,8 @@ func (w *worker) evaluate(j *job) (v verdict) {
 		case ownFault:
 			observe.Warnf(j.ctx, "chunk %d: the command left %d cases unanswered: %v", j.Index, left, err)
 			if answers == 0 {
-				if v.recoveries++; j.Recoveries+v.recoveries > w.Terms.MaxRecoveries {
+				v.recoveries++
+				if j.Recoveries+v.recoveries > w.Terms.MaxRecoveries {
 					v.failure = err
 					return v
 				}
@@ -122,7 +125,8 @@ type refusals struct {
 }
 
 func (r *refusals) add(err error) {
-	if r.count++; r.count == 1 {
+	r.count++
+	if r.count == 1 {
 		r.first = err
 	}
 }

@@ -11,7 +11,8 @@ import (
 func (b *bench) wantStop(options work.Options, cause string) {
 	b.Helper()
 	outcome, err := b.work(b.Context(), b.env.Start(), options)
-	if b.check(err); outcome.Status != catalog.RunRunning || outcome.GivenUp != 0 || fmt.Sprint(outcome.Broken) != cause {
+	b.check(err)
+	if outcome.Status != catalog.RunRunning || outcome.GivenUp != 0 || fmt.Sprint(outcome.Broken) != cause {
 		b.Fatalf("the run is %s with %d chunks given up, because of %v", outcome.Status, outcome.GivenUp, outcome.Broken)
 	}
 	if left := b.number(`SELECT count(*) FROM run_chunks WHERE status = 'pending'`); left != b.run.ChunkCount {

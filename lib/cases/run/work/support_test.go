@@ -87,7 +87,8 @@ func (b *bench) work(ctx context.Context, p *casetest.Process, options work.Opti
 func (b *bench) finish(options work.Options) work.Outcome {
 	b.Helper()
 	outcome, err := b.work(b.Context(), b.env.Start(), options)
-	if b.check(err); outcome.Status != catalog.RunCompleted {
+	b.check(err)
+	if outcome.Status != catalog.RunCompleted {
 		b.Fatalf("the run is %s", outcome.Status)
 	}
 	return outcome
@@ -167,7 +168,8 @@ func newSchedule() *schedule { return &schedule{seen: map[string]int{}} }
 func (s *schedule) next(name string) int {
 	s.mu.Lock()
 	defer s.mu.Unlock()
-	if s.seen[name]++; s.seen[name] > 4 {
+	s.seen[name]++
+	if s.seen[name] > 4 {
 		return 0
 	}
 	return s.seen[name]

@@ -284,7 +284,8 @@ func TestStorageThatRefusesStopsTheWorkerAndCostsNothing(t *testing.T) {
 		if _, err := b.work(b.Context(), p, b.options("")); !errors.Is(err, fault.Unauthorized) {
 			b.Errorf("the worker ended with %v", err)
 		}
-		if b.wantRecoveries(0); b.number(`SELECT count(*) FROM run_chunks WHERE status = 'pending'`) != 2 {
+		b.wantRecoveries(0)
+		if b.number(`SELECT count(*) FROM run_chunks WHERE status = 'pending'`) != 2 {
 			b.Error("a chunk was not given back")
 		}
 	})
