@@ -9,6 +9,7 @@ import (
 
 	"bobr/cmd/internal/site"
 	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/ingest"
 	"bobr/lib/cases/input"
@@ -34,7 +35,7 @@ var uploadVerb = &tool.Verb{
 }
 
 func uploadFlags(own ...cli.Flag) []cli.Flag {
-	limits := blob.DefaultLimits()
+	limits := ref.DefaultLimits()
 	return site.Flags(append(sizeFlags(own...),
 		&cli.IntFlag{Name: "batch-cases", Value: limits.Batch.MaxCases, Usage: "store at most `N` cases in one object, up to 65536"},
 		&cli.IntFlag{Name: "page-entries", Value: limits.PageEntries, Usage: "list at most `N` objects in one index page, up to 4096"},
@@ -60,7 +61,7 @@ func runUpload(call *tool.Call) (err error) {
 		return err
 	}
 	target.Alias = owner.Alias()
-	prepared, err := prepare(call, call.Args, owner, blob.DefaultLimits())
+	prepared, err := prepare(call, call.Args, owner, ref.DefaultLimits())
 	if err != nil {
 		return err
 	}
@@ -83,7 +84,7 @@ func parseUploadID(text string) (uuid.UUID, error) {
 }
 
 // prepare validates the files under limits, as changed by the flags.
-func prepare(call *tool.Call, paths []string, owner *blob.Owner, limits blob.Limits) (*ingest.Prepared, error) {
+func prepare(call *tool.Call, paths []string, owner *blob.Owner, limits ref.Limits) (*ingest.Prepared, error) {
 	if name := call.String("name"); name != "" {
 		if err := catalog.CheckName(name); err != nil {
 			return nil, fault.Usage.Errorf("--name: %w", err)

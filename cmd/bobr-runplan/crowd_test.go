@@ -12,7 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/testkit"
 )
@@ -27,7 +27,7 @@ const scorer = `awk -F'"' '{ n = substr($11, 2) + 0
 func TestEightWorkersKilledAtRandomGiveOneWorkersReport(t *testing.T) {
 	const cases, chunks, workers, kills = 100_000, 1000, 8, 24
 	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
-		entry := env.Upload(casetest.Rule(cases), blob.DefaultLimits(), uuid.Nil)
+		entry := env.Upload(casetest.Rule(cases), ref.DefaultLimits(), uuid.Nil)
 		shell := env.Shell(programs...)
 		shell.Run(`bobr-runplan "$1" --name crowd; bobr-runplan "$1" --name alone | bobr-runplan work -- `+scorer, entry.ID.String())
 

@@ -6,51 +6,54 @@ import (
 	"context"
 	"sync"
 
+	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
 
 const (
 	cacheObjects     = 256
-	cacheBytes       = 8 * mib
-	cacheObjectBytes = mib
+	cacheBytes       = 8 << 20
+	cacheObjectBytes = 1 << 20
 )
 
 // ReadCached is Read through the process's cache of small verified objects. A
 // hit is a private copy, verified again, and needs no request.
-func (o *Owner) ReadCached(ctx context.Context, ref Ref, limits Limits) (*Verified, error) {
-	if ref.Size > cacheObjectBytes {
-		return o.Read(ctx, ref, limits)
+func (o *Owner) ReadCached(ctx context.Context, reference ref.Ref, limits ref.Limits) (*ref.Verified, error) {
+	if reference.Size > cacheObjectBytes {
+		return o.Read(ctx, reference, limits)
 	}
-	if cause := o.refuse(ref, limits); cause != nil {
-		return nil, newError("read", ref, cause)
+	if cause := o.refuse(reference, limits); cause != nil {
+		return nil, newError("read", reference, cause)
 	}
 	if err := ctx.Err(); err != nil {
-		return nil, newError("read", ref, fault.KindOf(err).Errorf("%w", err))
+		return nil, newError("read", reference, fault.KindOf(err).Errorf("%w", err))
 	}
 	binding, err := o.Binding(ctx)
 	if err != nil {
 		return nil, err
 	}
-	key := cacheKey{binding, ref}
+	key := cacheKey{binding, reference}
 	if data := o.storage.cache.get(key); data != nil {
 		observe.Count(ctx, "object_cache_hits", 1)
-		return Verify(ref, bytes.Clone(data))
+		return ref.Verify(reference, bytes.Clone(data))
 	}
-	object, err := o.Read(ctx, ref, limits)
+	object, err := o.Read(ctx, reference, limits)
 	if err == nil {
-		o.storage.cache.add(key, bytes.Clone(object.data))
+		o.storage.cache.add(key, bytes.Clone(object.Bytes()))
 	}
 	return object, err
 }
 
 type cacheKey struct {
-	binding Binding
-	ref     Ref
+	binding   ref.Binding
+	reference ref.Ref
 }
 
 // cost counts the content and the reference.
-func (k cacheKey) cost() int64 { return k.ref.Size + int64(len(k.binding)+len(k.ref.AppendJSON(nil))) }
+func (k cacheKey) cost() int64 {
+	return k.reference.Size + int64(len(k.binding)+len(k.reference.AppendJSON(nil)))
+}
 
 type cacheEntry struct {
 	key  cacheKey

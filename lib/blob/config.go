@@ -11,9 +11,10 @@ import (
 
 	"github.com/pelletier/go-toml/v2"
 
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/fault"
-	"bobr/lib/objstore"
+	"bobr/lib/objstore/objkey"
 	"bobr/lib/objstore/s3"
 )
 
@@ -21,7 +22,7 @@ const (
 	providerS3  = "s3"
 	providerDir = "dir"
 
-	maxOwnerFileBytes = 64 * kib
+	maxOwnerFileBytes = 64 << 10
 	maxPrefixBytes    = 256
 )
 
@@ -132,8 +133,8 @@ func (c ownerConfig) check() error {
 		return errors.New(`provider is missing; the file starts with provider = "s3" or provider = "dir"`)
 	case c.Provider != providerS3 && c.Provider != providerDir:
 		return errors.New(`provider must be exactly "s3" or "dir", in lower case`)
-	case !validAlias(c.Alias):
-		return errors.New("alias " + aliasRule)
+	case !ref.ValidAlias(c.Alias):
+		return errors.New("alias " + ref.AliasRule)
 	case c.Provider == providerS3 && c.Path != "":
 		return errors.New(`path belongs to provider "dir"; a bucket has a prefix`)
 	case c.Provider == providerS3:
@@ -148,17 +149,17 @@ func (c bucketConfig) check() error {
 	switch {
 	case !s3.ValidBucket(c.Bucket):
 		return errors.New("bucket must be 1 to 63 of a-z 0-9 . -")
-	case len(c.Prefix) > maxPrefixBytes || objstore.CheckKey(c.Prefix) != nil:
+	case len(c.Prefix) > maxPrefixBytes || objkey.Check(c.Prefix) != nil:
 		return errors.New(`prefix must be 1 to 256 bytes such as "team/cases": no leading, trailing or double slash, no "." or "..", none of : ? # \`)
-	case !isName(c.Region, "-"):
+	case !ref.IsName(c.Region, "-"):
 		return errors.New(`region must be 1 to 128 of A-Z a-z 0-9 -; a server without regions usually takes "us-east-1"`)
-	case c.ReadEndpointVariable != nil && !isName(*c.ReadEndpointVariable, "_"):
+	case c.ReadEndpointVariable != nil && !ref.IsName(*c.ReadEndpointVariable, "_"):
 		return errors.New("read_endpoint_variable must be the name of an environment variable")
 	case c.Endpoint != nil && c.CredentialVariables == nil:
 		return errors.New("endpoint needs [credential_variables], so that no AWS identity is sent to another server")
 	}
 	for _, v := range c.CredentialVariables.named() {
-		if !isName(v.variable, "_") {
+		if !ref.IsName(v.variable, "_") {
 			return fmt.Errorf("credential_variables.%s must be the name of an environment variable", v.setting)
 		}
 	}

@@ -7,39 +7,40 @@ import (
 	"io"
 	"slices"
 
+	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
 )
 
 const (
 	createRequests = 2 // a PUT and a GET
-	streamBuffer   = 256 * kib
+	streamBuffer   = 256 << 10
 )
 
 // Create stores an object without ever overwriting, and reads it back: after
 // success the stored bytes equal the object's, and are durable. The same bytes
 // again succeed; other bytes at that key are a fault.Conflict. The caller has
 // recorded the key, and the owner has passed Probe.
-func (o *Owner) Create(ctx context.Context, object *Verified, limits Limits) error {
-	ref := object.ref
-	cause := o.refuse(ref, limits)
+func (o *Owner) Create(ctx context.Context, object *ref.Verified, limits ref.Limits) error {
+	reference := object.Ref()
+	cause := o.refuse(reference, limits)
 	switch {
 	case cause != nil:
-	case ref.Revision != "":
+	case reference.Revision != "":
 		cause = fault.Invalid.Errorf("a new object has no revision")
-	case int64(len(object.data)) != ref.Size:
+	case int64(len(object.Bytes())) != reference.Size:
 		cause = fault.Invalid.Errorf("the object was closed")
 	case !o.probed.Load():
 		cause = fault.Invalid.Errorf("the storage has not been probed")
 	}
 	if cause != nil {
-		return newError("create", ref, cause)
+		return newError("create", reference, cause)
 	}
-	op, err := o.begin(ctx, "create", ref, 0) // the bytes are the caller's, and need no spool
+	op, err := o.begin(ctx, "create", reference, 0) // the bytes are the caller's, and need no spool
 	if err != nil {
 		return err
 	}
 	defer op.end()
-	if cause := op.create(object.data); cause != nil {
+	if cause := op.create(object.Bytes()); cause != nil {
 		return op.fail(cause)
 	}
 	return nil
@@ -98,7 +99,7 @@ func (op *operation) readBack(data []byte) *fault.Error {
 			same = same && bytes.Equal(got, want)
 		}
 		if !same {
-			return corrupt("the bytes read back are not those sent")
+			return ref.Damaged("the bytes read back are not those sent")
 		}
 		return nil
 	})

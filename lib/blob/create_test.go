@@ -10,6 +10,7 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/blob/blobtest"
+	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
 	"bobr/lib/objstore/faulty"
 )
@@ -101,25 +102,25 @@ func TestCancelledCreateIsUncertainAndFreesItsSlot(t *testing.T) {
 func TestBadCreateSendsNothing(t *testing.T) {
 	place := blobtest.S3(t, blobtest.FakeS3(t))
 	owner := writer(t, place, func(o *blob.Options) { o.SpoolBytes = 1000 })
-	changed := func(change func(*blob.Ref)) *blob.Verified {
-		ref := batch("k", 10).Ref()
-		change(&ref)
-		object, err := blob.Verify(ref, batch("k", 10).Bytes())
+	changed := func(change func(*ref.Ref)) *ref.Verified {
+		reference := batch("k", 10).Ref()
+		change(&reference)
+		object, err := ref.Verify(reference, batch("k", 10).Bytes())
 		check(t, err)
 		return object
 	}
-	for _, object := range []*blob.Verified{
+	for _, object := range []*ref.Verified{
 		batch("../s3cret", 10), batch("k", 0), batch("k", 1001), batch(blob.IDFile, 10), {},
 		batch(string(bytes.Repeat([]byte("k"), 1020)), 10), // too long with the prefix
-		changed(func(r *blob.Ref) { r.Alias = "other" }),
-		changed(func(r *blob.Ref) { r.Revision = "v1" }),
+		changed(func(r *ref.Ref) { r.Alias = "other" }),
+		changed(func(r *ref.Ref) { r.Revision = "v1" }),
 	} {
 		wantOutcome(t, owner.Create(t.Context(), object, limits), "invalid")
 	}
 	small := limits
 	small.Batch.MaxBytes = 256
 	wantOutcome(t, owner.Create(t.Context(), batch("k", 257), small), "invalid")
-	wantOutcome(t, owner.Create(t.Context(), batch("k", 10), blob.Limits{}), "invalid")
+	wantOutcome(t, owner.Create(t.Context(), batch("k", 10), ref.Limits{}), "invalid")
 	wantOutcome(t, connect(t, place).Create(t.Context(), batch("k", 10), limits), "invalid") // not probed
 
 	reader := connect(t, place, func(o *blob.Options) { o.ReadOnly = true })
@@ -134,13 +135,13 @@ func TestRemoveDeletesExactlyOneKey(t *testing.T) {
 		for _, key := range []string{"a/1", "a/11"} {
 			check(t, owner.Create(t.Context(), batch(key, 10), limits))
 		}
-		ref := batch("a/1", 10).Ref()
+		reference := batch("a/1", 10).Ref()
 		place.Faults.Always(faulty.Fail)
-		wantOutcome(t, owner.Remove(t.Context(), ref), "exhausted")
+		wantOutcome(t, owner.Remove(t.Context(), reference), "exhausted")
 		wantRequests(t, place, "DELETE DELETE DELETE")
 
 		place.Faults.Sequence(faulty.LoseReply)
-		wantOutcome(t, owner.Remove(t.Context(), ref), "ok")
+		wantOutcome(t, owner.Remove(t.Context(), reference), "ok")
 		wantRequests(t, place, "DELETE DELETE")
 		if keys := place.Keys(t); !slices.Equal(keys, []string{"a/11"}) {
 			t.Errorf("left %q", keys)

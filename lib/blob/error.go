@@ -4,6 +4,7 @@ import (
 	"errors"
 	"fmt"
 
+	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
 )
 
@@ -19,8 +20,8 @@ type Error struct {
 	Uncertain bool
 }
 
-func newError(op string, ref Ref, cause *fault.Error) *Error {
-	alias, key := ref.shown()
+func newError(op string, reference ref.Ref, cause *fault.Error) *Error {
+	alias, key := reference.Shown()
 	return &Error{Op: op, Alias: alias, Key: key, Cause: cause}
 }
 
@@ -38,9 +39,4 @@ func (e *Error) Unwrap() error { return e.Cause }
 func IsUncertain(err error) bool {
 	e, ok := errors.AsType[*Error](err)
 	return ok && e.Uncertain
-}
-
-func corrupt(format string, args ...any) *fault.Error {
-	return fault.Corrupt.Errorf(format, args...).
-		WithHint("restore the object from a good copy, or upload its dataset again")
 }

@@ -11,18 +11,19 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/blob/blobtest"
+	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
 	"bobr/lib/objstore/faulty"
 )
 
 const payload = "case-payload "
 
-var limits = blob.DefaultLimits()
+var limits = ref.DefaultLimits()
 
 // batch is an object of that size whose text must never show in a message.
-func batch(key string, size int) *blob.Verified {
+func batch(key string, size int) *ref.Verified {
 	data := bytes.Repeat([]byte(payload), size/len(payload)+1)[:size]
-	return blob.Describe(blobtest.Alias, blob.CaseBatch, data, func(blob.Digest) string { return key })
+	return ref.Describe(blobtest.Alias, ref.CaseBatch, data, func(ref.Digest) string { return key })
 }
 
 func notInUse(context.Context) (bool, error) { return false, nil }
@@ -51,19 +52,19 @@ func writer(t testing.TB, place *blobtest.Owner, adjust ...func(*blob.Options)) 
 	return owner
 }
 
-type probeLog struct{ recorded, open []blob.Ref }
+type probeLog struct{ recorded, open []ref.Ref }
 
-func (l *probeLog) Record(_ context.Context, ref blob.Ref) error {
-	l.recorded, l.open = append(l.recorded, ref), append(l.open, ref)
+func (l *probeLog) Record(_ context.Context, reference ref.Ref) error {
+	l.recorded, l.open = append(l.recorded, reference), append(l.open, reference)
 	return nil
 }
 
-func (l *probeLog) Settle(ctx context.Context, ref blob.Ref) error {
-	l.open = slices.DeleteFunc(l.open, func(r blob.Ref) bool { return r == ref })
+func (l *probeLog) Settle(ctx context.Context, reference ref.Ref) error {
+	l.open = slices.DeleteFunc(l.open, func(r ref.Ref) bool { return r == reference })
 	return ctx.Err()
 }
 
-func (l *probeLog) Unsettled(context.Context, int) ([]blob.Ref, error) {
+func (l *probeLog) Unsettled(context.Context, int) ([]ref.Ref, error) {
 	return slices.Clone(l.open), nil
 }
 

@@ -8,9 +8,11 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
 	"bobr/lib/network"
 	"bobr/lib/objstore"
+	"bobr/lib/objstore/objkey"
 	"bobr/lib/observe"
 )
 
@@ -18,10 +20,10 @@ import (
 // It holds a slot of the pool from begin to end.
 type operation struct {
 	*Owner
-	ctx    context.Context
-	cancel context.CancelFunc
-	name   string
-	ref    Ref
+	ctx       context.Context
+	cancel    context.CancelFunc
+	name      string
+	reference ref.Ref
 
 	left      int // requests
 	pauses    int
@@ -31,34 +33,34 @@ type operation struct {
 }
 
 // refuse says why ref cannot be used with this owner, before any I/O.
-func (o *Owner) refuse(ref Ref, limits Limits) *fault.Error {
+func (o *Owner) refuse(reference ref.Ref, limits ref.Limits) *fault.Error {
 	if err := limits.Check(); err != nil {
 		return fault.Invalid.Errorf("%w", err)
 	}
-	if cause := ref.problem(limits); cause != nil {
+	if cause := reference.Problem(limits); cause != nil {
 		return cause
 	}
-	if spool := min(o.storage.options.SpoolBytes, max(limits.StagingSpoolBytes, limits.Cap(ref.Schema))); ref.Size > spool {
-		return fault.Invalid.Errorf("its %d bytes exceed the whole spool of %d", ref.Size, spool)
+	if spool := min(o.storage.options.SpoolBytes, max(limits.StagingSpoolBytes, limits.Cap(reference.Schema))); reference.Size > spool {
+		return fault.Invalid.Errorf("its %d bytes exceed the whole spool of %d", reference.Size, spool)
 	}
-	return o.refuseKey(ref)
+	return o.refuseKey(reference)
 }
 
-func (o *Owner) refuseKey(ref Ref) *fault.Error {
+func (o *Owner) refuseKey(reference ref.Ref) *fault.Error {
 	switch {
-	case ref.Alias != o.Alias():
+	case reference.Alias != o.Alias():
 		return fault.Invalid.Errorf("it does not belong to storage %s", o.Alias())
-	case ref.Key == IDFile:
+	case reference.Key == IDFile:
 		return fault.Invalid.Errorf("the key is reserved")
 	case o.config.Prefix != "":
-		return objstore.CheckKey(o.config.Prefix + "/" + ref.Key)
+		return objkey.Check(o.config.Prefix + "/" + reference.Key)
 	}
 	return nil
 }
 
 // begin starts the clock, and waits for a slot and for reserve bytes of the spool.
-func (o *Owner) begin(ctx context.Context, name string, ref Ref, reserve int64) (*operation, error) {
-	op := &operation{Owner: o, name: name, ref: ref, left: o.storage.options.Requests}
+func (o *Owner) begin(ctx context.Context, name string, reference ref.Ref, reserve int64) (*operation, error) {
+	op := &operation{Owner: o, name: name, reference: reference, left: o.storage.options.Requests}
 	op.ctx, op.cancel = context.WithTimeout(ctx, o.storage.options.Timeout)
 	if o.storage.pool.admit(op.ctx, reserve) != nil {
 		defer op.cancel()
@@ -73,7 +75,7 @@ func (op *operation) end() {
 }
 
 func (op *operation) fail(cause *fault.Error) error {
-	e := newError(op.name, op.ref, cause)
+	e := newError(op.name, op.reference, cause)
 	e.Status, e.Uncertain = op.status, op.uncertain
 	return e
 }
@@ -149,7 +151,7 @@ func (op *operation) request(method, counter string, send func() error) *fault.E
 		if cause != nil {
 			outcome = string(cause.Kind)
 		}
-		observe.Tracef(op.ctx, "%s %v: %s in %v, %d requests left", method, op.ref, outcome, elapsed.Round(time.Microsecond), op.left)
+		observe.Tracef(op.ctx, "%s %v: %s in %v, %d requests left", method, op.reference, outcome, elapsed.Round(time.Microsecond), op.left)
 	}
 	return cause
 }
@@ -173,7 +175,7 @@ func (op *operation) classify(err error) *fault.Error {
 func (op *operation) put(data []byte) *fault.Error {
 	return op.request("PUT", "object_puts", func() error {
 		observe.Count(op.ctx, "object_sent_bytes", int64(len(data)))
-		_, err := op.store.Put(op.ctx, op.ref.Key, objstore.Bytes(data), objstore.PutOptions{IfAbsent: true})
+		_, err := op.store.Put(op.ctx, op.reference.Key, objstore.Bytes(data), objstore.PutOptions{IfAbsent: true})
 		op.uncertain = op.uncertain || objstore.MayHaveApplied(err)
 		return err
 	})
@@ -185,7 +187,7 @@ var errNoLength = errors.New("the server announced no length")
 // bytes, and checks that no more follow.
 func (op *operation) get(consume func(io.Reader) error) *fault.Error {
 	return op.request("GET", "object_gets", func() error {
-		object, err := op.store.Get(op.ctx, op.ref.Key, objstore.GetOptions{Revision: op.ref.Revision})
+		object, err := op.store.Get(op.ctx, op.reference.Key, objstore.GetOptions{Revision: op.reference.Revision})
 		if err != nil {
 			return err
 		}
@@ -193,20 +195,20 @@ func (op *operation) get(consume func(io.Reader) error) *fault.Error {
 		switch {
 		case object.Size < 0:
 			return fault.Corrupt.Errorf("%w", errNoLength).WithHint("a proxy may be rewriting responses")
-		case object.Size != op.ref.Size:
-			return wrongSize(object.Size, op.ref)
-		case op.ref.Revision != "" && object.Revision != op.ref.Revision:
-			return corrupt("the server sent another revision")
+		case object.Size != op.reference.Size:
+			return ref.WrongSize(object.Size, op.reference)
+		case op.reference.Revision != "" && object.Revision != op.reference.Revision:
+			return ref.Damaged("the server sent another revision")
 		}
 		// A driver reports a broken connection itself, so a plain end of file is the object's end.
 		if err := consume(object.Body); err == io.EOF || err == io.ErrUnexpectedEOF { //nolint:errorlint // see above
-			return corrupt("it is shorter than %d bytes", op.ref.Size)
+			return ref.Damaged("it is shorter than %d bytes", op.reference.Size)
 		} else if err != nil {
 			return err
 		}
-		observe.Count(op.ctx, "object_received_bytes", op.ref.Size)
+		observe.Count(op.ctx, "object_received_bytes", op.reference.Size)
 		if n, _ := io.ReadFull(object.Body, make([]byte, 1)); n > 0 {
-			return corrupt("it is longer than %d bytes", op.ref.Size)
+			return ref.Damaged("it is longer than %d bytes", op.reference.Size)
 		}
 		return nil
 	})

@@ -12,6 +12,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/durable"
 	"bobr/lib/fault"
@@ -29,7 +30,7 @@ type Owner struct {
 	driver   objstore.Store // as opened
 	store    objstore.Store // as wrapped
 
-	binding atomic.Pointer[Binding]
+	binding atomic.Pointer[ref.Binding]
 	probed  atomic.Bool
 }
 
@@ -43,7 +44,7 @@ func (o *Owner) IsDirectory() bool { return o.config.Provider == providerDir }
 func (o *Owner) Concurrency() int { return o.storage.Concurrency() }
 
 // Binding returns the hash of the owner's place. A directory must have been established.
-func (o *Owner) Binding(context.Context) (Binding, error) {
+func (o *Owner) Binding(context.Context) (ref.Binding, error) {
 	if known := o.binding.Load(); known != nil {
 		return *known, nil
 	}
@@ -51,7 +52,7 @@ func (o *Owner) Binding(context.Context) (Binding, error) {
 	if err != nil {
 		return "", err
 	}
-	binding := Binding(Sum(preimage).String())
+	binding := ref.Binding(ref.Sum(preimage).String())
 	o.binding.Store(&binding)
 	return binding, nil
 }
@@ -59,7 +60,7 @@ func (o *Owner) Binding(context.Context) (Binding, error) {
 // Establish is Binding for a writer. It sets up a new directory, but only while
 // aliasInUse says that the catalog has no row of this alias: otherwise a volume
 // that is not mounted would become a second owner.
-func (o *Owner) Establish(ctx context.Context, aliasInUse func(context.Context) (bool, error)) (Binding, error) {
+func (o *Owner) Establish(ctx context.Context, aliasInUse func(context.Context) (bool, error)) (ref.Binding, error) {
 	binding, err := o.Binding(ctx)
 	if !errors.Is(err, errNoID) {
 		return binding, err
@@ -88,7 +89,7 @@ func createID(dir string) error {
 }
 
 // CheckBinding refuses an owner that is no longer the place that was recorded.
-func (o *Owner) CheckBinding(ctx context.Context, recorded Binding) error {
+func (o *Owner) CheckBinding(ctx context.Context, recorded ref.Binding) error {
 	binding, err := o.Binding(ctx)
 	switch {
 	case err != nil || binding == recorded:
@@ -114,7 +115,7 @@ func (c ownerConfig) bindingPreimage() ([]byte, error) {
 	text = canon.AppendString(append(text, `,"bucket":`...), c.Bucket)
 	text = canon.AppendString(append(text, `,"prefix":`...), c.Prefix)
 	text = canon.AppendString(append(text, `,"region":`...), c.Region)
-	text = appendNullable(append(text, `,"endpoint":`...), c.endpoint())
+	text = ref.AppendNullable(append(text, `,"endpoint":`...), c.endpoint())
 	return fmt.Appendf(text, `,"path_style":%t}`, c.PathStyle), nil
 }
 

@@ -14,6 +14,7 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/blob/blobtest"
+	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
 	"bobr/lib/objstore/faulty"
 )
@@ -51,7 +52,7 @@ func openOwner(defaultDir string, files ...string) (*blob.Owner, error) {
 	return storage.Default()
 }
 
-func bindingOf(t *testing.T, text string) blob.Binding {
+func bindingOf(t *testing.T, text string) ref.Binding {
 	t.Helper()
 	owner, err := openOwner("", ownerFile(t, text))
 	check(t, err)
@@ -67,7 +68,7 @@ func TestBindingVectorsHoweverTheFileIsSaved(t *testing.T) {
 	for line := range strings.Lines(string(vectors)) {
 		var vector struct {
 			TOML string
-			Hash blob.Binding `json:"binding_hash"`
+			Hash ref.Binding `json:"binding_hash"`
 		}
 		check(t, json.Unmarshal([]byte(line), &vector))
 		crlf := strings.ReplaceAll(vector.TOML, "\n", "\r\n")
@@ -165,7 +166,7 @@ func TestOnlyReadersTakeTheReadEndpoint(t *testing.T) {
 func TestDirectoryGetsOneIDAndMayMove(t *testing.T) {
 	home := t.TempDir()
 	dir := filepath.Join(home, "new", "blobs")
-	var bindings [8]blob.Binding
+	var bindings [8]ref.Binding
 	var racers sync.WaitGroup
 	for i := range bindings {
 		owner, err := openOwner(dir)
@@ -179,7 +180,7 @@ func TestDirectoryGetsOneIDAndMayMove(t *testing.T) {
 	racers.Wait()
 	id, err := os.ReadFile(filepath.Join(dir, blob.IDFile))
 	check(t, err)
-	want := blob.Binding(blob.Sum(fmt.Appendf(nil, `{"provider":"dir","alias":"local","id":"%s"}`, id[:36])).String())
+	want := ref.Binding(ref.Sum(fmt.Appendf(nil, `{"provider":"dir","alias":"local","id":"%s"}`, id[:36])).String())
 	for _, got := range bindings {
 		if got != want {
 			t.Errorf("got %s, want %s", got, want)

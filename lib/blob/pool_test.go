@@ -13,6 +13,7 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/blob/blobtest"
+	"bobr/lib/blob/ref"
 	"bobr/lib/objstore/faulty"
 	"bobr/lib/observe"
 )
@@ -30,10 +31,10 @@ func TestAliasesShareOnePool(t *testing.T) {
 		for _, alias := range []string{blobtest.Alias, "second", blobtest.Alias, "second", "second"} {
 			owner, err := storage.Owner(alias)
 			check(t, err)
-			ref := batch("k", 10).Ref()
-			ref.Alias = alias
+			reference := batch("k", 10).Ref()
+			reference.Alias = alias
 			readers.Go(func() {
-				_, err := owner.Read(ctx, ref, limits)
+				_, err := owner.Read(ctx, reference, limits)
 				wantOutcome(t, err, "cancelled")
 			})
 		}
@@ -138,8 +139,8 @@ func BenchmarkCreateInDirectory(b *testing.B) {
 	b.ResetTimer()
 	for i := range b.N {
 		creates.Go(func() error {
-			key := func(d blob.Digest) string { return fmt.Sprint("uploads/u/batch/0/", i, "/", d) }
-			return owner.Create(b.Context(), blob.Describe(blobtest.Alias, blob.CaseBatch, data, key), limits)
+			key := func(d ref.Digest) string { return fmt.Sprint("uploads/u/batch/0/", i, "/", d) }
+			return owner.Create(b.Context(), ref.Describe(blobtest.Alias, ref.CaseBatch, data, key), limits)
 		})
 	}
 	check(b, creates.Wait())

@@ -9,6 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
 )
 
@@ -22,11 +23,11 @@ const (
 // ProbeLog durably records the probe keys of one upload or run.
 type ProbeLog interface {
 	// Record notes a key before any request touches it.
-	Record(ctx context.Context, ref Ref) error
+	Record(ctx context.Context, reference ref.Ref) error
 	// Settle notes that a key is gone or was never ours: no cleanup may delete it.
-	Settle(ctx context.Context, ref Ref) error
+	Settle(ctx context.Context, reference ref.Ref) error
 	// Unsettled returns up to limit recorded keys that no other live process is probing with.
-	Unsettled(ctx context.Context, limit int) ([]Ref, error)
+	Unsettled(ctx context.Context, limit int) ([]ref.Ref, error)
 }
 
 // Probe proves that the storage refuses to overwrite, and is what allows Create.
@@ -54,11 +55,11 @@ func (o *Owner) Probe(ctx context.Context, id string, log ProbeLog) error {
 	if err != nil {
 		return err
 	}
-	for _, ref := range stale {
-		if err := o.Remove(ctx, ref); err != nil {
+	for _, reference := range stale {
+		if err := o.Remove(ctx, reference); err != nil {
 			return err
 		}
-		if err := log.Settle(ctx, ref); err != nil {
+		if err := log.Settle(ctx, reference); err != nil {
 			return err
 		}
 	}
@@ -66,17 +67,17 @@ func (o *Owner) Probe(ctx context.Context, id string, log ProbeLog) error {
 }
 
 func (o *Owner) probeOnce(ctx context.Context, id string, log ProbeLog) error {
-	first := Describe(o.Alias(), DatasetManifest, []byte("probe-a"), func(Digest) string {
+	first := ref.Describe(o.Alias(), ref.DatasetManifest, []byte("probe-a"), func(ref.Digest) string {
 		return "capability-probes/" + id + "/" + uuid.NewString()
 	})
-	ref := first.ref
-	if cause := cmp.Or(ref.problem(widest()), o.refuseKey(ref), o.refuseWrite()); cause != nil {
-		return newError("probe", ref, cause)
+	reference := first.Ref()
+	if cause := cmp.Or(reference.Problem(ref.WidestLimits()), o.refuseKey(reference), o.refuseWrite()); cause != nil {
+		return newError("probe", reference, cause)
 	}
 	// The deadline is fixed before the record that authorises the requests.
 	ctx, cancel := context.WithTimeout(ctx, o.storage.options.Timeout)
 	defer cancel()
-	if err := log.Record(ctx, ref); err != nil {
+	if err := log.Record(ctx, reference); err != nil {
 		return err
 	}
 	written, err := o.testCreateOnly(ctx, first)
@@ -84,7 +85,7 @@ func (o *Owner) probeOnce(ctx context.Context, id string, log ProbeLog) error {
 	ctx, cancel = context.WithTimeout(context.WithoutCancel(ctx), probeCleanupTime)
 	defer cancel()
 	if written {
-		if removeErr := o.Remove(ctx, ref); removeErr != nil {
+		if removeErr := o.Remove(ctx, reference); removeErr != nil {
 			if err != nil && fault.KindOf(err) != fault.Transient {
 				return fmt.Errorf("%w; then %w", err, removeErr)
 			}
@@ -94,22 +95,22 @@ func (o *Owner) probeOnce(ctx context.Context, id string, log ProbeLog) error {
 	if IsUncertain(err) {
 		return err // the PUT may yet land, so the key stays on record
 	}
-	if settleErr := log.Settle(ctx, ref); settleErr != nil && (err == nil || fault.KindOf(err) == fault.Transient) {
+	if settleErr := log.Settle(ctx, reference); settleErr != nil && (err == nil || fault.KindOf(err) == fault.Transient) {
 		return settleErr
 	}
 	return err
 }
 
 // testCreateOnly makes the probe's three requests, and reports whether the first may have written.
-func (o *Owner) testCreateOnly(ctx context.Context, first *Verified) (written bool, err error) {
-	op, err := o.begin(ctx, "probe", first.ref, 0)
+func (o *Owner) testCreateOnly(ctx context.Context, first *ref.Verified) (written bool, err error) {
+	op, err := o.begin(ctx, "probe", first.Ref(), 0)
 	if err != nil {
 		return false, err
 	}
 	defer op.end()
 	op.left = probeRequests
 
-	if cause := op.put(first.data); is(cause, fault.Conflict) {
+	if cause := op.put(first.Bytes()); is(cause, fault.Conflict) {
 		return false, op.fail(unsupported("it reports a conflict for a key that is new"))
 	} else if cause != nil {
 		return op.uncertain, op.fail(cause)
@@ -121,7 +122,7 @@ func (o *Owner) testCreateOnly(ctx context.Context, first *Verified) (written bo
 	} else if cause.Kind != fault.Conflict {
 		return true, op.fail(cause)
 	}
-	if cause := op.readBack(first.data); is(cause, fault.Corrupt) || is(cause, fault.Missing) {
+	if cause := op.readBack(first.Bytes()); is(cause, fault.Corrupt) || is(cause, fault.Missing) {
 		return true, op.fail(unsupported("it does not return what was stored (" + cause.Error() + ")"))
 	} else if cause != nil {
 		return true, op.fail(cause)

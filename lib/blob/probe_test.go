@@ -8,6 +8,7 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/blob/blobtest"
+	"bobr/lib/blob/ref"
 	"bobr/lib/objstore/faulty"
 	"bobr/lib/testkit"
 )
@@ -78,17 +79,17 @@ func TestServerThatIgnoresCreateOnlyIsRefusedBeforeAnyUpload(t *testing.T) {
 // onRecord is a log that lets a test step in when a key is recorded.
 type onRecord struct {
 	probeLog
-	then func(blob.Ref) error
+	then func(ref.Ref) error
 }
 
-func (l *onRecord) Record(ctx context.Context, ref blob.Ref) error {
-	return errors.Join(l.probeLog.Record(ctx, ref), l.then(ref))
+func (l *onRecord) Record(ctx context.Context, reference ref.Ref) error {
+	return errors.Join(l.probeLog.Record(ctx, reference), l.then(reference))
 }
 
 func TestProbeNeverDeletesAKeyThatWasTaken(t *testing.T) {
 	blobtest.Each(t, func(t *testing.T, place *blobtest.Owner) {
-		log := &onRecord{then: func(ref blob.Ref) error {
-			place.Overwrite(t, ref.Key, []byte("theirs"))
+		log := &onRecord{then: func(reference ref.Ref) error {
+			place.Overwrite(t, reference.Key, []byte("theirs"))
 			return nil
 		}}
 		wantOutcome(t, connect(t, place).Probe(t.Context(), "upload", log), "unsupported")
@@ -101,7 +102,7 @@ func TestProbeNeverDeletesAKeyThatWasTaken(t *testing.T) {
 
 func TestProbeMakesNoRequestUntilItsKeyIsRecorded(t *testing.T) {
 	place, refusal := blobtest.Dir(t), errors.New("lease lost")
-	err := connect(t, place).Probe(t.Context(), "upload", &onRecord{then: func(blob.Ref) error { return refusal }})
+	err := connect(t, place).Probe(t.Context(), "upload", &onRecord{then: func(ref.Ref) error { return refusal }})
 	wantRequests(t, place, "")
 	if !errors.Is(err, refusal) {
 		t.Errorf("got %v", err)

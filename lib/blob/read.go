@@ -4,35 +4,39 @@ import (
 	"context"
 	"io"
 
+	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
 )
 
 // Read fetches a whole object and verifies it before any byte is exposed. The
 // result holds its size of the spool until it is closed, and a full spool makes
 // Read wait, so a caller that reads ahead bounds the bytes that it keeps open.
-func (o *Owner) Read(ctx context.Context, ref Ref, limits Limits) (*Verified, error) {
-	if cause := o.refuse(ref, limits); cause != nil {
-		return nil, newError("read", ref, cause)
+func (o *Owner) Read(ctx context.Context, reference ref.Ref, limits ref.Limits) (*ref.Verified, error) {
+	if cause := o.refuse(reference, limits); cause != nil {
+		return nil, newError("read", reference, cause)
 	}
-	op, err := o.begin(ctx, "read", ref, ref.Size)
+	op, err := o.begin(ctx, "read", reference, reference.Size)
 	if err != nil {
 		return nil, err
 	}
 	defer op.end()
-	object := o.storage.spoolFor(ref)
+	data, release := o.storage.spoolFor(reference)
+	var object *ref.Verified
 	cause := op.retry(func() *fault.Error {
 		return op.get(func(body io.Reader) error {
-			if _, err := io.ReadFull(body, object.data); err != nil {
+			if _, err := io.ReadFull(body, data); err != nil {
 				return err
 			}
-			if cause := mismatch(ref, object.data); cause != nil {
+			var cause *fault.Error
+			object, cause = ref.VerifyBorrowed(reference, data, release)
+			if cause != nil {
 				return cause
 			}
 			return nil
 		})
 	})
 	if cause != nil {
-		object.Close()
+		release()
 		return nil, op.fail(cause)
 	}
 	return object, nil
@@ -40,16 +44,15 @@ func (o *Owner) Read(ctx context.Context, ref Ref, limits Limits) (*Verified, er
 
 // spoolFor gives memory to bytes that were reserved. Only batches come in such
 // numbers that recycling pays.
-func (s *Storage) spoolFor(ref Ref) *Verified {
-	object, giveBack := &Verified{ref: ref}, func() {}
-	if ref.Schema == CaseBatch {
-		object.data, giveBack = borrow(ref.Size)
+func (s *Storage) spoolFor(reference ref.Ref) (data []byte, release func()) {
+	giveBack := func() {}
+	if reference.Schema == ref.CaseBatch {
+		data, giveBack = borrow(reference.Size)
 	} else {
-		object.data = make([]byte, ref.Size)
+		data = make([]byte, reference.Size)
 	}
-	object.release = func() {
+	return data, func() {
 		giveBack()
-		s.pool.spool.Release(ref.Size)
+		s.pool.spool.Release(reference.Size)
 	}
-	return object
 }

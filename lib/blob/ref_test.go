@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 )
 
@@ -16,14 +17,14 @@ const refJSON = `{"byte_count":3,"digest":"6437b3ac38465133ffb63b75273a8db548c55
 	`"hash_scheme":"blake3-256","key":"a/<\"ż\">","revision":null,"schema":"vigilo/dataset-manifest/v1","storage_alias":"cases"}`
 
 func TestRefIsWrittenCanonicallyAndReadBack(t *testing.T) {
-	ref := blob.Describe("cases", blob.DatasetManifest, []byte("abc"), func(blob.Digest) string { return `a/<"ż">` }).Ref()
-	if got := string(ref.AppendJSON(nil)); got != refJSON {
+	reference := ref.Describe("cases", ref.DatasetManifest, []byte("abc"), func(ref.Digest) string { return `a/<"ż">` }).Ref()
+	if got := string(reference.AppendJSON(nil)); got != refJSON {
 		t.Errorf("got %s", got)
 	}
-	for _, ref.Revision = range []string{"", `v\1`} {
-		var back blob.Ref
-		check(t, json.Unmarshal(ref.AppendJSON(nil), &back))
-		if back != ref {
+	for _, reference.Revision = range []string{"", `v\1`} {
+		var back ref.Ref
+		check(t, json.Unmarshal(reference.AppendJSON(nil), &back))
+		if back != reference {
 			t.Errorf("got %#v", back)
 		}
 	}
@@ -39,7 +40,7 @@ func TestMalformedRefsAreRefusedWithoutTheirValues(t *testing.T) {
 		{`"a/`, `"https://s3cret/`}, {`"a/`, `"/s3cret`}, {`"a/`, `"s3cret/../`}, {`"a/`, `"s3cret\u009f`},
 	} {
 		t.Run(fmt.Sprintf("%.30s", edit[1]), func(t *testing.T) {
-			wantOutcome(t, new(blob.Ref).UnmarshalJSON([]byte(strings.Replace(refJSON, edit[0], edit[1], 1))), "invalid")
+			wantOutcome(t, new(ref.Ref).UnmarshalJSON([]byte(strings.Replace(refJSON, edit[0], edit[1], 1))), "invalid")
 		})
 	}
 }
@@ -47,10 +48,10 @@ func TestMalformedRefsAreRefusedWithoutTheirValues(t *testing.T) {
 func TestVerifyChecksLengthAndDigestAndPrintsNoContent(t *testing.T) {
 	object := batch("k", 50)
 	for _, data := range [][]byte{nil, object.Bytes()[1:], append(object.Bytes()[:49:49], '!')} {
-		_, err := blob.Verify(object.Ref(), data)
+		_, err := ref.Verify(object.Ref(), data)
 		wantOutcome(t, err, "corrupt")
 	}
-	verified, err := blob.Verify(object.Ref(), object.Bytes())
+	verified, err := ref.Verify(object.Ref(), object.Bytes())
 	check(t, err)
 	if got := fmt.Sprintf("%v|%s|%#v|%x", verified, verified, *verified, verified); got != strings.Repeat("|cases:k (50 bytes)", 4)[1:] {
 		t.Errorf("printed as %s", got)
@@ -64,17 +65,17 @@ func TestLimits(t *testing.T) {
 		t.Errorf("the defaults are %s", got)
 	}
 	check(t, limits.Check())
-	for name, change := range map[string]func(*blob.Limits){
-		"batch.max_cases":      func(l *blob.Limits) { l.Batch.MaxCases = 65537 },
-		"batch.max_bytes":      func(l *blob.Limits) { l.Batch.MaxBytes = 255 },
-		"page_entries":         func(l *blob.Limits) { l.PageEntries = 0 },
-		"page_bytes":           func(l *blob.Limits) { l.PageBytes = 8<<20 + 1 },
-		"root_bytes":           func(l *blob.Limits) { l.RootBytes = 1<<20 + 1 },
-		"source_bytes":         func(l *blob.Limits) { l.SourceBytes = -1 },
-		"index_height":         func(l *blob.Limits) { l.IndexHeight = 9 },
-		"resident_batches":     func(l *blob.Limits) { l.ResidentBatches = 17 },
-		"resident_batch_bytes": func(l *blob.Limits) { l.ResidentBatchBytes-- },
-		"staging_spool_bytes":  func(l *blob.Limits) { l.StagingSpoolBytes = l.Batch.MaxBytes - 1 },
+	for name, change := range map[string]func(*ref.Limits){
+		"batch.max_cases":      func(l *ref.Limits) { l.Batch.MaxCases = 65537 },
+		"batch.max_bytes":      func(l *ref.Limits) { l.Batch.MaxBytes = 255 },
+		"page_entries":         func(l *ref.Limits) { l.PageEntries = 0 },
+		"page_bytes":           func(l *ref.Limits) { l.PageBytes = 8<<20 + 1 },
+		"root_bytes":           func(l *ref.Limits) { l.RootBytes = 1<<20 + 1 },
+		"source_bytes":         func(l *ref.Limits) { l.SourceBytes = -1 },
+		"index_height":         func(l *ref.Limits) { l.IndexHeight = 9 },
+		"resident_batches":     func(l *ref.Limits) { l.ResidentBatches = 17 },
+		"resident_batch_bytes": func(l *ref.Limits) { l.ResidentBatchBytes-- },
+		"staging_spool_bytes":  func(l *ref.Limits) { l.StagingSpoolBytes = l.Batch.MaxBytes - 1 },
 	} {
 		changed := limits
 		change(&changed)

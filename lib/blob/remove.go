@@ -4,22 +4,23 @@ import (
 	"cmp"
 	"context"
 
+	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
 )
 
 // Remove deletes exactly one key, which the caller has recorded, has not
 // published and has the authority to clean up. An absent key is success.
-func (o *Owner) Remove(ctx context.Context, ref Ref) error {
-	if cause := cmp.Or(ref.problem(widest()), o.refuseKey(ref), o.refuseWrite()); cause != nil {
-		return newError("remove", ref, cause)
+func (o *Owner) Remove(ctx context.Context, reference ref.Ref) error {
+	if cause := cmp.Or(reference.Problem(ref.WidestLimits()), o.refuseKey(reference), o.refuseWrite()); cause != nil {
+		return newError("remove", reference, cause)
 	}
-	op, err := o.begin(ctx, "remove", ref, 0)
+	op, err := o.begin(ctx, "remove", reference, 0)
 	if err != nil {
 		return err
 	}
 	defer op.end()
 	cause := op.retry(func() *fault.Error {
-		return op.request("DELETE", "object_deletes", func() error { return op.store.Delete(op.ctx, ref.Key) })
+		return op.request("DELETE", "object_deletes", func() error { return op.store.Delete(op.ctx, reference.Key) })
 	})
 	if cause != nil {
 		return op.fail(cause)

@@ -16,6 +16,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
 	"bobr/lib/objstore"
 )
@@ -49,7 +50,7 @@ type Options struct {
 func DefaultOptions(files []string, defaultDir string) Options {
 	return Options{
 		Files: files, DefaultDir: defaultDir,
-		Concurrency: 32, SpoolBytes: 256 * mib,
+		Concurrency: 32, SpoolBytes: 256 << 20,
 		Requests: 3, Timeout: 120 * time.Second, Stall: 15 * time.Second, Backoff: 250 * time.Millisecond,
 	}
 }
@@ -59,13 +60,13 @@ func (o Options) check() error {
 	if o.ReadOnly {
 		fewestRequests = 1
 	}
-	return checkRanges(
-		bounded{"concurrency", int64(o.Concurrency), 1, 256},
-		bounded{"the spool's size in bytes", o.SpoolBytes, 1, gib},
-		bounded{"the allowance of requests", int64(o.Requests), fewestRequests, 32},
-		bounded{"the deadline in milliseconds", o.Timeout.Milliseconds(), 1, 600_000},
-		bounded{"the stall limit in milliseconds", o.Stall.Milliseconds(), 1, 120_000},
-		bounded{"the back-off in nanoseconds", o.Backoff.Nanoseconds(), 1, int64(time.Minute)},
+	return ref.CheckRanges(
+		ref.Range{Name: "concurrency", Value: int64(o.Concurrency), Low: 1, High: 256},
+		ref.Range{Name: "the spool's size in bytes", Value: o.SpoolBytes, Low: 1, High: 1 << 30},
+		ref.Range{Name: "the allowance of requests", Value: int64(o.Requests), Low: fewestRequests, High: 32},
+		ref.Range{Name: "the deadline in milliseconds", Value: o.Timeout.Milliseconds(), Low: 1, High: 600_000},
+		ref.Range{Name: "the stall limit in milliseconds", Value: o.Stall.Milliseconds(), Low: 1, High: 120_000},
+		ref.Range{Name: "the back-off in nanoseconds", Value: o.Backoff.Nanoseconds(), Low: 1, High: int64(time.Minute)},
 	)
 }
 
@@ -133,7 +134,7 @@ func (s *Storage) Owner(alias string) (*Owner, error) {
 		for _, owner := range s.owners {
 			known = append(known, owner.Alias())
 		}
-		alias, _ = Ref{Alias: alias}.shown()
+		alias, _ = ref.Ref{Alias: alias}.Shown()
 		return nil, fault.Invalid.Errorf("no storage has the alias %s (configured: %s)", alias, strings.Join(known, ", ")).
 			WithHint("name its owner file with --storage or BOBR_STORAGE; the alias %s is the default when neither is set", DefaultAlias)
 	}
@@ -144,7 +145,7 @@ func (s *Storage) Owner(alias string) (*Owner, error) {
 }
 
 // Bound returns the owner of that alias, if it is still the place that was recorded.
-func (s *Storage) Bound(ctx context.Context, alias string, recorded Binding) (*Owner, error) {
+func (s *Storage) Bound(ctx context.Context, alias string, recorded ref.Binding) (*Owner, error) {
 	owner, err := s.Owner(alias)
 	if err != nil {
 		return nil, err

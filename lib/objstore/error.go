@@ -3,11 +3,9 @@ package objstore
 import (
 	"errors"
 	"fmt"
-	"strings"
-	"unicode"
-	"unicode/utf8"
 
 	"bobr/lib/fault"
+	"bobr/lib/objstore/objkey"
 )
 
 // Causes that callers tell apart with errors.Is.
@@ -39,29 +37,9 @@ func MayHaveApplied(err error) bool {
 	return !ok || !e.NoEffect
 }
 
-// MaxKeyBytes bounds a key, with any prefix that a driver adds.
-const MaxKeyBytes = 1024
-
-// CheckKey refuses keys that servers and file systems disagree on. The error
-// does not repeat the key, which may be a pasted secret.
-func CheckKey(key string) *fault.Error {
-	if key == "" || len(key) > MaxKeyBytes || !utf8.ValidString(key) {
-		return fault.Invalid.Errorf("a key is 1 to %d bytes of UTF-8", MaxKeyBytes)
-	}
-	if strings.ContainsAny(key, `:?#\`) || strings.ContainsFunc(key, unicode.IsControl) {
-		return fault.Invalid.Errorf(`a key holds no control character and none of : ? # \`)
-	}
-	for segment := range strings.SplitSeq(key, "/") {
-		if segment == "" || segment == "." || segment == ".." {
-			return fault.Invalid.Errorf(`no part of a key between slashes is empty, "." or ".."`)
-		}
-	}
-	return nil
-}
-
-// CheckRequest is CheckKey for drivers: the error is an *Error for op.
+// CheckRequest is objkey.Check for drivers: the error is an *Error for op.
 func CheckRequest(op, key string) error {
-	if cause := CheckKey(key); cause != nil {
+	if cause := objkey.Check(key); cause != nil {
 		return &Error{Op: op, Key: "<invalid key>", Cause: cause, NoEffect: true}
 	}
 	return nil

@@ -17,6 +17,7 @@ import (
 	"github.com/johannesboyne/gofakes3/backend/s3mem"
 
 	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/objstore"
 	"bobr/lib/objstore/dir"
 	"bobr/lib/objstore/faulty"
@@ -118,7 +119,7 @@ secret_key = %q
 
 // export names a variable after its value, so that parallel tests cannot disagree on it.
 func (o *Owner) export(t testing.TB, value string) (name string) {
-	name = "TEST_KEY_" + blob.Sum([]byte(value)).String()[:8]
+	name = "TEST_KEY_" + ref.Sum([]byte(value)).String()[:8]
 	if err := os.Setenv(name, value); err != nil { //nolint:usetesting // t.Setenv rules out parallel tests
 		t.Fatal(err)
 	}

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/ingest"
 	"bobr/lib/cases/input"
@@ -37,7 +37,7 @@ func Rule(n int) []byte {
 }
 
 // Prepare validates a native dataset for an Env's owner. The test's end closes it.
-func (e *Env) Prepare(text []byte, limits blob.Limits) *ingest.Prepared {
+func (e *Env) Prepare(text []byte, limits ref.Limits) *ingest.Prepared {
 	e.t.Helper()
 	source, err := input.OpenDataset("-", input.Options{Stdin: bytes.NewReader(text)})
 	e.must(err)
@@ -51,7 +51,7 @@ func (e *Env) Prepare(text []byte, limits blob.Limits) *ingest.Prepared {
 }
 
 // Upload publishes a native dataset, under id unless that is uuid.Nil.
-func (e *Env) Upload(text []byte, limits blob.Limits, id uuid.UUID) catalog.Entry {
+func (e *Env) Upload(text []byte, limits ref.Limits, id uuid.UUID) catalog.Entry {
 	e.t.Helper()
 	c := e.OpenCatalog()
 	defer func() { _ = c.Close() }()

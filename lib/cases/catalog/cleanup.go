@@ -3,9 +3,9 @@ package catalog
 import (
 	"context"
 
-	"github.com/google/uuid"
+	"bobr/lib/blob/ref"
 
-	"bobr/lib/blob"
+	"github.com/google/uuid"
 )
 
 // due is the condition under which a row's recorded keys may be deleted.
@@ -28,7 +28,7 @@ func (c *Catalog) claimCleanup(ctx context.Context, g *ledger, id uuid.UUID) (*L
 }
 
 // Record notes the key of a capability probe. With Settle and Unsettled it makes a Lease a blob.ProbeLog.
-func (l *Lease) Record(ctx context.Context, probe blob.Ref) error {
+func (l *Lease) Record(ctx context.Context, probe ref.Ref) error {
 	return l.fenced(ctx, "record probe", func(tx *tx) error {
 		_, err := tx.exec(l.ledger.sql(`INSERT INTO {objects} ({owner}, object_key, kind, level, reference) VALUES ($1, $2, 'probe', 0, $3)`),
 			l.ID, probe.Key, asJSON(probe))
@@ -38,7 +38,7 @@ func (l *Lease) Record(ctx context.Context, probe blob.Ref) error {
 
 // Unsettled returns up to limit probes whose keys may still exist. No probe's
 // key is ever published, so reading them needs no fence.
-func (l *Lease) Unsettled(ctx context.Context, limit int) (probes []blob.Ref, err error) {
+func (l *Lease) Unsettled(ctx context.Context, limit int) (probes []ref.Ref, err error) {
 	err = l.c.read(ctx, "list probes", func(tx *tx) error {
 		probes, err = l.uncleaned(tx, `kind = 'probe'`, "", limit)
 		return err
@@ -47,11 +47,11 @@ func (l *Lease) Unsettled(ctx context.Context, limit int) (probes []blob.Ref, er
 }
 
 // Settle notes that a probe's key is deleted or was never ours.
-func (l *Lease) Settle(ctx context.Context, probe blob.Ref) error { return l.MarkCleaned(ctx, probe) }
+func (l *Lease) Settle(ctx context.Context, probe ref.Ref) error { return l.MarkCleaned(ctx, probe) }
 
 // Uncleaned authorises the deletion of up to limit recorded keys, in key order. It starts
 // after the given key, so that a long cleanup does not pass over its cleaned rows again.
-func (l *Lease) Uncleaned(ctx context.Context, after string, limit int) (refs []blob.Ref, err error) {
+func (l *Lease) Uncleaned(ctx context.Context, after string, limit int) (refs []ref.Ref, err error) {
 	err = l.fenced(ctx, "list keys to clean", func(tx *tx) error {
 		refs, err = l.uncleaned(tx, l.ledger.sql(`EXISTS (SELECT 1 FROM {table} WHERE {id} = $1 AND `+l.ledger.due()+`)`), after, limit)
 		return err
@@ -59,19 +59,19 @@ func (l *Lease) Uncleaned(ctx context.Context, after string, limit int) (refs []
 	return refs, err
 }
 
-func (l *Lease) uncleaned(tx *tx, condition, after string, limit int) ([]blob.Ref, error) {
-	return collect(tx, func(ref *blob.Ref) []any { return []any{asJSON(ref)} }, l.ledger.sql(`SELECT reference FROM {objects}
+func (l *Lease) uncleaned(tx *tx, condition, after string, limit int) ([]ref.Ref, error) {
+	return collect(tx, func(reference *ref.Ref) []any { return []any{asJSON(reference)} }, l.ledger.sql(`SELECT reference FROM {objects}
 		WHERE {owner} = $1 AND object_key > $2 AND NOT cleaned AND `+condition+` ORDER BY object_key LIMIT $3`), l.ID, after, limit)
 }
 
 // MarkCleaned records that nothing is to delete these keys again.
-func (l *Lease) MarkCleaned(ctx context.Context, refs ...blob.Ref) error {
+func (l *Lease) MarkCleaned(ctx context.Context, refs ...ref.Ref) error {
 	if len(refs) == 0 {
 		return nil
 	}
 	keys := make([]string, len(refs))
-	for i, ref := range refs {
-		keys[i] = ref.Key
+	for i, reference := range refs {
+		keys[i] = reference.Key
 	}
 	query, args := l.ledger.withKeys(`UPDATE {objects} SET cleaned = TRUE, acknowledged = (acknowledged OR kind = 'probe') WHERE {keys}`, l.ID, keys)
 	return l.fenced(ctx, "mark keys cleaned", func(tx *tx) error {

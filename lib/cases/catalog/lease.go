@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/datasetformat"
 	"bobr/lib/fault"
 )
@@ -53,7 +53,7 @@ func (g *ledger) sql(query string) string {
 type Lease struct {
 	ID      uuid.UUID // of the upload or run
 	Alias   string
-	Binding blob.Binding // of Alias, when the row was made
+	Binding ref.Binding // of Alias, when the row was made
 
 	c          *Catalog
 	ledger     *ledger

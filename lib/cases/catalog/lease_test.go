@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/dataset"
@@ -15,7 +15,7 @@ import (
 	"bobr/lib/fault"
 )
 
-var sixCases = catalog.Content{Identity: dataset.Identity{CaseCount: 6}, Alias: casetest.Alias, Binding: "b", Limits: blob.DefaultLimits()}
+var sixCases = catalog.Content{Identity: dataset.Identity{CaseCount: 6}, Alias: casetest.Alias, Binding: "b", Limits: ref.DefaultLimits()}
 
 func claimUpload(t *testing.T, c *catalog.Catalog, id uuid.UUID) *catalog.Lease {
 	t.Helper()
@@ -28,7 +28,7 @@ func claimUpload(t *testing.T, c *catalog.Catalog, id uuid.UUID) *catalog.Lease 
 
 func objectAt(kind datasetformat.Kind, start, end int) catalog.Object {
 	slot := datasetformat.Slot{Kind: kind, Range: datasetformat.Range{Start: start, End: end}}
-	return catalog.Object{Slot: slot, Ref: datasetformat.Home{Alias: casetest.Alias, Prefix: "p"}.Ref(slot, blob.CaseBatch, blob.Digest{}, 1)}
+	return catalog.Object{Slot: slot, Ref: datasetformat.Home{Alias: casetest.Alias, Prefix: "p"}.Ref(slot, ref.CaseBatch, ref.Digest{}, 1)}
 }
 
 func TestCheckpointTakesOnlyTheNextRecordedBatches(t *testing.T) {

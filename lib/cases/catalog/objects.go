@@ -7,7 +7,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/datasetformat"
 	"bobr/lib/fault"
 )
@@ -15,7 +15,7 @@ import (
 // Object is a key that a publication may write, recorded before it is written.
 type Object struct {
 	datasetformat.Slot
-	Ref blob.Ref
+	Ref ref.Ref
 	// Acknowledged is set when it was stored and read back under some lease.
 	Acknowledged bool
 }
@@ -59,12 +59,12 @@ func (l *Lease) recorded(tx *tx, query string, objects []Object) (acknowledged [
 	query, args := l.ledger.withKeys(query, l.ID, keys)
 	acknowledged = make([]bool, len(objects))
 	err = tx.each(query, args, func(scan scanner) error {
-		var key, ref string
+		var key, reference string
 		var done bool
-		if err := scan(&key, &ref, &done); err != nil {
+		if err := scan(&key, &reference, &done); err != nil {
 			return err
 		}
-		if want, _ := asJSON(objects[places[key]].Ref).Value(); want == ref {
+		if want, _ := asJSON(objects[places[key]].Ref).Value(); want == reference {
 			acknowledged[places[key]] = done
 			delete(places, key)
 		}
@@ -119,7 +119,7 @@ func (l *Lease) gap(r datasetformat.Range) error {
 }
 
 // publishable requires that roots are acknowledged and that no recorded key is outstanding.
-func (l *Lease) publishable(tx *tx, roots ...blob.Ref) error {
+func (l *Lease) publishable(tx *tx, roots ...ref.Ref) error {
 	objects := make([]Object, len(roots))
 	for i, root := range roots {
 		objects[i].Ref = root

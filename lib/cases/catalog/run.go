@@ -5,7 +5,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/run/planformat"
 	"bobr/lib/cases/run/profile"
 	"bobr/lib/fault"
@@ -44,7 +44,7 @@ type Run struct {
 	Meta     map[string]string `json:"meta"`
 	Reuse    uuid.NullUUID     `json:"reuse"`
 	Request  string            `json:"-"`        // a digest of all that its creator asked for
-	Manifest *blob.Ref         `json:"manifest"` // set exactly when the plan is ready
+	Manifest *ref.Ref          `json:"manifest"` // set exactly when the plan is ready
 
 	ExecutionRequested bool    `json:"execution_requested"`
 	ChunkCursor        int     `json:"chunk_cursor"`

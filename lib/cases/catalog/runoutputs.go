@@ -5,7 +5,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/run/planformat"
 	"bobr/lib/fault"
 )
@@ -28,19 +28,19 @@ type OutputLog struct {
 func (c *Catalog) OutputLog(run uuid.UUID) OutputLog { return OutputLog{c, run} }
 
 // RecordOutputs authorises the writing of these objects. Once the run has ended it fails with ErrClosed.
-func (o OutputLog) RecordOutputs(ctx context.Context, refs []blob.Ref) error {
+func (o OutputLog) RecordOutputs(ctx context.Context, refs []ref.Ref) error {
 	return o.record(ctx, string(planformat.KindOutputs), refs)
 }
 
 // Record implements blob.ProbeLog.
-func (o OutputLog) Record(ctx context.Context, ref blob.Ref) error {
-	return o.record(ctx, "probe", []blob.Ref{ref})
+func (o OutputLog) Record(ctx context.Context, reference ref.Ref) error {
+	return o.record(ctx, "probe", []ref.Ref{reference})
 }
 
-func (o OutputLog) record(ctx context.Context, kind string, refs []blob.Ref) error {
+func (o OutputLog) record(ctx context.Context, kind string, refs []ref.Ref) error {
 	rows := make([][]any, len(refs))
-	for i, ref := range refs {
-		rows[i] = []any{o.run, ref.Key, kind, asJSON(ref)}
+	for i, reference := range refs {
+		rows[i] = []any{o.run, reference.Key, kind, asJSON(reference)}
 	}
 	return o.c.write(ctx, "record outputs", func(tx *tx) error {
 		open, err := tx.one(`SELECT 1 FROM run_plans WHERE run_id = $1 AND cleanup_after IS NULL {lock}`, o.run).scan(new(int))
@@ -56,12 +56,12 @@ func (o OutputLog) record(ctx context.Context, kind string, refs []blob.Ref) err
 }
 
 // Settle implements blob.ProbeLog.
-func (o OutputLog) Settle(ctx context.Context, ref blob.Ref) error {
-	return o.c.write(ctx, "settle probe", func(tx *tx) error { return tx.spareOutputs(o.run, []string{ref.Key}) })
+func (o OutputLog) Settle(ctx context.Context, reference ref.Ref) error {
+	return o.c.write(ctx, "settle probe", func(tx *tx) error { return tx.spareOutputs(o.run, []string{reference.Key}) })
 }
 
 // Unsettled implements blob.ProbeLog. Another worker may be using any other key, so they are left to cleanup.
-func (OutputLog) Unsettled(context.Context, int) ([]blob.Ref, error) { return nil, nil }
+func (OutputLog) Unsettled(context.Context, int) ([]ref.Ref, error) { return nil, nil }
 
 // spareOutputs takes keys out of cleanup's reach.
 func (t *tx) spareOutputs(run uuid.UUID, keys []string) error {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/run/planformat"
 	"bobr/lib/cases/run/profile"
 	"bobr/lib/fault"
@@ -81,8 +81,8 @@ func (r *Run) Require(want Run) error {
 
 // PublishPlan makes the plan ready. Projections has each shard's case projection
 // hash. The lease is kept, so that nobody comes between this and admission.
-func (l *Lease) PublishPlan(ctx context.Context, ref blob.Ref, m *planformat.Manifest, projections []blob.Digest) error {
-	roots, rows := []blob.Ref{ref, m.Configuration, m.Chunks.Object}, make([][]any, len(m.Shards))
+func (l *Lease) PublishPlan(ctx context.Context, reference ref.Ref, m *planformat.Manifest, projections []ref.Digest) error {
+	roots, rows := []ref.Ref{reference, m.Configuration, m.Chunks.Object}, make([][]any, len(m.Shards))
 	for i, shard := range m.Shards {
 		rows[i] = []any{l.ID, shard.Shard, shard.Cases, shard.Chunks, shard.Hash, projections[i].String()}
 		if shard.Gates.First != nil {
@@ -95,7 +95,7 @@ func (l *Lease) PublishPlan(ctx context.Context, ref blob.Ref, m *planformat.Man
 		}
 		err := tx.change(l.String()+" cannot be published: not all of its chunks are acknowledged",
 			`UPDATE run_plans SET status = 'ready', manifest = $2 WHERE run_id = $1 AND status = 'preparing' AND chunk_cursor = $3`,
-			l.ID, asJSON(ref), m.ChunkCount)
+			l.ID, asJSON(reference), m.ChunkCount)
 		if err != nil {
 			return err
 		}

@@ -5,7 +5,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/datasetformat"
 	"bobr/lib/fault"
@@ -30,9 +30,9 @@ var uploads = &ledger{
 // Content is what an upload stores and where. Uploads of equal Content can stand in for each other.
 type Content struct {
 	dataset.Identity
-	Alias   string       `json:"storage_alias"`
-	Binding blob.Binding `json:"-"`
-	Limits  blob.Limits  `json:"-"`
+	Alias   string      `json:"storage_alias"`
+	Binding ref.Binding `json:"-"`
+	Limits  ref.Limits  `json:"-"`
 }
 
 // Differs names the first way in which other is not the same content, or returns "".
@@ -52,7 +52,7 @@ func (c Content) Differs(other Content) string {
 type Entry struct {
 	ID uuid.UUID `json:"id"`
 	Content
-	Manifest blob.Ref `json:"manifest,omitzero"`
+	Manifest ref.Ref `json:"manifest,omitzero"`
 }
 
 // UploadStatus is a step in the life of an upload. The last three are final.
@@ -172,28 +172,28 @@ func (u Upload) Require(content Content) error {
 
 // PublishDataset makes an upload a catalog entry, gives it name unless that is "",
 // and ends the lease. It returns the dataset that name meant before, if any.
-func (l *Lease) PublishDataset(ctx context.Context, ref blob.Ref, manifest *datasetformat.Manifest, name string) (upload Upload, previous uuid.UUID, err error) {
+func (l *Lease) PublishDataset(ctx context.Context, reference ref.Ref, manifest *datasetformat.Manifest, name string) (upload Upload, previous uuid.UUID, err error) {
 	err = l.last(ctx, "publish dataset", func(tx *tx) error {
-		if err := l.publishable(tx, ref, manifest.SourceFields, manifest.Batches.Object); err != nil {
+		if err := l.publishable(tx, reference, manifest.SourceFields, manifest.Batches.Object); err != nil {
 			return err
 		}
 		if upload, err = tx.upload(l.ID); err != nil {
 			return err
 		}
-		claimed := Content{manifest.Identity, ref.Alias, upload.Binding, upload.Limits}
+		claimed := Content{manifest.Identity, reference.Alias, upload.Binding, upload.Limits}
 		if upload.Status != Finalizing || upload.Differs(claimed) != "" || manifest.BatchLimits != upload.Limits.Batch {
 			return fault.Conflict.Errorf("%s cannot be published: its manifest does not describe what is acknowledged", l)
 		}
 		if _, err := tx.exec(`INSERT INTO dataset_catalog
 			(id, storage_alias, binding_hash, dataset_hash, dataset_version_id, limits, manifest, created_at)
 			SELECT id, storage_alias, binding_hash, dataset_hash, $2, limits, $3, {now} FROM dataset_uploads WHERE id = $1`,
-			l.ID, upload.VersionID.String(), asJSON(ref)); err != nil {
+			l.ID, upload.VersionID.String(), asJSON(reference)); err != nil {
 			return err
 		}
 		if _, err := tx.exec(`UPDATE dataset_uploads SET status = 'finalized', damaged = FALSE WHERE id = $1`, l.ID); err != nil {
 			return err
 		}
-		upload.Status, upload.Manifest, upload.Damaged, upload.LeasedUntil, upload.ExpiresAt = Finalized, ref, false, 0, 0
+		upload.Status, upload.Manifest, upload.Damaged, upload.LeasedUntil, upload.ExpiresAt = Finalized, reference, false, 0, 0
 		previous, err = tx.name(upload.Entry, name)
 		return err
 	})

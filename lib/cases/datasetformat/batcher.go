@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/dataset"
 	"bobr/lib/fault"
 )
@@ -26,7 +26,7 @@ func appendHeader(dst []byte, datasetID uuid.UUID, r Range) []byte {
 	dst = dataset.AppendUUID(append(dst, `{"dataset_id":"`...), datasetID)
 	dst = strconv.AppendInt(append(dst, `","ordinal_end":`...), int64(r.End), 10)
 	dst = strconv.AppendInt(append(dst, `,"ordinal_start":`...), int64(r.Start), 10)
-	return append(dst, `,"schema":"`+blob.CaseBatch+"\"}\n"...)
+	return append(dst, `,"schema":"`+ref.CaseBatch+"\"}\n"...)
 }
 
 // appendRecordStart appends what precedes a record's source.
@@ -38,7 +38,7 @@ func appendRecordStart(dst []byte, hash *dataset.CaseHash, ordinal int) []byte {
 // Batcher packs a dataset's cases into batches, greedily and in order.
 type Batcher struct {
 	datasetID uuid.UUID
-	limits    blob.BatchLimits
+	limits    ref.BatchLimits
 	emit      func(Range, []byte) error
 
 	open       Range
@@ -47,7 +47,7 @@ type Batcher struct {
 }
 
 // NewBatcher returns a Batcher that hands each batch to emit. The bytes are valid during the call.
-func NewBatcher(datasetID uuid.UUID, limits blob.BatchLimits, emit func(Range, []byte) error) *Batcher {
+func NewBatcher(datasetID uuid.UUID, limits ref.BatchLimits, emit func(Range, []byte) error) *Batcher {
 	base := len(appendHeader(nil, datasetID, Range{})) - 2
 	return &Batcher{datasetID: datasetID, limits: limits, emit: emit, buffer: make([]byte, headerRoom), headerBase: base}
 }

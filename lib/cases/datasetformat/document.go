@@ -3,14 +3,14 @@ package datasetformat
 import (
 	"bytes"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
 )
 
 // Decode reads a metadata object into document, a struct with a "schema" member.
 // It accepts only canonical JSON of that schema with exactly the struct's members.
-func Decode(object *blob.Verified, schema blob.Schema, document any) error {
+func Decode(object *ref.Verified, schema ref.Schema, document any) error {
 	value, err := canon.Parse(object.Bytes())
 	if err != nil || object.Ref().Schema != schema || value.Get("schema").Text() != string(schema) {
 		return notCanonical(object.Ref(), schema)
@@ -28,18 +28,18 @@ func Decode(object *blob.Verified, schema blob.Schema, document any) error {
 type sourceFields struct {
 	CasesPresent bool        `json:"cases_present"`
 	Fields       canon.Value `json:"fields"`
-	Schema       blob.Schema `json:"schema"`
+	Schema       ref.Schema  `json:"schema"`
 }
 
 // EncodeFields returns the object that keeps a dataset's top-level fields.
 func EncodeFields(fields dataset.Fields) []byte {
-	return canon.MustMarshal(sourceFields{true, fields.Text, blob.SourceFields})
+	return canon.MustMarshal(sourceFields{true, fields.Text, ref.SourceFields})
 }
 
 // DecodeFields reads and validates that object.
-func DecodeFields(object *blob.Verified) (dataset.Fields, error) {
+func DecodeFields(object *ref.Verified) (dataset.Fields, error) {
 	var document sourceFields
-	if err := Decode(object, blob.SourceFields, &document); err != nil {
+	if err := Decode(object, ref.SourceFields, &document); err != nil {
 		return dataset.Fields{}, err
 	}
 	if !document.CasesPresent || document.Fields.Get("cases") != nil {

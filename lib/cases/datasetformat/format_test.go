@@ -11,7 +11,7 @@ import (
 	"github.com/google/uuid"
 	"pgregory.net/rapid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/datasetformat"
@@ -26,8 +26,8 @@ var (
 	datasetID = uuid.MustParse("00000000-0000-4000-8000-00000000000a")
 )
 
-func verified(schema blob.Schema, data []byte) *blob.Verified {
-	return blob.Describe(home.Alias, schema, data, func(blob.Digest) string { return "key" })
+func verified(schema ref.Schema, data []byte) *ref.Verified {
+	return ref.Describe(home.Alias, schema, data, func(ref.Digest) string { return "key" })
 }
 
 func must[T any](value T, err error) T {
@@ -43,7 +43,7 @@ type encodedBatch struct {
 }
 
 // encodeBatches packs cases whose inputs have these lengths.
-func encodeBatches(limits blob.BatchLimits, lengths ...int) (batches []encodedBatch, err error) {
+func encodeBatches(limits ref.BatchLimits, lengths ...int) (batches []encodedBatch, err error) {
 	var block dataset.Block
 	for i, length := range lengths {
 		must(0, block.Add(fmt.Appendf(nil, `{"id":"%032x","task_type":"t","input":"%s%s"}`, i, secret, strings.Repeat("x", length))))
@@ -81,11 +81,11 @@ func rejects(t *testing.T, good []byte, accept func([]byte) error, replacements 
 
 func TestBatchingIsGreedyAndWithinLimits(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		limits := blob.BatchLimits{MaxCases: rapid.IntRange(1, 12).Draw(t, "cases"), MaxBytes: rapid.Int64Range(450, 2500).Draw(t, "bytes")}
+		limits := ref.BatchLimits{MaxCases: rapid.IntRange(1, 12).Draw(t, "cases"), MaxBytes: rapid.Int64Range(450, 2500).Draw(t, "bytes")}
 		lengths := rapid.SliceOfN(rapid.IntRange(0, 100), 1, 120).Draw(t, "lengths")
 		batches, next := must(encodeBatches(limits, lengths...)), 0
 		for i, b := range batches {
-			if err := new(datasetformat.Batch).Load(verified(blob.CaseBatch, b.data), b.Range, datasetID, limits); err != nil || b.Start != next {
+			if err := new(datasetformat.Batch).Load(verified(ref.CaseBatch, b.data), b.Range, datasetID, limits); err != nil || b.Start != next {
 				t.Fatalf("batch %v after %d: %v", b.Range, next, err)
 			}
 			next = b.End
@@ -103,7 +103,7 @@ func TestBatchingIsGreedyAndWithinLimits(t *testing.T) {
 }
 
 func TestCaseFitsABatchOfExactlyItsSize(t *testing.T) {
-	limits := blob.DefaultLimits().Batch
+	limits := ref.DefaultLimits().Batch
 	limits.MaxBytes = int64(len(must(encodeBatches(limits, 50))[0].data))
 	must(encodeBatches(limits, 50))
 	if _, err := encodeBatches(limits, 50, 51); !errors.Is(err, fault.Invalid) {
@@ -113,11 +113,11 @@ func TestCaseFitsABatchOfExactlyItsSize(t *testing.T) {
 
 func loadBatch(data []byte) (*datasetformat.Batch, error) {
 	batch := new(datasetformat.Batch)
-	return batch, batch.Load(verified(blob.CaseBatch, data), datasetformat.Range{End: 2}, datasetID, blob.DefaultLimits().Batch)
+	return batch, batch.Load(verified(ref.CaseBatch, data), datasetformat.Range{End: 2}, datasetID, ref.DefaultLimits().Batch)
 }
 
 func TestBadBatchesGiveNoCase(t *testing.T) {
-	good := must(encodeBatches(blob.DefaultLimits().Batch, 0, 0))[0].data
+	good := must(encodeBatches(ref.DefaultLimits().Batch, 0, 0))[0].data
 	last := string(slices.Collect(bytes.Lines(good))[2])
 	rejects(t, good, func(data []byte) error {
 		batch, err := loadBatch(data)
@@ -134,14 +134,14 @@ func TestBadBatchesGiveNoCase(t *testing.T) {
 }
 
 func FuzzBatch(f *testing.F) {
-	f.Add(must(encodeBatches(blob.DefaultLimits().Batch, 0, 3))[0].data)
+	f.Add(must(encodeBatches(ref.DefaultLimits().Batch, 0, 3))[0].data)
 	f.Fuzz(func(t *testing.T, data []byte) {
 		batch, err := loadBatch(data)
 		if err != nil {
 			return
 		}
 		var again []byte
-		batcher := datasetformat.NewBatcher(datasetID, blob.DefaultLimits().Batch, func(_ datasetformat.Range, data []byte) error { again = data; return nil })
+		batcher := datasetformat.NewBatcher(datasetID, ref.DefaultLimits().Batch, func(_ datasetformat.Range, data []byte) error { again = data; return nil })
 		for i := range batch.Cases {
 			must(0, batcher.Add(&batch.Cases[i]))
 		}
@@ -153,16 +153,16 @@ func FuzzBatch(f *testing.F) {
 }
 
 // buildIndex lists leaves of ten ordinals each, and returns the pages by key.
-func buildIndex(kind datasetformat.IndexKind, leaf blob.Schema, limits blob.Limits, leaves int) (root datasetformat.Descriptor, pages map[string][]byte, err error) {
+func buildIndex(kind datasetformat.IndexKind, leaf ref.Schema, limits ref.Limits, leaves int) (root datasetformat.Descriptor, pages map[string][]byte, err error) {
 	pages = map[string][]byte{}
-	builder := datasetformat.NewIndexBuilder(kind, limits, func(slot datasetformat.Slot, schema blob.Schema, data []byte) (blob.Ref, error) {
-		ref := home.Ref(slot, schema, blob.Sum(data), len(data))
-		pages[ref.Key] = data
-		return ref, nil
+	builder := datasetformat.NewIndexBuilder(kind, limits, func(slot datasetformat.Slot, schema ref.Schema, data []byte) (ref.Ref, error) {
+		reference := home.Ref(slot, schema, ref.Sum(data), len(data))
+		pages[reference.Key] = data
+		return reference, nil
 	})
 	for i := range leaves {
 		slot := datasetformat.Slot{Kind: "leaf", Range: datasetformat.Range{Start: 10 * i, End: 10*i + 10}}
-		if err := builder.Add(slot.Range, home.Ref(slot, leaf, blob.Digest{}, 100)); err != nil {
+		if err := builder.Add(slot.Range, home.Ref(slot, leaf, ref.Digest{}, 100)); err != nil {
 			return root, nil, err
 		}
 	}
@@ -172,14 +172,14 @@ func buildIndex(kind datasetformat.IndexKind, leaf blob.Schema, limits blob.Limi
 
 func TestIndexListsItsLeavesUnderOneRoot(t *testing.T) {
 	rapid.Check(t, func(t *rapid.T) {
-		limits := blob.DefaultLimits()
+		limits := ref.DefaultLimits()
 		limits.PageEntries, limits.PageBytes = rapid.IntRange(2, 9).Draw(t, "entries"), rapid.Int64Range(1000, 3000).Draw(t, "bytes")
 		count := rapid.IntRange(1, 100).Draw(t, "leaves")
-		root, pages, err := buildIndex(datasetformat.RunChunks, blob.RunChunks, limits, count)
+		root, pages, err := buildIndex(datasetformat.RunChunks, ref.RunChunks, limits, count)
 		must(0, err)
 		var leaves func(datasetformat.Descriptor) int
 		leaves = func(from datasetformat.Descriptor) (n int) {
-			page := must(datasetformat.DecodeIndexPage(must(blob.Verify(from.Object, pages[from.Object.Key]))))
+			page := must(datasetformat.DecodeIndexPage(must(ref.Verify(from.Object, pages[from.Object.Key]))))
 			must(0, page.Validate(datasetformat.RunChunks, from, limits))
 			delete(pages, from.Object.Key)
 			if from.Level == 0 {
@@ -201,28 +201,28 @@ func TestIndexListsItsLeavesUnderOneRoot(t *testing.T) {
 }
 
 func TestIndexUsesExactlyItsHeight(t *testing.T) {
-	limits := blob.DefaultLimits()
+	limits := ref.DefaultLimits()
 	limits.PageEntries, limits.IndexHeight = 2, 3
-	if root, _, err := buildIndex(datasetformat.DatasetBatches, blob.CaseBatch, limits, 8); err != nil || root.Level != 2 {
+	if root, _, err := buildIndex(datasetformat.DatasetBatches, ref.CaseBatch, limits, 8); err != nil || root.Level != 2 {
 		t.Errorf("eight leaves gave %+v, %v", root, err)
 	}
-	if _, _, err := buildIndex(datasetformat.DatasetBatches, blob.CaseBatch, limits, 9); !errors.Is(err, fault.Invalid) {
+	if _, _, err := buildIndex(datasetformat.DatasetBatches, ref.CaseBatch, limits, 9); !errors.Is(err, fault.Invalid) {
 		t.Errorf("nine leaves gave %v", err)
 	}
 }
 
 func onePage() []byte {
-	root, pages, err := buildIndex(datasetformat.DatasetBatches, blob.CaseBatch, blob.DefaultLimits(), 2)
+	root, pages, err := buildIndex(datasetformat.DatasetBatches, ref.CaseBatch, ref.DefaultLimits(), 2)
 	return must(pages[root.Object.Key], err)
 }
 
 func loadPage(data []byte) error {
-	object := verified(blob.OrdinalIndex, data)
+	object := verified(ref.OrdinalIndex, data)
 	page, err := datasetformat.DecodeIndexPage(object)
 	if err != nil {
 		return err
 	}
-	return page.Validate(datasetformat.DatasetBatches, datasetformat.Descriptor{Entry: datasetformat.Entry{Object: object.Ref(), End: 20}}, blob.DefaultLimits())
+	return page.Validate(datasetformat.DatasetBatches, datasetformat.Descriptor{Entry: datasetformat.Entry{Object: object.Ref(), End: 20}}, ref.DefaultLimits())
 }
 
 func TestBadIndexPages(t *testing.T) {
@@ -252,20 +252,20 @@ func fuzzCanonical(f *testing.F, seed []byte, load func([]byte) error) {
 func FuzzIndexPage(f *testing.F) { fuzzCanonical(f, onePage(), loadPage) }
 
 func oneManifest() []byte {
-	index := datasetformat.Entry{Object: verified(blob.OrdinalIndex, onePage()).Ref(), End: 20}
+	index := datasetformat.Entry{Object: verified(ref.OrdinalIndex, onePage()).Ref(), End: 20}
 	return (&datasetformat.Manifest{
-		Identity: dataset.Identity{DatasetID: datasetID, CaseCount: 20}, BatchLimits: blob.DefaultLimits().Batch,
-		SourceFields: verified(blob.SourceFields, []byte("{}")).Ref(), Batches: datasetformat.Descriptor{Entry: index},
+		Identity: dataset.Identity{DatasetID: datasetID, CaseCount: 20}, BatchLimits: ref.DefaultLimits().Batch,
+		SourceFields: verified(ref.SourceFields, []byte("{}")).Ref(), Batches: datasetformat.Descriptor{Entry: index},
 	}).Encode()
 }
 
 func loadManifest(data []byte) error {
-	object := verified(blob.DatasetManifest, data)
+	object := verified(ref.DatasetManifest, data)
 	manifest, err := datasetformat.DecodeManifest(object)
 	if err != nil {
 		return err
 	}
-	return manifest.Validate(object.Ref(), blob.DefaultLimits())
+	return manifest.Validate(object.Ref(), ref.DefaultLimits())
 }
 
 func TestBadManifests(t *testing.T) {
@@ -282,7 +282,7 @@ func FuzzManifest(f *testing.F) { fuzzCanonical(f, oneManifest(), loadManifest) 
 func TestBadSourceFields(t *testing.T) {
 	fields := must(dataset.ParseFields(canon.Value(`{"dataset_id":"` + datasetID.String() + `"}`)))
 	rejects(t, datasetformat.EncodeFields(fields), func(data []byte) error {
-		_, err := datasetformat.DecodeFields(verified(blob.SourceFields, data))
+		_, err := datasetformat.DecodeFields(verified(ref.SourceFields, data))
 		return err
 	}, [][2]string{{"true", "false"}, {`{"dataset_id"`, `{"cases":[],"dataset_id"`}, {"dataset_id", "dataset_ie"}, {`"fields":`, `"fields": `}}...)
 }

@@ -5,7 +5,7 @@ import (
 	"encoding/json"
 	"fmt"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 )
 
 // IndexKind says what an ordinal index lists.
@@ -17,18 +17,18 @@ const (
 	RunChunks      IndexKind = "run-chunks"      // ranges count chunks
 )
 
-func (k IndexKind) leaf() blob.Schema {
+func (k IndexKind) leaf() ref.Schema {
 	if k == RunChunks {
-		return blob.RunChunks
+		return ref.RunChunks
 	}
-	return blob.CaseBatch
+	return ref.CaseBatch
 }
 
 // Entry is an object and the ordinals that it covers.
 type Entry struct {
-	Object blob.Ref `json:"object"`
-	End    int      `json:"range_end"`
-	Start  int      `json:"range_start"`
+	Object ref.Ref `json:"object"`
+	End    int     `json:"range_end"`
+	Start  int     `json:"range_start"`
 }
 
 // Range returns the ordinals that the entry covers.
@@ -46,18 +46,18 @@ type Descriptor struct {
 }
 
 // Check requires that d, found in parent, is an index of the ordinals from 0 to count.
-func (d Descriptor) Check(parent blob.Ref, count int, limits blob.Limits) error {
+func (d Descriptor) Check(parent ref.Ref, count int, limits ref.Limits) error {
 	if d.Range() != (Range{0, count}) || !d.Range().Valid() {
 		return Damaged(parent, "its index covers %v, not 0-%d", d.Range(), count)
 	}
 	if d.Level < 0 || d.Level >= limits.IndexHeight {
 		return Damaged(parent, "its index has level %d, but index_height is %d", d.Level, limits.IndexHeight)
 	}
-	return CheckLink(parent, d.Object, blob.OrdinalIndex, limits)
+	return CheckLink(parent, d.Object, ref.OrdinalIndex, limits)
 }
 
 // CheckLink requires that a reference found in parent has that schema, the same owner and an allowed size.
-func CheckLink(parent, child blob.Ref, schema blob.Schema, limits blob.Limits) error {
+func CheckLink(parent, child ref.Ref, schema ref.Schema, limits ref.Limits) error {
 	if child.Schema != schema || child.Alias != parent.Alias {
 		return Damaged(parent, "it refers to %v, which is not a %s of the same storage", child, schema)
 	}
@@ -75,20 +75,20 @@ type IndexPage struct {
 	End     int       `json:"range_end"`
 	Start   int       `json:"range_start"`
 
-	ref blob.Ref
+	ref ref.Ref
 }
 
 func encodeIndexPage(kind IndexKind, level int, covered Range, entries []byte) []byte {
 	return fmt.Appendf(nil, `{"entries":[%s],"kind":%q,"level":%d,"range_end":%d,"range_start":%d,"schema":%q}`,
-		entries, kind, level, covered.End, covered.Start, blob.OrdinalIndex)
+		entries, kind, level, covered.End, covered.Start, ref.OrdinalIndex)
 }
 
 // DecodeIndexPage accepts only the canonical text of exactly a page's members.
-func DecodeIndexPage(object *blob.Verified) (*IndexPage, error) {
+func DecodeIndexPage(object *ref.Verified) (*IndexPage, error) {
 	page := &IndexPage{ref: object.Ref()}
-	if page.ref.Schema != blob.OrdinalIndex || json.Unmarshal(object.Bytes(), page) != nil ||
+	if page.ref.Schema != ref.OrdinalIndex || json.Unmarshal(object.Bytes(), page) != nil ||
 		page.Kind != DatasetBatches && page.Kind != RunChunks {
-		return nil, notCanonical(page.ref, blob.OrdinalIndex)
+		return nil, notCanonical(page.ref, ref.OrdinalIndex)
 	}
 	entries := make([]byte, 0, len(object.Bytes()))
 	for i, entry := range page.Entries {
@@ -98,17 +98,17 @@ func DecodeIndexPage(object *blob.Verified) (*IndexPage, error) {
 		entries = entry.appendJSON(entries)
 	}
 	if !bytes.Equal(encodeIndexPage(page.Kind, page.Level, Range{page.Start, page.End}, entries), object.Bytes()) {
-		return nil, notCanonical(page.ref, blob.OrdinalIndex)
+		return nil, notCanonical(page.ref, ref.OrdinalIndex)
 	}
 	return page, nil
 }
 
-func notCanonical(ref blob.Ref, schema blob.Schema) error {
-	return Damaged(ref, "it is not the canonical JSON of exactly the members of %s", schema)
+func notCanonical(reference ref.Ref, schema ref.Schema) error {
+	return Damaged(reference, "it is not the canonical JSON of exactly the members of %s", schema)
 }
 
 // Validate checks the page against the descriptor that led to it.
-func (p *IndexPage) Validate(kind IndexKind, from Descriptor, limits blob.Limits) error {
+func (p *IndexPage) Validate(kind IndexKind, from Descriptor, limits ref.Limits) error {
 	switch covered := (Range{p.Start, p.End}); {
 	case p.ref != from.Object || p.Kind != kind || p.Level != from.Level || covered != from.Range():
 		return Damaged(p.ref, "it is level %d of %s %v, but its parent lists level %d of %s %v",
@@ -118,7 +118,7 @@ func (p *IndexPage) Validate(kind IndexKind, from Descriptor, limits blob.Limits
 	case len(p.Entries) == 0 || len(p.Entries) > limits.PageEntries:
 		return Damaged(p.ref, "it has %d entries, not 1 to %d", len(p.Entries), limits.PageEntries)
 	}
-	schema, next := blob.OrdinalIndex, p.Start
+	schema, next := ref.OrdinalIndex, p.Start
 	if p.Level == 0 {
 		schema = kind.leaf()
 	}

@@ -1,7 +1,7 @@
 package datasetformat
 
 import (
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
 )
 
@@ -9,7 +9,7 @@ import (
 // open page a level, and puts every page before its parent.
 type IndexBuilder struct {
 	kind   IndexKind
-	limits blob.Limits
+	limits ref.Limits
 	put    Put
 	levels []*indexLevel
 }
@@ -22,12 +22,12 @@ type indexLevel struct {
 }
 
 // NewIndexBuilder returns a builder that hands its pages to put.
-func NewIndexBuilder(kind IndexKind, limits blob.Limits, put Put) *IndexBuilder {
+func NewIndexBuilder(kind IndexKind, limits ref.Limits, put Put) *IndexBuilder {
 	return &IndexBuilder{kind: kind, limits: limits, put: put}
 }
 
 // Add lists the next leaf.
-func (b *IndexBuilder) Add(covered Range, leaf blob.Ref) error {
+func (b *IndexBuilder) Add(covered Range, leaf ref.Ref) error {
 	return b.add(0, Entry{Object: leaf, Start: covered.Start, End: covered.End})
 }
 
@@ -44,13 +44,13 @@ func (b *IndexBuilder) add(level int, entry Entry) error {
 }
 
 func (b *IndexBuilder) emit(level int, covered Range, entries []byte) error {
-	ref, err := b.put(Slot{KindIndex, level, covered}, blob.OrdinalIndex, encodeIndexPage(b.kind, level, covered, entries))
+	reference, err := b.put(Slot{KindIndex, level, covered}, ref.OrdinalIndex, encodeIndexPage(b.kind, level, covered, entries))
 	if err != nil {
 		return err
 	}
 	l := b.levels[level]
 	previous := l.latest
-	l.pages, l.latest = l.pages+1, Entry{Object: ref, Start: covered.Start, End: covered.End}
+	l.pages, l.latest = l.pages+1, Entry{Object: reference, Start: covered.Start, End: covered.End}
 	if l.pages == 1 {
 		return nil
 	}

@@ -1,7 +1,7 @@
 package datasetformat
 
 import (
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
 )
@@ -11,26 +11,26 @@ const identityScheme = "vigilo/dataset-json/v1"
 // Manifest is the root of a stored dataset.
 type Manifest struct {
 	dataset.Identity
-	BatchLimits  blob.BatchLimits `json:"batch_limits"`
-	SourceFields blob.Ref         `json:"source_fields"`
-	Batches      Descriptor       `json:"batches"`
+	BatchLimits  ref.BatchLimits `json:"batch_limits"`
+	SourceFields ref.Ref         `json:"source_fields"`
+	Batches      Descriptor      `json:"batches"`
 }
 
 type manifestDocument struct {
 	Manifest
-	IdentityScheme string      `json:"identity_scheme"`
-	Schema         blob.Schema `json:"schema"`
+	IdentityScheme string     `json:"identity_scheme"`
+	Schema         ref.Schema `json:"schema"`
 }
 
 // Encode returns the manifest's stored bytes.
 func (m *Manifest) Encode() []byte {
-	return canon.MustMarshal(manifestDocument{*m, identityScheme, blob.DatasetManifest})
+	return canon.MustMarshal(manifestDocument{*m, identityScheme, ref.DatasetManifest})
 }
 
 // DecodeManifest accepts only the canonical text of exactly a manifest's members.
-func DecodeManifest(object *blob.Verified) (*Manifest, error) {
+func DecodeManifest(object *ref.Verified) (*Manifest, error) {
 	var document manifestDocument
-	if err := Decode(object, blob.DatasetManifest, &document); err != nil {
+	if err := Decode(object, ref.DatasetManifest, &document); err != nil {
 		return nil, err
 	}
 	if document.IdentityScheme != identityScheme {
@@ -40,14 +40,14 @@ func DecodeManifest(object *blob.Verified) (*Manifest, error) {
 }
 
 // Validate checks a manifest, stored at ref, against a reader's limits.
-func (m *Manifest) Validate(ref blob.Ref, limits blob.Limits) error {
+func (m *Manifest) Validate(reference ref.Ref, limits ref.Limits) error {
 	own := limits
 	own.Batch = m.BatchLimits
 	if own.Check() != nil || own.Batch.MaxBytes > limits.Batch.MaxBytes || own.Batch.MaxCases > limits.Batch.MaxCases {
-		return Damaged(ref, "its batch_limits are not within %d bytes and %d cases", limits.Batch.MaxBytes, limits.Batch.MaxCases)
+		return Damaged(reference, "its batch_limits are not within %d bytes and %d cases", limits.Batch.MaxBytes, limits.Batch.MaxCases)
 	}
-	if err := CheckLink(ref, m.SourceFields, blob.SourceFields, limits); err != nil {
+	if err := CheckLink(reference, m.SourceFields, ref.SourceFields, limits); err != nil {
 		return err
 	}
-	return m.Batches.Check(ref, m.CaseCount, limits)
+	return m.Batches.Check(reference, m.CaseCount, limits)
 }

@@ -1,7 +1,7 @@
 package datasetformat
 
 import (
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
 )
 
@@ -10,7 +10,7 @@ const pageOverhead = 256
 
 // Pager cuts a sequence of entries into pages greedily, by count and by size.
 type Pager struct {
-	Limits blob.Limits
+	Limits ref.Limits
 	// Emit receives each full page: the range that it covers, and its entries
 	// joined by commas, which are valid during the call.
 	Emit func(covered Range, entries []byte) error

@@ -7,7 +7,7 @@ import (
 	"fmt"
 	"math"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
 )
 
@@ -54,17 +54,17 @@ type Home struct {
 
 // Ref returns the reference of content in a slot. Its key depends on nothing
 // else, so a resumed publication makes the same keys again.
-func (h Home) Ref(slot Slot, schema blob.Schema, digest blob.Digest, size int) blob.Ref {
+func (h Home) Ref(slot Slot, schema ref.Schema, digest ref.Digest, size int) ref.Ref {
 	key := fmt.Sprintf("%s/%s/%d/%v/%v", h.Prefix, slot.Kind, slot.Level, slot.Range, digest)
-	return blob.Ref{Alias: h.Alias, Key: key, Schema: schema, Digest: digest, Size: int64(size)}
+	return ref.Ref{Alias: h.Alias, Key: key, Schema: schema, Digest: digest, Size: int64(size)}
 }
 
 // Put gives content a slot and returns its reference. It owns data from then on.
-type Put func(slot Slot, schema blob.Schema, data []byte) (blob.Ref, error)
+type Put func(slot Slot, schema ref.Schema, data []byte) (ref.Ref, error)
 
 // Damaged reports an object that matches its digest but breaks the format.
 // The reason must quote no case.
-func Damaged(ref blob.Ref, reason string, args ...any) error {
-	return fault.Corrupt.Errorf("%v is not valid: %w", ref, fmt.Errorf(reason, args...)).
+func Damaged(reference ref.Ref, reason string, args ...any) error {
+	return fault.Corrupt.Errorf("%v is not valid: %w", reference, fmt.Errorf(reason, args...)).
 		WithHint("upload the dataset again")
 }

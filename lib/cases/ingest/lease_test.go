@@ -12,7 +12,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/datasetformat"
@@ -152,7 +152,7 @@ func TestCleanupGoesOnPastItsFirstPage(t *testing.T) {
 		recorded := make([]catalog.Object, publish.MaxCleanupLimit)
 		for i := range recorded {
 			slot := datasetformat.Slot{Kind: datasetformat.KindBatch, Range: datasetformat.Range{Start: 100 + i, End: 101 + i}}
-			recorded[i] = catalog.Object{Slot: slot, Ref: home.Ref(slot, blob.CaseBatch, blob.Digest{}, 1)}
+			recorded[i] = catalog.Object{Slot: slot, Ref: home.Ref(slot, ref.CaseBatch, ref.Digest{}, 1)}
 		}
 		if err := lease.Checkpoint(ctx, nil, recorded); err != nil {
 			t.Fatal(err)

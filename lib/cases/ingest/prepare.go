@@ -13,6 +13,7 @@ import (
 	"github.com/google/uuid"
 
 	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/scratch"
@@ -28,7 +29,7 @@ type Prepared struct {
 	Fields   dataset.Fields
 	Identity dataset.Identity
 
-	limits     blob.Limits
+	limits     ref.Limits
 	batches    *scratch.File // one after another
 	directory  *scratch.File // a spooledBatch for each, since their number has no bound
 	batchCount int
@@ -37,12 +38,12 @@ type Prepared struct {
 // spooledBatch is an entry of the directory.
 type spooledBatch struct {
 	End, Size int32
-	Digest    blob.Digest
+	Digest    ref.Digest
 }
 
 // WithBatchBytes returns limits for batches of that size, keeping fewer of them in memory if they are large.
-func WithBatchBytes(limits blob.Limits, size int64) blob.Limits {
-	defaults := blob.DefaultLimits()
+func WithBatchBytes(limits ref.Limits, size int64) ref.Limits {
+	defaults := ref.DefaultLimits()
 	limits.Batch.MaxBytes = size
 	limits.ResidentBatchBytes = max(defaults.ResidentBatchBytes, size)
 	limits.ResidentBatches = int(min(int64(defaults.ResidentBatches), limits.ResidentBatchBytes/max(1, size)))
@@ -51,7 +52,7 @@ func WithBatchBytes(limits blob.Limits, size int64) blob.Limits {
 
 // Prepare reads all of source. It finds every fault that the input can have, for
 // that owner, and writes only temporary files. Close the result.
-func Prepare(ctx context.Context, source *dataset.Source, owner *blob.Owner, limits blob.Limits) (_ *Prepared, err error) {
+func Prepare(ctx context.Context, source *dataset.Source, owner *blob.Owner, limits ref.Limits) (_ *Prepared, err error) {
 	if err := limits.Check(); err != nil {
 		return nil, err
 	}
@@ -84,7 +85,7 @@ func (p *Prepared) spool(ctx context.Context, source *dataset.Source) (err error
 		if _, err := batches.Write(batch); err != nil {
 			return err
 		}
-		return binary.Write(directory, binary.NativeEndian, spooledBatch{int32(covered.End), int32(len(batch)), blob.Sum(batch)})
+		return binary.Write(directory, binary.NativeEndian, spooledBatch{int32(covered.End), int32(len(batch)), ref.Sum(batch)})
 	})
 	p.Identity, err = source.Scan(ctx, func(block *dataset.Block) error {
 		for i := range block.Cases {
@@ -107,11 +108,11 @@ func (p *Prepared) spool(ctx context.Context, source *dataset.Source) (err error
 // so that an index or a manifest that cannot fit is found before the first write.
 func (p *Prepared) rehearse(alias string) error {
 	home := datasetformat.Home{Alias: alias, Prefix: keyPrefix(uuid.Nil)}
-	_, _, err := p.putMetadata(home, func(slot datasetformat.Slot, schema blob.Schema, data []byte) (blob.Ref, error) {
+	_, _, err := p.putMetadata(home, func(slot datasetformat.Slot, schema ref.Schema, data []byte) (ref.Ref, error) {
 		if limit := p.limits.Cap(schema); int64(len(data)) > limit {
-			return blob.Ref{}, fault.Invalid.Errorf("its %s object would have %d bytes, but the limit is %d", slot.Kind, len(data), limit)
+			return ref.Ref{}, fault.Invalid.Errorf("its %s object would have %d bytes, but the limit is %d", slot.Kind, len(data), limit)
 		}
-		return home.Ref(slot, schema, blob.Digest{}, len(data)), nil
+		return home.Ref(slot, schema, ref.Digest{}, len(data)), nil
 	})
 	return err
 }
@@ -119,7 +120,7 @@ func (p *Prepared) rehearse(alias string) error {
 func keyPrefix(id uuid.UUID) string { return "uploads/" + id.String() }
 
 // eachBatch calls visit with every batch's slot, its reference under home and its place in the spool.
-func (p *Prepared) eachBatch(home datasetformat.Home, visit func(slot datasetformat.Slot, ref blob.Ref, offset int64) error) error {
+func (p *Prepared) eachBatch(home datasetformat.Home, visit func(slot datasetformat.Slot, reference ref.Ref, offset int64) error) error {
 	directory := bufio.NewReader(p.directory.Reader())
 	slot, offset := datasetformat.Slot{Kind: datasetformat.KindBatch}, int64(0)
 	for range p.batchCount {
@@ -128,7 +129,7 @@ func (p *Prepared) eachBatch(home datasetformat.Home, visit func(slot datasetfor
 			return err
 		}
 		slot.Range = datasetformat.Range{Start: slot.End, End: int(batch.End)}
-		if err := visit(slot, home.Ref(slot, blob.CaseBatch, batch.Digest, int(batch.Size)), offset); err != nil {
+		if err := visit(slot, home.Ref(slot, ref.CaseBatch, batch.Digest, int(batch.Size)), offset); err != nil {
 			return err
 		}
 		offset += int64(batch.Size)
@@ -137,22 +138,24 @@ func (p *Prepared) eachBatch(home datasetformat.Home, visit func(slot datasetfor
 }
 
 // putMetadata puts the source fields, the index and the manifest, each before what refers to it.
-func (p *Prepared) putMetadata(home datasetformat.Home, put datasetformat.Put) (ref blob.Ref, manifest *datasetformat.Manifest, err error) {
+func (p *Prepared) putMetadata(home datasetformat.Home, put datasetformat.Put) (reference ref.Ref, manifest *datasetformat.Manifest, err error) {
 	manifest = &datasetformat.Manifest{Identity: p.Identity, BatchLimits: p.limits.Batch}
 	slot := datasetformat.Slot{Kind: datasetformat.KindSource, Range: datasetformat.Range{End: 1}}
-	if manifest.SourceFields, err = put(slot, blob.SourceFields, datasetformat.EncodeFields(p.Fields)); err != nil {
-		return ref, nil, err
+	if manifest.SourceFields, err = put(slot, ref.SourceFields, datasetformat.EncodeFields(p.Fields)); err != nil {
+		return reference, nil, err
 	}
 	index := datasetformat.NewIndexBuilder(datasetformat.DatasetBatches, p.limits, put)
-	if err := p.eachBatch(home, func(slot datasetformat.Slot, ref blob.Ref, _ int64) error { return index.Add(slot.Range, ref) }); err != nil {
-		return ref, nil, err
+	if err := p.eachBatch(home, func(slot datasetformat.Slot, reference ref.Ref, _ int64) error {
+		return index.Add(slot.Range, reference)
+	}); err != nil {
+		return reference, nil, err
 	}
 	if manifest.Batches, err = index.Finish(); err != nil {
-		return ref, nil, err
+		return reference, nil, err
 	}
 	slot = datasetformat.Slot{Kind: datasetformat.KindManifest, Range: datasetformat.Range{End: p.Identity.CaseCount}}
-	ref, err = put(slot, blob.DatasetManifest, manifest.Encode())
-	return ref, manifest, err
+	reference, err = put(slot, ref.DatasetManifest, manifest.Encode())
+	return reference, manifest, err
 }
 
 // Close discards the temporary files.

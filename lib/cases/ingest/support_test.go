@@ -10,6 +10,7 @@ import (
 	"github.com/google/uuid"
 
 	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/ingest"
@@ -20,8 +21,8 @@ import (
 )
 
 // smallLimits make many objects and a tall index of few cases.
-func smallLimits() blob.Limits {
-	limits := blob.DefaultLimits()
+func smallLimits() ref.Limits {
+	limits := ref.DefaultLimits()
 	limits.Batch.MaxCases, limits.PageEntries = 2, 3
 	return limits
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/google/uuid"
 
 	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/publish"
@@ -138,7 +139,7 @@ func (u *uploader) store(ctx context.Context, id uuid.UUID) (upload catalog.Uplo
 		return upload, naming(id, err)
 	}
 	defer lease.Release(ctx)
-	ref, manifest, err := u.send(ctx, lease)
+	reference, manifest, err := u.send(ctx, lease)
 	if errors.Is(err, publish.ErrDamaged) {
 		markDamaged(ctx, u.Catalog, id, true)
 		err = fault.KindOf(err).Errorf("%w", err).WithHint("run bobr-ingest abort %s, then upload the file again without that id", id)
@@ -146,7 +147,7 @@ func (u *uploader) store(ctx context.Context, id uuid.UUID) (upload catalog.Uplo
 	if err != nil {
 		return upload, naming(id, err)
 	}
-	upload, previous, err := lease.PublishDataset(ctx, ref, manifest, u.Name)
+	upload, previous, err := lease.PublishDataset(ctx, reference, manifest, u.Name)
 	if err == nil {
 		u.announce(ctx, previous, id)
 	}
@@ -154,10 +155,10 @@ func (u *uploader) store(ctx context.Context, id uuid.UUID) (upload catalog.Uplo
 }
 
 // send returns once every object has been read back under this lease.
-func (u *uploader) send(ctx context.Context, lease *catalog.Lease) (ref blob.Ref, manifest *datasetformat.Manifest, err error) {
+func (u *uploader) send(ctx context.Context, lease *catalog.Lease) (reference ref.Ref, manifest *datasetformat.Manifest, err error) {
 	publisher, err := publish.Start(ctx, lease, u.owner, u.limits, keyPrefix(lease.ID))
 	if err != nil {
-		return ref, nil, err
+		return reference, nil, err
 	}
 	task := observe.Start(ctx, "store", int64(u.Identity.CaseCount), u.batches.Size())
 	defer task.Done()
@@ -167,19 +168,19 @@ func (u *uploader) send(ctx context.Context, lease *catalog.Lease) (ref blob.Ref
 			task.Add(int64(object.Len()), object.Ref.Size)
 		}
 	}
-	err = u.eachBatch(publisher.Home, func(slot datasetformat.Slot, ref blob.Ref, offset int64) error {
-		return publisher.PutFrom(slot, ref, func(data []byte) error {
+	err = u.eachBatch(publisher.Home, func(slot datasetformat.Slot, reference ref.Ref, offset int64) error {
+		return publisher.PutFrom(slot, reference, func(data []byte) error {
 			_, err := u.batches.ReadAt(data, offset)
 			return err
 		})
 	})
 	if err != nil {
-		return ref, nil, err
+		return reference, nil, err
 	}
-	if ref, manifest, err = u.putMetadata(publisher.Home, publisher.Put); err != nil {
-		return ref, nil, err
+	if reference, manifest, err = u.putMetadata(publisher.Home, publisher.Put); err != nil {
+		return reference, nil, err
 	}
-	return ref, manifest, publisher.Flush()
+	return reference, manifest, publisher.Flush()
 }
 
 // naming makes an error begin with the upload's id, which resume and abort need.

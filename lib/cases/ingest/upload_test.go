@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/datasetformat"
@@ -114,7 +115,7 @@ func TestResumeTakesOnlyTheSameDataset(t *testing.T) {
 		changed := []*ingest.Prepared{
 			env.Prepare(bytes.Replace(text, []byte("Q6"), []byte("Q!"), 1), smallLimits()),
 			env.Prepare(bytes.Replace(text, []byte(`"bobr"`), []byte(`"else"`), 1), smallLimits()),
-			env.Prepare(text, blob.DefaultLimits()),
+			env.Prepare(text, ref.DefaultLimits()),
 		}
 		refuse := func() {
 			for _, prepared := range changed {
@@ -213,11 +214,11 @@ func TestWhatCannotFitIsFoundWhilePreparing(t *testing.T) {
 	storage := must(blob.Open(blob.DefaultOptions(nil, t.TempDir())))
 	defer storage.Close()
 	owner := must(storage.Default())
-	for want, tighten := range map[string]func(*blob.Limits){
-		"line 2, column 1: the case needs a batch": func(l *blob.Limits) { l.Batch.MaxBytes = 400 },
-		"more than its 8 levels":                   func(l *blob.Limits) { l.PageEntries = 1 },
-		"page_bytes is 300":                        func(l *blob.Limits) { l.PageBytes = 300 },
-		"its manifest object would have":           func(l *blob.Limits) { l.RootBytes = 256 },
+	for want, tighten := range map[string]func(*ref.Limits){
+		"line 2, column 1: the case needs a batch": func(l *ref.Limits) { l.Batch.MaxBytes = 400 },
+		"more than its 8 levels":                   func(l *ref.Limits) { l.PageEntries = 1 },
+		"page_bytes is 300":                        func(l *ref.Limits) { l.PageBytes = 300 },
+		"its manifest object would have":           func(l *ref.Limits) { l.RootBytes = 256 },
 	} {
 		limits := smallLimits()
 		tighten(&limits)

@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/dataset"
@@ -27,7 +27,7 @@ type ruleVector struct {
 		PageBytes   int64     `json:"page_bytes"`
 	}
 	Identity dataset.Identity
-	Manifest blob.Ref `json:"dataset_manifest"`
+	Manifest ref.Ref `json:"dataset_manifest"`
 	Objects  map[string]int
 }
 
@@ -48,8 +48,8 @@ func TestObjectsMatchTheVectorsByteForByte(t *testing.T) {
 	for _, name := range []string{"250", "250-small", "30000"} {
 		var want ruleVector
 		readJSON(t, "../testdata/rule/expected-"+name+".json", &want)
-		limits := blob.DefaultLimits()
-		limits.Batch = blob.BatchLimits{MaxBytes: want.Parameters.MaxBytes, MaxCases: want.Parameters.MaxCases}
+		limits := ref.DefaultLimits()
+		limits.Batch = ref.BatchLimits{MaxBytes: want.Parameters.MaxBytes, MaxCases: want.Parameters.MaxCases}
 		limits.PageEntries, limits.PageBytes = want.Parameters.PageEntries, want.Parameters.PageBytes
 		t.Run(name, func(t *testing.T) {
 			casetest.Each(t, func(t *testing.T, env *casetest.Env) {
@@ -61,7 +61,7 @@ func TestObjectsMatchTheVectorsByteForByte(t *testing.T) {
 					if !strings.HasPrefix(key, "uploads/") {
 						continue
 					}
-					if data := must(os.ReadFile(env.Path(key))); len(data) != size || blob.Sum(data).String() != filepath.Base(key) {
+					if data := must(os.ReadFile(env.Path(key))); len(data) != size || ref.Sum(data).String() != filepath.Base(key) {
 						t.Errorf("%s holds other bytes", key)
 					}
 				}
@@ -85,7 +85,7 @@ func TestObjectsOfTheReferenceImplementationAreRead(t *testing.T) {
 		t.Fatal(err)
 	}
 	storage := env.OpenStorage()
-	entry := catalog.Entry{Content: catalog.Content{Alias: "development", Limits: blob.DefaultLimits()}}
+	entry := catalog.Entry{Content: catalog.Content{Alias: "development", Limits: ref.DefaultLimits()}}
 	entry.Binding = must(must(storage.Default()).Establish(t.Context(), func(context.Context) (bool, error) { return false, nil }))
 	readJSON(t, filepath.Join(example, "dataset-reference.json"), &entry.Manifest)
 	readJSON(t, filepath.Join(example, "dataset-manifest.json"), &entry.Identity)

@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/observe"
 )
@@ -54,7 +55,7 @@ func Cleanup(ctx context.Context, lease *catalog.Lease, storage *blob.Storage, l
 }
 
 // removePage deletes up to limit keys that follow after. One that cannot be deleted keeps its row for next time.
-func removePage(ctx context.Context, lease *catalog.Lease, owner *blob.Owner, after string, limit int) ([]blob.Ref, error) {
+func removePage(ctx context.Context, lease *catalog.Lease, owner *blob.Owner, after string, limit int) ([]ref.Ref, error) {
 	admitted, cancel := context.WithTimeout(ctx, window)
 	defer cancel()
 	refs, err := lease.Uncleaned(ctx, after, limit)
@@ -63,18 +64,18 @@ func removePage(ctx context.Context, lease *catalog.Lease, owner *blob.Owner, af
 	}
 	var group errgroup.Group
 	group.SetLimit(owner.Concurrency())
-	removed := make([]blob.Ref, len(refs))
-	for i, ref := range refs {
+	removed := make([]ref.Ref, len(refs))
+	for i, reference := range refs {
 		group.Go(func() error {
-			err := owner.Remove(admitted, ref)
+			err := owner.Remove(admitted, reference)
 			if err == nil {
-				removed[i] = ref
+				removed[i] = reference
 			}
 			return err
 		})
 	}
 	failure := group.Wait()
-	removed = slices.DeleteFunc(removed, func(ref blob.Ref) bool { return ref.Key == "" })
+	removed = slices.DeleteFunc(removed, func(reference ref.Ref) bool { return reference.Key == "" })
 	if err := lease.MarkCleaned(ctx, removed...); err != nil {
 		return nil, err
 	}

@@ -11,6 +11,7 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/datasetformat"
 )
@@ -39,7 +40,7 @@ type Publisher struct {
 	cancel context.CancelCauseFunc
 	lease  *catalog.Lease
 	owner  *blob.Owner
-	limits blob.Limits
+	limits ref.Limits
 
 	open       []*file // the next group
 	openBytes  int64
@@ -50,7 +51,7 @@ type Publisher struct {
 }
 
 // Start checks that owner is the lease's storage and probes it. Keys begin with prefix.
-func Start(ctx context.Context, lease *catalog.Lease, owner *blob.Owner, limits blob.Limits, prefix string) (*Publisher, error) {
+func Start(ctx context.Context, lease *catalog.Lease, owner *blob.Owner, limits ref.Limits, prefix string) (*Publisher, error) {
 	if err := connect(ctx, lease, owner); err != nil {
 		return nil, err
 	}
@@ -70,14 +71,14 @@ func connect(ctx context.Context, lease *catalog.Lease, owner *blob.Owner) error
 }
 
 // Put queues content and returns the reference that it will have. It is a format.Put.
-func (p *Publisher) Put(slot datasetformat.Slot, schema blob.Schema, data []byte) (blob.Ref, error) {
-	ref := p.Ref(slot, schema, blob.Sum(data), len(data))
-	return ref, p.add(&file{Object: catalog.Object{Slot: slot, Ref: ref}, data: data})
+func (p *Publisher) Put(slot datasetformat.Slot, schema ref.Schema, data []byte) (ref.Ref, error) {
+	reference := p.Ref(slot, schema, ref.Sum(data), len(data))
+	return reference, p.add(&file{Object: catalog.Object{Slot: slot, Ref: reference}, data: data})
 }
 
 // PutFrom queues content that load fills in when its turn comes, on another goroutine.
-func (p *Publisher) PutFrom(slot datasetformat.Slot, ref blob.Ref, load func([]byte) error) error {
-	return p.add(&file{Object: catalog.Object{Slot: slot, Ref: ref}, load: load})
+func (p *Publisher) PutFrom(slot datasetformat.Slot, reference ref.Ref, load func([]byte) error) error {
+	return p.add(&file{Object: catalog.Object{Slot: slot, Ref: reference}, load: load})
 }
 
 func (p *Publisher) add(f *file) error {

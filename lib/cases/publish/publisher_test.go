@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/ingest"
 	"bobr/lib/objstore/faulty"
@@ -15,7 +16,7 @@ import (
 
 // On a link so slow that a group outlasts its window, the rest of the group waits for a new fence.
 func TestNoTransferStartsLongAfterItsFence(t *testing.T) {
-	env, limits := casetest.Embedded(t), blob.DefaultLimits()
+	env, limits := casetest.Embedded(t), ref.DefaultLimits()
 	limits.Batch.MaxCases = 1
 	prepared := env.Prepare(casetest.Rule(200), limits)
 	synctest.Test(t, func(t *testing.T) {

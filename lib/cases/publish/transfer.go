@@ -10,7 +10,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/datasetformat"
 	"bobr/lib/fault"
@@ -142,7 +142,7 @@ func (p *Publisher) create(ctx context.Context, f *file) error {
 			return err
 		}
 	}
-	object, err := blob.Verify(f.Ref, data)
+	object, err := ref.Verify(f.Ref, data)
 	if err != nil {
 		return fault.Local.Errorf("a scratch file changed while in use: %w", err).WithHint("check the disk of TMPDIR, then run the same command again")
 	}

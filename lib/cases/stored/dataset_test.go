@@ -11,6 +11,7 @@ import (
 	"github.com/google/uuid"
 
 	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/datasetformat"
@@ -43,10 +44,10 @@ func readAll(ctx context.Context, storage *blob.Storage, entry catalog.Entry) er
 func TestPartsOfAnotherDatasetAreFoundOut(t *testing.T) {
 	env := casetest.Embedded(t)
 	storage := env.OpenStorage()
-	entry := env.Upload(casetest.Rule(5), blob.DefaultLimits(), uuid.Nil)
+	entry := env.Upload(casetest.Rule(5), ref.DefaultLimits(), uuid.Nil)
 	edited := func(old, replacement string) *datasetformat.Manifest {
 		text := bytes.Replace(casetest.Rule(5), []byte(old), []byte(replacement), 1)
-		return open(t, storage, env.Upload(text, blob.DefaultLimits(), uuid.Nil)).Manifest
+		return open(t, storage, env.Upload(text, ref.DefaultLimits(), uuid.Nil)).Manifest
 	}
 	for name, forge := range map[string]func(*datasetformat.Manifest){
 		"nothing":    func(*datasetformat.Manifest) {},
@@ -58,7 +59,7 @@ func TestPartsOfAnotherDatasetAreFoundOut(t *testing.T) {
 	} {
 		manifest, forged := open(t, storage, entry).Manifest, entry
 		forge(manifest)
-		forged.Manifest = blob.Describe(casetest.Alias, blob.DatasetManifest, manifest.Encode(), blob.Digest.String).Ref()
+		forged.Manifest = ref.Describe(casetest.Alias, ref.DatasetManifest, manifest.Encode(), ref.Digest.String).Ref()
 		if err := os.WriteFile(env.Path(forged.Manifest.Key), manifest.Encode(), 0o644); err != nil {
 			t.Fatal(err)
 		}
@@ -69,15 +70,15 @@ func TestPartsOfAnotherDatasetAreFoundOut(t *testing.T) {
 }
 
 func TestScanStopsWithItsVisitorAndReturnsItsMemory(t *testing.T) {
-	env, limits := casetest.Embedded(t), blob.DefaultLimits()
+	env, limits := casetest.Embedded(t), ref.DefaultLimits()
 	limits.Batch.MaxCases = 1
 	entry := env.Upload(casetest.Rule(100), limits, uuid.Nil)
 	// A batch that was never closed would soon leave no room in so small a spool.
 	d := open(t, env.OpenStorage(func(o *blob.Options) { o.SpoolBytes, o.Concurrency = 64<<10, 8 }), entry)
 	var reads atomic.Int32
-	d.ReadBatch = func(ctx context.Context, ref blob.Ref, limits blob.Limits) (*blob.Verified, error) {
+	d.ReadBatch = func(ctx context.Context, reference ref.Ref, limits ref.Limits) (*ref.Verified, error) {
 		reads.Add(1)
-		return d.Owner.Read(ctx, ref, limits)
+		return d.Owner.Read(ctx, reference, limits)
 	}
 	enough := errors.New("enough")
 	for stop := range 80 {

@@ -4,18 +4,18 @@ import (
 	"context"
 	"sync"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/datasetformat"
 )
 
 // Read fetches a verified object. An owner's Read and ReadCached are both one.
-type Read func(context.Context, blob.Ref, blob.Limits) (*blob.Verified, error)
+type Read func(context.Context, ref.Ref, ref.Limits) (*ref.Verified, error)
 
 // Index reads an ordinal index of either kind. It is safe for concurrent use.
 type Index struct {
 	Kind   datasetformat.IndexKind
 	Root   datasetformat.Descriptor
-	Limits blob.Limits
+	Limits ref.Limits
 	Read   Read
 
 	// latest is the last page of each level, already validated: neighbouring ranges share most of their path.

@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/datasetformat"
 )
 
@@ -22,7 +22,7 @@ func (d *Dataset) Scan(ctx context.Context, within datasetformat.Range, visit fu
 // fetch is one batch on its way.
 type fetch struct {
 	entry   datasetformat.Entry
-	object  *blob.Verified
+	object  *ref.Verified
 	err     error
 	fetched chan struct{}
 	// previous and delivered are closed when the batch before, and this one, have had their turn.

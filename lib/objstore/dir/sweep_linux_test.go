@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/testkit"
 	"bobr/lib/testkit/sweep"
 )
@@ -30,7 +30,7 @@ func TestUploadSurvivesAFaultAtAnyStep(t *testing.T) {
 				return nil
 			}
 			// A key ends in its object's digest.
-			if data, _ := os.ReadFile(path); string(data) != "probe-a" && !strings.Contains(entry.Name(), blob.Sum(data).String()) {
+			if data, _ := os.ReadFile(path); string(data) != "probe-a" && !strings.Contains(entry.Name(), ref.Sum(data).String()) {
 				t.Errorf("%s holds %q", path, data)
 			}
 			return nil

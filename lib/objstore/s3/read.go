@@ -13,6 +13,7 @@ import (
 	"github.com/aws/smithy-go/middleware"
 
 	"bobr/lib/objstore"
+	"bobr/lib/objstore/objkey"
 )
 
 // Get implements objstore.Store.
@@ -69,7 +70,7 @@ func (s *Store) List(ctx context.Context, prefix string) iter.Seq2[objstore.Entr
 			for _, item := range page.Contents {
 				key := strings.TrimPrefix(aws.ToString(item.Key), s.fullKey(""))
 				entry := objstore.Entry{Key: key, Size: aws.ToInt64(item.Size), Modified: aws.ToTime(item.LastModified), Now: now}
-				if objstore.CheckKey(key) == nil && !yield(entry, nil) { // such as a console's folder markers
+				if objkey.Check(key) == nil && !yield(entry, nil) { // such as a console's folder markers
 					return
 				}
 			}

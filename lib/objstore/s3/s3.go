@@ -20,6 +20,7 @@ import (
 	"bobr/lib/fault"
 	"bobr/lib/network"
 	"bobr/lib/objstore"
+	"bobr/lib/objstore/objkey"
 )
 
 // Config says where the objects are. What is left empty comes from the standard
@@ -52,7 +53,7 @@ func (Credentials) String() string { return "<credentials>" }
 func ParseURL(text string) (Config, error) {
 	rest, ok := strings.CutPrefix(text, "s3://")
 	bucket, prefix, _ := strings.Cut(strings.TrimSuffix(rest, "/"), "/")
-	if !ok || !ValidBucket(bucket) || prefix != "" && objstore.CheckKey(prefix) != nil {
+	if !ok || !ValidBucket(bucket) || prefix != "" && objkey.Check(prefix) != nil {
 		return Config{}, fault.Invalid.Errorf("the bucket's URL is not of the form s3://bucket[/prefix]").
 			WithHint("a bucket's name is 1 to 63 of a-z 0-9 . -; credentials and the endpoint come from the AWS configuration")
 	}

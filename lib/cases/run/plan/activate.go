@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/run/planformat"
@@ -79,7 +80,7 @@ func (p *Plan) gateCounts(ctx context.Context) ([][]int64, error) {
 	counts := make([][]int64, len(p.manifest.Shards))
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(p.owner.Concurrency())
-	read := func(ref blob.Ref) (*blob.Verified, error) { return p.owner.Read(ctx, ref, p.Run.Limits) }
+	read := func(reference ref.Ref) (*ref.Verified, error) { return p.owner.Read(ctx, reference, p.Run.Limits) }
 	for i, shard := range p.manifest.Shards {
 		group.Go(func() (err error) {
 			counts[i], err = p.manifest.GateCounts(shard, p.Profile.Scorecard.Gates, p.Run.Limits, read)

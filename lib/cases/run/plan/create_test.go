@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
@@ -64,7 +64,7 @@ func TestRunIDKeepsItsRequest(t *testing.T) {
 			t.Errorf("a repeat gave %+v", again)
 		}
 		for what, change := range map[string]func(*plan.Request){
-			"dataset":    func(r *plan.Request) { r.Dataset = env.Upload(casetest.Rule(249), blob.DefaultLimits(), uuid.Nil) },
+			"dataset":    func(r *plan.Request) { r.Dataset = env.Upload(casetest.Rule(249), ref.DefaultLimits(), uuid.Nil) },
 			"profile":    func(r *plan.Request) { r.Profile = casetest.Request(t, r.Dataset, "").Profile },
 			"name, meta": func(r *plan.Request) { r.ChunkSize = 10 },
 		} {
@@ -200,7 +200,7 @@ func TestDamagedPlanNeverActivates(t *testing.T) {
 
 func TestChunkTooLargeToKeepIsReadAgain(t *testing.T) {
 	env := casetest.Embedded(t)
-	limits := blob.DefaultLimits()
+	limits := ref.DefaultLimits()
 	limits.Batch.MaxBytes, limits.ResidentBatchBytes, limits.ResidentBatches = 4096, 8192, 2
 	run := env.Create(casetest.Request(t, env.Upload(casetest.Rule(250), limits, uuid.Nil), ""))
 	process := env.Start()

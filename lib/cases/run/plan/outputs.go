@@ -6,7 +6,7 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/run/planformat"
 	"bobr/lib/cases/run/result"
@@ -18,7 +18,7 @@ const outputWindow = 120 * time.Second
 // Sealed is a chunk's results, ready for the catalog once its outputs are stored.
 type Sealed struct {
 	Record  *result.Record
-	outputs *blob.Verified
+	outputs *ref.Verified
 }
 
 // Seal encodes the results that a chunk's sheet has so far.
@@ -27,9 +27,9 @@ func (p *Plan) Seal(place planformat.Place, sheet *result.Sheet) Sealed {
 	if outputs == nil {
 		return Sealed{Record: &record}
 	}
-	object := blob.Describe(p.Run.Alias, blob.ChunkOutputs, outputs, func(digest blob.Digest) string {
+	object := ref.Describe(p.Run.Alias, ref.ChunkOutputs, outputs, func(digest ref.Digest) string {
 		slot := datasetformat.Slot{Kind: planformat.KindOutputs, Range: place.Range()}
-		return p.Run.Layout().Home(p.Run.Alias).Ref(slot, blob.ChunkOutputs, digest, len(outputs)).Key
+		return p.Run.Layout().Home(p.Run.Alias).Ref(slot, ref.ChunkOutputs, digest, len(outputs)).Key
 	})
 	record.Outputs = new(object.Ref())
 	return Sealed{&record, object}
@@ -49,7 +49,7 @@ func (s Sealed) Size() (size int) {
 // StoreOutputs records and then writes the outputs of those chunks that have any.
 // If the run has ended, it fails with catalog.ErrClosed.
 func (p *Plan) StoreOutputs(ctx context.Context, chunks ...Sealed) error {
-	var refs []blob.Ref
+	var refs []ref.Ref
 	for _, sealed := range chunks {
 		if sealed.outputs != nil {
 			refs = append(refs, sealed.outputs.Ref())

@@ -7,6 +7,7 @@ import (
 	"sync/atomic"
 
 	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/run/planformat"
@@ -67,8 +68,8 @@ func notReady(run catalog.Run) error {
 	return fault.Missing.Errorf("run %s is %s, and its plan is not ready", run.ID, run.Status).WithHint("run its create command again")
 }
 
-func load[T any](ctx context.Context, p *Plan, ref blob.Ref, decode func(*blob.Verified) (T, error)) (none T, err error) {
-	object, err := p.owner.Read(ctx, ref, p.Run.Limits)
+func load[T any](ctx context.Context, p *Plan, reference ref.Ref, decode func(*ref.Verified) (T, error)) (none T, err error) {
+	object, err := p.owner.Read(ctx, reference, p.Run.Limits)
 	if err != nil {
 		return none, err
 	}

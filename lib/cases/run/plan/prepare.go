@@ -3,7 +3,7 @@ package plan
 import (
 	"context"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/publish"
@@ -24,21 +24,21 @@ func (c *creation) prepare(ctx context.Context, lease *catalog.Lease, run *catal
 	if err != nil {
 		return err
 	}
-	ref, err := publisher.Put(only(datasetformat.KindManifest), blob.RunPlanManifest, manifest.Encode())
+	reference, err := publisher.Put(only(datasetformat.KindManifest), ref.RunPlanManifest, manifest.Encode())
 	if err != nil {
 		return err
 	}
 	if err := publisher.Flush(); err != nil {
 		return err
 	}
-	projections := make([]blob.Digest, len(c.survey.shards))
+	projections := make([]ref.Digest, len(c.survey.shards))
 	for i, shard := range c.survey.shards {
 		projections[i] = shard.projection.Sum()
 	}
-	if err := lease.PublishPlan(ctx, ref, manifest, projections); err != nil {
+	if err := lease.PublishPlan(ctx, reference, manifest, projections); err != nil {
 		return err
 	}
-	run.Manifest, run.ChunkCursor = &ref, run.ChunkCount
+	run.Manifest, run.ChunkCursor = &reference, run.ChunkCount
 	return nil
 }
 
@@ -57,7 +57,7 @@ func (c *creation) putParts(run *catalog.Run, put datasetformat.Put) (m *planfor
 		m.Shards = append(m.Shards, planformat.Shard{Totals: totals, Gates: chain})
 	}
 	configuration := planformat.Configuration{Profile: c.Profile, Dataset: run.Identity, ChunkSize: run.ChunkSize, Executions: c.survey.executions}
-	m.Configuration, err = put(only(planformat.KindConfiguration), blob.RunConfiguration, configuration.Encode())
+	m.Configuration, err = put(only(planformat.KindConfiguration), ref.RunConfiguration, configuration.Encode())
 	return m, err
 }
 

@@ -3,7 +3,7 @@ package plan
 import (
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/run/planformat"
@@ -50,7 +50,7 @@ func (r *Request) run() (run catalog.Run, err error) {
 	if err != nil || size > MaxMetaBytes {
 		return run, fault.Invalid.Errorf("a run's meta is at most %d KiB, and it and the run to reuse must be UTF-8", MaxMetaBytes>>10)
 	}
-	run.Request = blob.Sum(request).String()
+	run.Request = ref.Sum(request).String()
 	if r.Name != "" {
 		run.Name = &r.Name
 	}

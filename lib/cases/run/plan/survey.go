@@ -7,7 +7,7 @@ import (
 	"io"
 	"slices"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/run/planformat"
 	"bobr/lib/cases/run/profile"
@@ -118,9 +118,9 @@ func idleGate(p *profile.Profile, counts [][]int64) string {
 }
 
 // chunkProjections returns a function that gives each chunk's hash in turn.
-func (s *survey) chunkProjections() func() (blob.Digest, error) {
+func (s *survey) chunkProjections() func() (ref.Digest, error) {
 	r := bufio.NewReader(s.projections.Reader())
-	return func() (d blob.Digest, err error) {
+	return func() (d ref.Digest, err error) {
 		_, err = io.ReadFull(r, d[:])
 		return d, err
 	}

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/dataset"
@@ -28,7 +28,7 @@ type vector struct {
 	}
 	Identity dataset.Identity
 	Plan     struct {
-		Manifest blob.Ref
+		Manifest ref.Ref
 		Shards   []struct {
 			Shard      int    `json:"run_shard"`
 			Projection string `json:"case_projection_hash"`
@@ -42,8 +42,8 @@ func upload(t *testing.T, env *casetest.Env, name, profileFile string) (plan.Req
 	t.Helper()
 	var v vector
 	check(t, json.Unmarshal(casetest.Vector(t, "expected-"+name+".json"), &v))
-	limits := blob.DefaultLimits()
-	limits.Batch = blob.BatchLimits{MaxBytes: v.Parameters.MaxBytes, MaxCases: v.Parameters.MaxCases}
+	limits := ref.DefaultLimits()
+	limits.Batch = ref.BatchLimits{MaxBytes: v.Parameters.MaxBytes, MaxCases: v.Parameters.MaxCases}
 	limits.PageEntries, limits.PageBytes = v.Parameters.PageEntries, v.Parameters.PageBytes
 	request := casetest.Request(t, env.Upload(casetest.Rule(v.Identity.CaseCount), limits, v.Parameters.UploadID), profileFile)
 	request.RunID = uuid.NullUUID{UUID: v.Parameters.RunID, Valid: true}
@@ -76,7 +76,7 @@ func TestObjectsMatchTheVectorsByteForByte(t *testing.T) {
 				for key, size := range want.Objects {
 					data, err := os.ReadFile(env.Path(key))
 					check(t, err)
-					if len(data) != size || blob.Sum(data).String() != filepath.Base(key) {
+					if len(data) != size || ref.Sum(data).String() != filepath.Base(key) {
 						t.Errorf("%s holds other bytes", key)
 					}
 				}

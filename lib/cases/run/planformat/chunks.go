@@ -5,7 +5,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/cases/datasetformat"
 )
@@ -30,16 +30,16 @@ type ChunkPage struct {
 }
 
 // PutChunks puts a run's chunk pages and their index. Next gives each chunk's projection hash in turn.
-func PutChunks(l Layout, limits blob.Limits, next func() (blob.Digest, error), put datasetformat.Put) (datasetformat.Descriptor, error) {
+func PutChunks(l Layout, limits ref.Limits, next func() (ref.Digest, error), put datasetformat.Put) (datasetformat.Descriptor, error) {
 	index := datasetformat.NewIndexBuilder(datasetformat.RunChunks, limits, put)
 	pager := datasetformat.Pager{Limits: limits, Emit: func(covered datasetformat.Range, entries []byte) error {
 		page := fmt.Appendf(nil, `{"chunk_index_end":%d,"chunk_index_start":%d,"chunks":[%s],"run_id":"%s","schema":%q}`,
-			covered.End, covered.Start, entries, l.Run, blob.RunChunks)
-		ref, err := put(datasetformat.Slot{Kind: KindChunks, Range: covered}, blob.RunChunks, page)
+			covered.End, covered.Start, entries, l.Run, ref.RunChunks)
+		reference, err := put(datasetformat.Slot{Kind: KindChunks, Range: covered}, ref.RunChunks, page)
 		if err != nil {
 			return err
 		}
-		return index.Add(covered, ref)
+		return index.Add(covered, reference)
 	}}
 	for k := range l.Chunks() {
 		projection, err := next()
@@ -57,12 +57,12 @@ func PutChunks(l Layout, limits blob.Limits, next func() (blob.Digest, error), p
 }
 
 // DecodeChunkPage decodes a page, which must then be validated.
-func DecodeChunkPage(object *blob.Verified) (*ChunkPage, error) {
-	return decode[ChunkPage](object, blob.RunChunks)
+func DecodeChunkPage(object *ref.Verified) (*ChunkPage, error) {
+	return decode[ChunkPage](object, ref.RunChunks)
 }
 
 // Validate checks the page against its index entry, and each chunk against the layout.
-func (p *ChunkPage) Validate(l Layout, from datasetformat.Entry, limits blob.Limits) error {
+func (p *ChunkPage) Validate(l Layout, from datasetformat.Entry, limits ref.Limits) error {
 	if covered := (datasetformat.Range{Start: p.Start, End: p.End}); p.Run != l.Run || covered != from.Range() || p.End > l.Chunks() {
 		return p.damaged("it holds chunks %v of run %s, but its index lists %v of run %s", covered, p.Run, from.Range(), l.Run)
 	}
@@ -70,7 +70,7 @@ func (p *ChunkPage) Validate(l Layout, from datasetformat.Entry, limits blob.Lim
 		return p.damaged("it has %d chunks for the range %v, with page_entries %d", len(p.Chunks), from.Range(), limits.PageEntries)
 	}
 	for i, chunk := range p.Chunks {
-		if _, err := blob.ParseDigest(chunk.Projection); err != nil || chunk.Place != l.Place(p.Start+i) || chunk.ProfileGroup != defaultGroup {
+		if _, err := ref.ParseDigest(chunk.Projection); err != nil || chunk.Place != l.Place(p.Start+i) || chunk.ProfileGroup != defaultGroup {
 			return p.damaged("chunk %d is not the one that the run has there", p.Start+i)
 		}
 	}

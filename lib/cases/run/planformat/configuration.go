@@ -3,7 +3,7 @@ package planformat
 import (
 	"bytes"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/run/profile"
@@ -21,13 +21,13 @@ type ExecutionPlanHash string
 
 // HashesOf returns the hashes of any run of p.
 func HashesOf(p *profile.Profile) Hashes {
-	return Hashes{p.Hash, p.PolicyHash, ExecutionPlanHash(blob.Sum(executionPlan(p)).String())}
+	return Hashes{p.Hash, p.PolicyHash, ExecutionPlanHash(ref.Sum(executionPlan(p)).String())}
 }
 
 func executionPlan(p *profile.Profile) canon.Value {
 	var evaluators []map[string]string
-	for _, ref := range p.Refs() {
-		evaluators = append(evaluators, map[string]string{"evaluator_ref": ref})
+	for _, reference := range p.Refs() {
+		evaluators = append(evaluators, map[string]string{"evaluator_ref": reference})
 	}
 	return canon.MustMarshal(map[string]any{"version": 1, "aggregation_policy_hash": p.PolicyHash, "evaluators": evaluators})
 }
@@ -47,7 +47,7 @@ type configurationDocument struct {
 
 // Encode returns the stored object.
 func (c *Configuration) Encode() []byte {
-	return canon.MustMarshal(configurationDocument{document{Schema: blob.RunConfiguration}, c.snapshot()})
+	return canon.MustMarshal(configurationDocument{document{Schema: ref.RunConfiguration}, c.snapshot()})
 }
 
 func (c *Configuration) snapshot() canon.Value {
@@ -74,8 +74,8 @@ func (c *Configuration) snapshot() canon.Value {
 }
 
 // DecodeConfiguration also validates: every hash and repeated value must recompute.
-func DecodeConfiguration(object *blob.Verified) (*Configuration, error) {
-	doc, err := decode[configurationDocument](object, blob.RunConfiguration)
+func DecodeConfiguration(object *ref.Verified) (*Configuration, error) {
+	doc, err := decode[configurationDocument](object, ref.RunConfiguration)
 	if err != nil {
 		return nil, err
 	}

@@ -1,7 +1,7 @@
 package planformat
 
 import (
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/datasetformat"
 	"bobr/lib/fault"
 )
@@ -10,8 +10,8 @@ const advice = "create a new run"
 
 // document is what every stored object of a plan has.
 type document struct {
-	Schema blob.Schema `json:"schema"`
-	ref    blob.Ref
+	Schema ref.Schema `json:"schema"`
+	ref    ref.Ref
 }
 
 func (d *document) header() *document { return d }
@@ -24,7 +24,7 @@ func (d *document) damaged(reason string, args ...any) error {
 func decode[T any, P interface {
 	*T
 	header() *document
-}](object *blob.Verified, schema blob.Schema) (P, error) {
+}](object *ref.Verified, schema ref.Schema) (P, error) {
 	doc := P(new(T))
 	if err := datasetformat.Decode(object, schema, doc); err != nil {
 		return nil, fault.Corrupt.Errorf("%w", err).WithHint(advice)

@@ -9,7 +9,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/datasetformat"
@@ -20,13 +20,13 @@ import (
 // fixture is a valid plan in memory, with one object of each kind.
 type fixture struct {
 	layout        Layout
-	limits        blob.Limits
+	limits        ref.Limits
 	configuration *Configuration
 	manifest      *Manifest
-	objects       map[blob.Schema][]byte
+	objects       map[ref.Schema][]byte
 }
 
-var schemas = []blob.Schema{blob.RunChunks, blob.GateCounts, blob.RunConfiguration, blob.RunPlanManifest}
+var schemas = []ref.Schema{ref.RunChunks, ref.GateCounts, ref.RunConfiguration, ref.RunPlanManifest}
 
 func newFixture(t testing.TB) *fixture {
 	t.Helper()
@@ -36,39 +36,39 @@ func newFixture(t testing.TB) *fixture {
 		t.Fatal(err)
 	}
 	f := &fixture{
-		layout: Layout{uuid.MustParse("00000000-0000-4000-b000-00000000000a"), 150, 100}, limits: blob.DefaultLimits(),
-		configuration: &Configuration{p, dataset.Identity{CaseCount: 150}, 100, 300}, objects: map[blob.Schema][]byte{},
+		layout: Layout{uuid.MustParse("00000000-0000-4000-b000-00000000000a"), 150, 100}, limits: ref.DefaultLimits(),
+		configuration: &Configuration{p, dataset.Identity{CaseCount: 150}, 100, 300}, objects: map[ref.Schema][]byte{},
 	}
-	put := func(slot datasetformat.Slot, schema blob.Schema, data []byte) (blob.Ref, error) {
+	put := func(slot datasetformat.Slot, schema ref.Schema, data []byte) (ref.Ref, error) {
 		f.objects[schema] = data
-		return f.layout.Home("cases").Ref(slot, schema, blob.Sum(data), len(data)), nil
+		return f.layout.Home("cases").Ref(slot, schema, ref.Sum(data), len(data)), nil
 	}
 	m := &Manifest{Run: f.layout.Run, Hashes: HashesOf(p), ChunkCount: 2}
-	m.Dataset, _ = put(datasetformat.Slot{Kind: datasetformat.KindManifest}, blob.DatasetManifest, []byte("{}"))
-	m.Configuration, _ = put(datasetformat.Slot{Kind: KindConfiguration}, blob.RunConfiguration, f.configuration.Encode())
-	m.Chunks, _ = PutChunks(f.layout, f.limits, func() (blob.Digest, error) { return blob.Sum(nil), nil }, put)
+	m.Dataset, _ = put(datasetformat.Slot{Kind: datasetformat.KindManifest}, ref.DatasetManifest, []byte("{}"))
+	m.Configuration, _ = put(datasetformat.Slot{Kind: KindConfiguration}, ref.RunConfiguration, f.configuration.Encode())
+	m.Chunks, _ = PutChunks(f.layout, f.limits, func() (ref.Digest, error) { return ref.Sum(nil), nil }, put)
 	for i, totals := range f.layout.Totals() {
 		chain, _ := PutGateChain(i, p.Scorecard.Gates, []int64{0, 50, 7, 8}, f.limits, put)
 		m.Shards = append(m.Shards, Shard{totals, chain})
 	}
-	m.ref, _ = put(datasetformat.Slot{Kind: datasetformat.KindManifest}, blob.RunPlanManifest, m.Encode())
+	m.ref, _ = put(datasetformat.Slot{Kind: datasetformat.KindManifest}, ref.RunPlanManifest, m.Encode())
 	f.manifest = m
 	return f
 }
 
 // accept decodes and validates data in place of the fixture's object of that schema, and encodes it again.
-func (f *fixture) accept(schema blob.Schema, data []byte) ([]byte, error) {
-	object := blob.Describe("cases", schema, data, blob.Digest.String)
+func (f *fixture) accept(schema ref.Schema, data []byte) ([]byte, error) {
+	object := ref.Describe("cases", schema, data, ref.Digest.String)
 	switch schema {
-	case blob.RunChunks:
+	case ref.RunChunks:
 		page, err := DecodeChunkPage(object)
 		if err != nil {
 			return nil, err
 		}
 		return canon.MustMarshal(page), page.Validate(f.layout, datasetformat.Entry{End: 2}, f.limits)
-	case blob.GateCounts:
+	case ref.GateCounts:
 		gates, reads, again := f.configuration.Profile.Scorecard.Gates, 0, []byte(nil)
-		counts, err := f.manifest.GateCounts(f.manifest.Shards[1], gates, f.limits, func(blob.Ref) (*blob.Verified, error) {
+		counts, err := f.manifest.GateCounts(f.manifest.Shards[1], gates, f.limits, func(ref.Ref) (*ref.Verified, error) {
 			reads++
 			if reads > 1 {
 				return nil, fault.Corrupt
@@ -78,12 +78,12 @@ func (f *fixture) accept(schema blob.Schema, data []byte) ([]byte, error) {
 		if err != nil {
 			return nil, err
 		}
-		_, err = PutGateChain(1, gates, counts, f.limits, func(_ datasetformat.Slot, _ blob.Schema, page []byte) (blob.Ref, error) {
+		_, err = PutGateChain(1, gates, counts, f.limits, func(_ datasetformat.Slot, _ ref.Schema, page []byte) (ref.Ref, error) {
 			again = page
-			return blob.Ref{}, nil
+			return ref.Ref{}, nil
 		})
 		return again, err
-	case blob.RunConfiguration:
+	case ref.RunConfiguration:
 		c, err := DecodeConfiguration(object)
 		if err != nil {
 			return nil, err
@@ -99,21 +99,21 @@ func (f *fixture) accept(schema blob.Schema, data []byte) ([]byte, error) {
 
 func TestObjectsThatBreakTheFormatAreRefused(t *testing.T) {
 	f := newFixture(t)
-	for schema, edits := range map[blob.Schema][][2]string{
-		blob.RunChunks: {
+	for schema, edits := range map[ref.Schema][][2]string{
+		ref.RunChunks: {
 			{`"chunk_index_end":2`, `"chunk_index_end":3`}, {`"ordinal_end":150`, `"ordinal_end":149`}, {`"run_shard":1`, `"run_shard":0`},
 			{`00000a"`, `00000b"`}, {`00000a"`, `00000A"`}, {`"default"`, `"other"`}, {`"af13`, `"AF13`}, {`"chunk_index":0`, `"chunk_index":0.0`},
 			{`,"run_id"`, `, "run_id"`}, {`"schema"`, `"s":1,"schema"`}, {`/v1`, `/v2`},
 		},
-		blob.GateCounts: {
+		ref.GateCounts: {
 			{`:50`, `:51`}, {`:0`, `:-1`}, {`"correct"`, `"correct2"`}, {`"run_shard":1`, `"run_shard":0`},
 			{`,{"gate_id":"quality","planned_count":8}`, ``}, {`"next":null,`, ``},
 		},
-		blob.RunConfiguration: {
+		ref.RunConfiguration: {
 			{`"chunk_size":100`, `"chunk_size":99`}, {`"min_mean_score":0.6`, `"min_mean_score":0.5`}, {`"rule/1.0.0"`, `"rule/2"`},
 			{`"unique_evaluator_ref_count":6`, `"unique_evaluator_ref_count":5`}, {`"name":"demo"`, `"name":"x"`}, {`"profile":{`, `"profile":{"a":1,`},
 		},
-		blob.RunPlanManifest: {
+		ref.RunPlanManifest: {
 			{`"chunk_count":2`, `"chunk_count":3`}, {`"case_count":50`, `"case_count":51`}, {`"profile_hash":"8`, `"profile_hash":"9`},
 			{`"planned_chunk_hash":"`, `"planned_chunk_hash":"0`}, {`"storage_alias":"cases"`, `"storage_alias":"other"`},
 			{`"range_end":2`, `"range_end":1`}, {`"level":0`, `"level":8`}, {`vigilo/run-configuration/v1`, `vigilo/run-chunks/v1`},

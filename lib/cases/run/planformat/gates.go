@@ -1,7 +1,7 @@
 package planformat
 
 import (
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/run/profile"
@@ -10,16 +10,16 @@ import (
 
 // GateChain leads to the pages that say how many of a shard's cases each gate selects.
 type GateChain struct {
-	First   *blob.Ref `json:"first"`
-	Pages   int       `json:"page_count"`
-	Entries int       `json:"entry_count"`
+	First   *ref.Ref `json:"first"`
+	Pages   int      `json:"page_count"`
+	Entries int      `json:"entry_count"`
 }
 
 type gatePage struct {
 	document
 	Shard   int         `json:"run_shard"`
 	Entries []gateCount `json:"entries"`
-	Next    *blob.Ref   `json:"next"`
+	Next    *ref.Ref    `json:"next"`
 }
 
 type gateCount struct {
@@ -29,7 +29,7 @@ type gateCount struct {
 
 // PutGateChain puts a shard's counts, one for each gate. It starts from the
 // tail, because a page holds the digest of the next.
-func PutGateChain(shard int, gates []profile.Gate, counts []int64, limits blob.Limits, put datasetformat.Put) (GateChain, error) {
+func PutGateChain(shard int, gates []profile.Gate, counts []int64, limits ref.Limits, put datasetformat.Put) (GateChain, error) {
 	entries := make([]gateCount, len(gates))
 	for i := range gates {
 		entries[i] = gateCount{gates[i].ID, counts[i]}
@@ -40,19 +40,19 @@ func PutGateChain(shard int, gates []profile.Gate, counts []int64, limits blob.L
 		if err != nil {
 			return chain, err
 		}
-		ref, err := put(datasetformat.Slot{Kind: KindGates, Range: datasetformat.Range{Start: base + start, End: base + len(entries)}}, blob.GateCounts, page)
+		reference, err := put(datasetformat.Slot{Kind: KindGates, Range: datasetformat.Range{Start: base + start, End: base + len(entries)}}, ref.GateCounts, page)
 		if err != nil {
 			return chain, err
 		}
-		chain.First, chain.Pages, entries = &ref, chain.Pages+1, entries[:start]
+		chain.First, chain.Pages, entries = &reference, chain.Pages+1, entries[:start]
 	}
 	return chain, nil
 }
 
 // cutGatePage encodes the longest tail of entries that fits a page.
-func cutGatePage(shard int, entries []gateCount, next *blob.Ref, limits blob.Limits) (start int, page []byte, err error) {
+func cutGatePage(shard int, entries []gateCount, next *ref.Ref, limits ref.Limits) (start int, page []byte, err error) {
 	for start = max(0, len(entries)-limits.PageEntries); start < len(entries); start++ {
-		page = canon.MustMarshal(gatePage{document{Schema: blob.GateCounts}, shard, entries[start:], next})
+		page = canon.MustMarshal(gatePage{document{Schema: ref.GateCounts}, shard, entries[start:], next})
 		if int64(len(page)) <= limits.PageBytes {
 			return start, page, nil
 		}
@@ -62,18 +62,18 @@ func cutGatePage(shard int, entries []gateCount, next *blob.Ref, limits blob.Lim
 
 // GateCounts follows the chain of one of the manifest's shards, which must
 // list exactly these gates, and returns their counts.
-func (m *Manifest) GateCounts(shard Shard, gates []profile.Gate, limits blob.Limits, read func(blob.Ref) (*blob.Verified, error)) ([]int64, error) {
+func (m *Manifest) GateCounts(shard Shard, gates []profile.Gate, limits ref.Limits, read func(ref.Ref) (*ref.Verified, error)) ([]int64, error) {
 	counts := make([]int64, 0, len(gates))
 	parent, next, pages := m.ref, shard.Gates.First, 0
 	for ; next != nil; pages++ {
-		if err := datasetformat.CheckLink(parent, *next, blob.GateCounts, limits); err != nil {
+		if err := datasetformat.CheckLink(parent, *next, ref.GateCounts, limits); err != nil {
 			return nil, err
 		}
 		object, err := read(*next)
 		if err != nil {
 			return nil, err
 		}
-		page, err := decode[gatePage](object, blob.GateCounts)
+		page, err := decode[gatePage](object, ref.GateCounts)
 		object.Close()
 		if err != nil {
 			return nil, err
@@ -89,7 +89,7 @@ func (m *Manifest) GateCounts(shard Shard, gates []profile.Gate, limits blob.Lim
 	return counts, nil
 }
 
-func (p *gatePage) appendCounts(counts []int64, shard Shard, gates []profile.Gate, limits blob.Limits) ([]int64, error) {
+func (p *gatePage) appendCounts(counts []int64, shard Shard, gates []profile.Gate, limits ref.Limits) ([]int64, error) {
 	if p.Shard != shard.Shard || len(p.Entries) == 0 || len(p.Entries) > limits.PageEntries {
 		return nil, p.damaged("it is not a page of 1 to %d gates of shard %d", limits.PageEntries, shard.Shard)
 	}

@@ -10,7 +10,7 @@ import (
 	"github.com/google/uuid"
 	"github.com/zeebo/blake3"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/datasetformat"
 )
@@ -96,7 +96,7 @@ func (f *Fold) Add(p Place) {
 	t.Cases += p.End - p.Start
 	t.Chunks++
 	// The format fixes this order of members; it is not canonical JSON.
-	t.Hash = blob.Sum(fmt.Appendf(nil,
+	t.Hash = ref.Sum(fmt.Appendf(nil,
 		`["vigilo/chunk-plan:1","%s",{"chunk_id":"%s","run_shard":%d,"ordinal_start":%d,"ordinal_end":%d}]`,
 		t.Hash, p.ID, p.Shard, p.Start, p.End)).String()
 }
@@ -134,4 +134,4 @@ func (p Projection) Reset() {
 func (p Projection) Add(projected []byte) { _, _ = p.hasher.Write(projected) }
 
 // Sum returns the hash of the cases so far.
-func (p Projection) Sum() blob.Digest { return blob.Digest(p.hasher.Sum(nil)) }
+func (p Projection) Sum() ref.Digest { return ref.Digest(p.hasher.Sum(nil)) }

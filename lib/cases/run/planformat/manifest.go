@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/datasetformat"
@@ -17,8 +17,8 @@ type Manifest struct {
 	document
 	Hashes
 	Run           uuid.UUID                `json:"run_id"`
-	Dataset       blob.Ref                 `json:"dataset"`
-	Configuration blob.Ref                 `json:"configuration"`
+	Dataset       ref.Ref                  `json:"dataset"`
+	Configuration ref.Ref                  `json:"configuration"`
 	ChunkCount    int                      `json:"chunk_count"`
 	Chunks        datasetformat.Descriptor `json:"chunks"`
 	Shards        []Shard                  `json:"shards"`
@@ -32,17 +32,17 @@ type Shard struct {
 
 // Encode returns the stored object.
 func (m Manifest) Encode() []byte {
-	m.Schema = blob.RunPlanManifest
+	m.Schema = ref.RunPlanManifest
 	return canon.MustMarshal(m)
 }
 
 // DecodeManifest decodes a manifest, which must then be validated.
-func DecodeManifest(object *blob.Verified) (*Manifest, error) {
-	return decode[Manifest](object, blob.RunPlanManifest)
+func DecodeManifest(object *ref.Verified) (*Manifest, error) {
+	return decode[Manifest](object, ref.RunPlanManifest)
 }
 
 // Validate checks the manifest by itself, so that its references may be followed.
-func (m *Manifest) Validate(l Layout, limits blob.Limits) error {
+func (m *Manifest) Validate(l Layout, limits ref.Limits) error {
 	if m.Run != l.Run || m.ChunkCount != l.Chunks() {
 		return m.damaged("it plans %d chunks of run %s, not %d of run %s", m.ChunkCount, m.Run, l.Chunks(), l.Run)
 	}
@@ -50,8 +50,8 @@ func (m *Manifest) Validate(l Layout, limits blob.Limits) error {
 		return m.damaged("its shards are not those of %d cases in chunks of %d", l.Cases, l.ChunkSize)
 	}
 	return errors.Join(
-		datasetformat.CheckLink(m.ref, m.Dataset, blob.DatasetManifest, limits),
-		datasetformat.CheckLink(m.ref, m.Configuration, blob.RunConfiguration, limits),
+		datasetformat.CheckLink(m.ref, m.Dataset, ref.DatasetManifest, limits),
+		datasetformat.CheckLink(m.ref, m.Configuration, ref.RunConfiguration, limits),
 		m.Chunks.Check(m.ref, m.ChunkCount, limits))
 }
 

@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/fault"
 )
@@ -36,13 +36,13 @@ func Parse(source canon.Value) (*Profile, error) {
 	if _, err := (&canon.Parser{MaxDepth: MaxDepth}).Append(nil, source); err != nil {
 		return nil, fmt.Errorf("the profile nests more than %d levels deep", MaxDepth)
 	}
-	p, found := &Profile{Source: source, Hash: Hash(blob.Sum(source).String())}, &problems{}
+	p, found := &Profile{Source: source, Hash: Hash(ref.Sum(source).String())}, &problems{}
 	gates := p.decode(node{raw: source, problems: found}.object())
 	p.check(gates, found)
 	if found.count > 0 {
 		return nil, found
 	}
-	p.PolicyHash = PolicyHash(blob.Sum(p.policy(gates)).String())
+	p.PolicyHash = PolicyHash(ref.Sum(p.policy(gates)).String())
 	for _, g := range p.Groups {
 		for _, b := range g.Bindings {
 			b.JSON = canon.MustMarshal(b)

@@ -5,13 +5,13 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/fault"
 )
 
 // An outputs object is this line, then {binding_id, case_id, output} for each result that has one, in the record's order.
-const outputsHeader = `{"schema":"` + string(blob.ChunkOutputs) + "\"}\n"
+const outputsHeader = `{"schema":"` + string(ref.ChunkOutputs) + "\"}\n"
 
 func encodeOutputs(cases []Case, size int) (object []byte) {
 	for _, c := range cases {
@@ -30,7 +30,7 @@ func encodeOutputs(cases []Case, size int) (object []byte) {
 }
 
 // attachOutputs gives the results parts of the object's own memory.
-func attachOutputs(cases []Case, object *blob.Verified) error {
+func attachOutputs(cases []Case, object *ref.Verified) error {
 	type pair struct {
 		id      uuid.UUID
 		binding string

@@ -7,7 +7,7 @@ import (
 
 	"github.com/zeebo/blake3"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/cases/run/profile"
 	"bobr/lib/fault"
@@ -16,9 +16,9 @@ import (
 // Record is a chunk's results as the catalog keeps them.
 type Record struct {
 	Tally   *profile.Tally
-	Cases   []byte    // a line for each case that has a result, without its outputs
-	Digest  string    // of the accepted results, outputs included
-	Outputs *blob.Ref // nil if no result has one
+	Cases   []byte   // a line for each case that has a result, without its outputs
+	Digest  string   // of the accepted results, outputs included
+	Outputs *ref.Ref // nil if no result has one
 }
 
 // Cases judges every case of the sheet, counting it in tally.
@@ -135,7 +135,7 @@ func appendValue(dst []byte, name string, value canon.Value) []byte {
 }
 
 // Decode returns the record's cases, with their outputs if given the object that the record names.
-func (r *Record) Decode(outputs *blob.Verified) ([]Case, error) {
+func (r *Record) Decode(outputs *ref.Verified) ([]Case, error) {
 	cases := make([]Case, 0, bytes.Count(r.Cases, []byte{'\n'}))
 	var parser canon.Parser
 	for line := range bytes.Lines(r.Cases) {

@@ -6,7 +6,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/cases/run/profile"
 )
@@ -148,8 +148,8 @@ func (s *Sheet) reserve(r Result) error {
 		return nil
 	}
 	total := s.outputBytes + len(r.Output) + len(r.BindingID) + framing
-	if total > blob.MaxOutputBytes {
-		return fmt.Errorf("the chunk's outputs would pass %d MiB; use a smaller --chunk-size", blob.MaxOutputBytes>>20)
+	if total > ref.MaxOutputBytes {
+		return fmt.Errorf("the chunk's outputs would pass %d MiB; use a smaller --chunk-size", ref.MaxOutputBytes>>20)
 	}
 	s.outputBytes = total
 	return nil

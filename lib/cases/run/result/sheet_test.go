@@ -12,7 +12,7 @@ import (
 	"github.com/google/uuid"
 	"golang.org/x/text/encoding/unicode"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/cases/run/profile"
 )
@@ -99,7 +99,7 @@ func TestResultsAfterALineThatIsTooLongAreTaken(t *testing.T) {
 }
 
 func TestFilesAsPeopleSaveThemGiveOneDigest(t *testing.T) {
-	want := blob.Sum([]byte(`[{"binding_id":"label",` + case1 + `,"outcome":"abstained","output":null},` +
+	want := ref.Sum([]byte(`[{"binding_id":"label",` + case1 + `,"outcome":"abstained","output":null},` +
 		`{"binding_id":"tone",` + case1 + `,"outcome":"completed","output":{"a":"é","b":1.0},"value":"good"},` +
 		`{"binding_id":"harm",` + case2 + `,"message":"m","outcome":"completed","value":5}]`)).String()
 	wide, err := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(good)
@@ -143,7 +143,7 @@ func TestOnlyUnansweredBindingsAreAskedAgain(t *testing.T) {
 
 func TestOutputsOfAChunkFitOneObject(t *testing.T) {
 	s := sheets(t)()
-	s.outputBytes = blob.MaxOutputBytes - 1000
+	s.outputBytes = ref.MaxOutputBytes - 1000
 	if got := read(t, s, `{`+case2+`,"value":1,"output":"`+strings.Repeat("x", 1000)+`"}`); !strings.Contains(got, "would pass 128 MiB") {
 		t.Errorf("got %q", got)
 	}
@@ -163,9 +163,9 @@ func FuzzResults(f *testing.F) {
 				t.Fatalf("%s is not canonical: %v", line, err)
 			}
 		}
-		var object *blob.Verified
+		var object *ref.Verified
 		if outputs != nil {
-			object = blob.Describe("a", blob.ChunkOutputs, outputs, blob.Digest.String)
+			object = ref.Describe("a", ref.ChunkOutputs, outputs, ref.Digest.String)
 		}
 		cases, err := record.Decode(object)
 		again := newSheet()

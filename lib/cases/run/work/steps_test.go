@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
@@ -50,7 +50,7 @@ func TestResultsGiveTheVectorsReport(t *testing.T) {
 		results[id] = append(results[id], line...)
 	}
 	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
-		request := casetest.Request(t, env.Upload(casetest.Rule(250), blob.DefaultLimits(), uuid.Nil), "profile.json")
+		request := casetest.Request(t, env.Upload(casetest.Rule(250), ref.DefaultLimits(), uuid.Nil), "profile.json")
 		p := env.Start()
 		for _, request.ChunkSize = range []int{100, 7, 1} {
 			b := &bench{T: t, env: env, run: env.Create(request)}

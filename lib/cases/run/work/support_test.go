@@ -13,7 +13,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/blob"
+	"bobr/lib/blob/ref"
 	"bobr/lib/cases/casetest"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/run/profile"
@@ -36,7 +36,7 @@ type bench struct {
 func each(t *testing.T, cases, chunkSize int, test func(*bench)) {
 	t.Parallel()
 	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
-		request := casetest.Request(t, env.Upload(casetest.Rule(cases), blob.DefaultLimits(), uuid.Nil), "")
+		request := casetest.Request(t, env.Upload(casetest.Rule(cases), ref.DefaultLimits(), uuid.Nil), "")
 		request.ChunkSize = chunkSize
 		test(&bench{T: t, env: env, run: env.Create(request), dir: t.TempDir()})
 	})

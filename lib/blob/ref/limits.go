@@ -1,4 +1,4 @@
-package blob
+package ref
 
 import (
 	"bobr/lib/fault"
@@ -59,25 +59,25 @@ func DefaultLimits() Limits {
 	}
 }
 
-// widest holds the highest allowed value of each limit that caps a schema.
-func widest() Limits {
+// WidestLimits holds the highest allowed value of each limit that caps a schema.
+func WidestLimits() Limits {
 	return Limits{Batch: BatchLimits{MaxBytes: 64 * mib}, PageBytes: 8 * mib, RootBytes: mib, SourceBytes: 64 * mib}
 }
 
 // Check refuses a limit that is missing or out of range. None means "unlimited".
 func (l Limits) Check() error {
-	top := widest()
-	return checkRanges(
-		bounded{"batch.max_cases", int64(l.Batch.MaxCases), 1, 65536},
-		bounded{"batch.max_bytes", l.Batch.MaxBytes, 256, top.Batch.MaxBytes},
-		bounded{"page_entries", int64(l.PageEntries), 1, 4096},
-		bounded{"page_bytes", l.PageBytes, 256, top.PageBytes},
-		bounded{"root_bytes", l.RootBytes, 256, top.RootBytes},
-		bounded{"source_bytes", l.SourceBytes, 256, top.SourceBytes},
-		bounded{"index_height", int64(l.IndexHeight), 1, 8},
-		bounded{"resident_batches", int64(l.ResidentBatches), 1, 16},
-		bounded{"resident_batch_bytes", l.ResidentBatchBytes, int64(l.ResidentBatches) * l.Batch.MaxBytes, gib},
-		bounded{"staging_spool_bytes", l.StagingSpoolBytes, l.Batch.MaxBytes, 4 * gib},
+	top := WidestLimits()
+	return CheckRanges(
+		Range{"batch.max_cases", int64(l.Batch.MaxCases), 1, 65536},
+		Range{"batch.max_bytes", l.Batch.MaxBytes, 256, top.Batch.MaxBytes},
+		Range{"page_entries", int64(l.PageEntries), 1, 4096},
+		Range{"page_bytes", l.PageBytes, 256, top.PageBytes},
+		Range{"root_bytes", l.RootBytes, 256, top.RootBytes},
+		Range{"source_bytes", l.SourceBytes, 256, top.SourceBytes},
+		Range{"index_height", int64(l.IndexHeight), 1, 8},
+		Range{"resident_batches", int64(l.ResidentBatches), 1, 16},
+		Range{"resident_batch_bytes", l.ResidentBatchBytes, int64(l.ResidentBatches) * l.Batch.MaxBytes, gib},
+		Range{"staging_spool_bytes", l.StagingSpoolBytes, l.Batch.MaxBytes, 4 * gib},
 	)
 }
 
@@ -98,15 +98,17 @@ func (l Limits) Cap(schema Schema) int64 {
 	return 0
 }
 
-type bounded struct {
-	name             string
-	value, low, high int64
+// Range is a named setting and its bounds.
+type Range struct {
+	Name             string
+	Value, Low, High int64
 }
 
-func checkRanges(values ...bounded) error {
+// CheckRanges refuses the first setting that lies outside its bounds.
+func CheckRanges(values ...Range) error {
 	for _, b := range values {
-		if b.value < b.low || b.value > b.high {
-			return fault.Invalid.Errorf("%s is %d, but must be from %d to %d", b.name, b.value, b.low, b.high)
+		if b.Value < b.Low || b.Value > b.High {
+			return fault.Invalid.Errorf("%s is %d, but must be from %d to %d", b.Name, b.Value, b.Low, b.High)
 		}
 	}
 	return nil

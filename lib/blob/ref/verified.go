@@ -1,4 +1,4 @@
-package blob
+package ref
 
 import (
 	"fmt"
@@ -16,28 +16,39 @@ type Verified struct {
 
 // Verify checks data against ref. The caller must not change data while the result is in use.
 func Verify(ref Ref, data []byte) (*Verified, error) {
-	cause := ref.problem(widest())
+	object, cause := VerifyBorrowed(ref, data, nil)
+	if cause != nil {
+		return nil, fmt.Errorf("verify %v: %w", ref, cause)
+	}
+	return object, nil
+}
+
+// VerifyBorrowed is Verify for data that goes back to a pool: closing the result calls release.
+// After a failure data is still the caller's.
+func VerifyBorrowed(ref Ref, data []byte, release func()) (*Verified, *fault.Error) {
+	cause := ref.Problem(WidestLimits())
 	if cause == nil {
 		cause = mismatch(ref, data)
 	}
 	if cause != nil {
-		return nil, newError("verify", ref, cause)
+		return nil, cause
 	}
-	return &Verified{ref: ref, data: data}, nil
+	return &Verified{ref: ref, data: data, release: release}, nil
 }
 
 func mismatch(ref Ref, data []byte) *fault.Error {
 	if int64(len(data)) != ref.Size {
-		return wrongSize(int64(len(data)), ref)
+		return WrongSize(int64(len(data)), ref)
 	}
 	if digest := Sum(data); digest != ref.Digest {
-		return corrupt("its digest is %v, not %v", digest, ref.Digest)
+		return Damaged("its digest is %v, not %v", digest, ref.Digest)
 	}
 	return nil
 }
 
-func wrongSize(size int64, ref Ref) *fault.Error {
-	return corrupt("it has %d bytes, not %d", size, ref.Size)
+// WrongSize is the fault of an object that has size bytes, which ref does not say.
+func WrongSize(size int64, ref Ref) *fault.Error {
+	return Damaged("it has %d bytes, not %d", size, ref.Size)
 }
 
 // Describe hashes data once and gives it a reference, whose key may depend on
@@ -65,4 +76,10 @@ func (v *Verified) Close() {
 // Format prints the reference and length under every verb, never the content.
 func (v Verified) Format(f fmt.State, _ rune) {
 	_, _ = fmt.Fprintf(f, "%v (%d bytes)", v.ref, v.ref.Size)
+}
+
+// Damaged is the fault of a stored object that is not what its reference says.
+func Damaged(format string, args ...any) *fault.Error {
+	return fault.Corrupt.Errorf(format, args...).
+		WithHint("restore the object from a good copy, or upload its dataset again")
 }

@@ -1,4 +1,4 @@
-package blob
+package ref
 
 import (
 	"encoding/hex"

@@ -1,6 +1,9 @@
-package blob
+// Package ref names immutable objects and says what they hold: references, digests, schemas and
+// their limits, and bytes that have been verified against a reference. It does no I/O.
+package ref
 
 import (
+	"fmt"
 	"strconv"
 	"strings"
 	"unicode"
@@ -8,7 +11,7 @@ import (
 
 	"bobr/lib/canon"
 	"bobr/lib/fault"
-	"bobr/lib/objstore"
+	"bobr/lib/objstore/objkey"
 )
 
 const (
@@ -28,16 +31,17 @@ type Ref struct {
 
 // Check refuses a malformed reference, or one larger than limits allow its schema.
 func (r Ref) Check(limits Limits) error {
-	if cause := r.problem(limits); cause != nil {
-		return newError("check", r, cause)
+	if cause := r.Problem(limits); cause != nil {
+		return fmt.Errorf("check %v: %w", r, cause)
 	}
 	return nil
 }
 
-func (r Ref) problem(limits Limits) *fault.Error {
+// Problem is the cause that Check reports, or nil.
+func (r Ref) Problem(limits Limits) *fault.Error {
 	switch limit := limits.Cap(r.Schema); {
-	case !validAlias(r.Alias):
-		return fault.Invalid.Errorf("storage_alias %s", aliasRule)
+	case !ValidAlias(r.Alias):
+		return fault.Invalid.Errorf("storage_alias %s", AliasRule)
 	case limit == 0:
 		return fault.Invalid.Errorf("the schema is unknown").WithHint("a later version of bobr may have written it")
 	case r.Size < 1 || r.Size > limit:
@@ -45,34 +49,36 @@ func (r Ref) problem(limits Limits) *fault.Error {
 	case len(r.Revision) > maxRevisionBytes || !utf8.ValidString(r.Revision) || strings.ContainsFunc(r.Revision, unicode.IsControl):
 		return fault.Invalid.Errorf("a revision is 1 to %d bytes without control characters", maxRevisionBytes)
 	}
-	return objstore.CheckKey(r.Key)
+	return objkey.Check(r.Key)
 }
 
-const aliasRule = "must be 1 to 128 of A-Z a-z 0-9 _ -"
+// AliasRule completes a message about an alias that is not valid.
+const AliasRule = "must be 1 to 128 of A-Z a-z 0-9 _ -"
 
-func validAlias(alias string) bool { return isName(alias, "_-") }
+// ValidAlias reports whether alias follows AliasRule.
+func ValidAlias(alias string) bool { return IsName(alias, "_-") }
 
-// isName reports whether text is 1 to 128 ASCII letters, digits and characters of extra.
-func isName(text, extra string) bool {
+// IsName reports whether text is 1 to 128 ASCII letters, digits and characters of extra.
+func IsName(text, extra string) bool {
 	return text != "" && len(text) <= 128 && !strings.ContainsFunc(text, func(r rune) bool {
 		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune(extra, r)
 	})
 }
 
-// shown returns the alias and key for messages. An invalid one may be a pasted secret.
-func (r Ref) shown() (alias, key string) {
+// Shown returns the alias and key for messages. An invalid one may be a pasted secret.
+func (r Ref) Shown() (alias, key string) {
 	alias, key = r.Alias, r.Key
-	if !validAlias(alias) {
+	if !ValidAlias(alias) {
 		alias = "<invalid owner>"
 	}
-	if objstore.CheckKey(key) != nil {
+	if objkey.Check(key) != nil {
 		key = "<invalid reference>"
 	}
 	return alias, key
 }
 
 func (r Ref) String() string {
-	alias, key := r.shown()
+	alias, key := r.Shown()
 	return alias + ":" + key
 }
 
@@ -81,13 +87,14 @@ func (r Ref) AppendJSON(dst []byte) []byte {
 	dst = strconv.AppendInt(append(dst, `{"byte_count":`...), r.Size, 10)
 	dst = append(append(dst, `,"digest":"`...), r.Digest.String()...)
 	dst = canon.AppendString(append(dst, `","hash_scheme":"`+hashScheme+`","key":`...), r.Key)
-	dst = appendNullable(append(dst, `,"revision":`...), r.Revision)
+	dst = AppendNullable(append(dst, `,"revision":`...), r.Revision)
 	dst = canon.AppendString(append(dst, `,"schema":`...), r.Schema)
 	dst = canon.AppendString(append(dst, `,"storage_alias":`...), r.Alias)
 	return append(dst, '}')
 }
 
-func appendNullable(dst []byte, text string) []byte {
+// AppendNullable appends text as a JSON string, or null if it is empty.
+func AppendNullable(dst []byte, text string) []byte {
 	if text == "" {
 		return append(dst, "null"...)
 	}
@@ -125,7 +132,7 @@ func (r *Ref) UnmarshalJSON(data []byte) error {
 	case wire.Revision != nil && ref.Revision == "":
 		return fault.Invalid.Errorf("an object reference's revision is empty")
 	}
-	if err := ref.Check(widest()); err != nil {
+	if err := ref.Check(WidestLimits()); err != nil {
 		return err
 	}
 	*r = ref
