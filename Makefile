@@ -3,8 +3,7 @@ PREFIX ?= /usr/local
 PLATFORMS ?= linux-amd64 linux-arm64 darwin-arm64
 DIST ?= dist
 
-# The tag leaves out urfave/cli's Markdown parser, which costs start-up time.
-GOBUILD = env CGO_ENABLED=0 go build -tags urfave_cli_no_docs
+GOBUILD = env CGO_ENABLED=0 go build
 
 .PHONY: build test lint demo bench soak govulncheck install dist clean
 

@@ -15,7 +15,7 @@ func TestAnUnpackedReleaseRunsBothJobs(t *testing.T) {
 	release := testkit.TempDir(t)
 	maker := &testkit.Shell{T: t, Dir: release, Env: append(os.Environ(), "PATH="+testkit.Bin(t)+":"+os.Getenv("PATH"))}
 	// Unlike make dist, this keeps the build flags of bin/, so that nothing is compiled again.
-	maker.Run(`(cd "$1" && scripts/dev/dist.sh "$OLDPWD" "$2" -- env CGO_ENABLED=0 go build -tags urfave_cli_no_docs)
+	maker.Run(`(cd "$1" && scripts/dev/dist.sh "$OLDPWD" "$2" -- env CGO_ENABLED=0 go build)
 		sha256sum -c SHA256SUMS
 		tar -xzf bobr-*.tar.gz --strip-components 1`, testkit.Root(t), runtime.GOOS+"-"+runtime.GOARCH)
 

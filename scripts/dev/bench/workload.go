@@ -50,7 +50,7 @@ func (l *lab) write(name, text string) {
 
 // compile builds Go files of testdata into a program in the lab, as bobr's own are built.
 func (l *lab) compile(program, sources string) {
-	l.sh("cd $SOURCE/scripts/dev/bench/testdata; CGO_ENABLED=0 go build -tags urfave_cli_no_docs -o $HOME/" + program + " " + sources)
+	l.sh("cd $SOURCE/scripts/dev/bench/testdata; CGO_ENABLED=0 go build -o $HOME/" + program + " " + sources)
 }
 
 func (l *lab) tree() { l.workload("tree", `cp -aL "$(go env GOROOT)" $OUT`) }
