@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io"
-	"math/rand/v2"
 	"time"
 
 	"bobr/lib/blob/ref"
@@ -26,7 +25,7 @@ type operation struct {
 	reference ref.Ref
 
 	left      int // requests
-	pauses    int
+	backoff   network.Backoff
 	status    int          // of the last response
 	last      *fault.Error // the last failed request
 	uncertain bool
@@ -60,7 +59,7 @@ func (o *Owner) refuseKey(reference ref.Ref) *fault.Error {
 
 // begin starts the clock, and waits for a slot and for reserve bytes of the spool.
 func (o *Owner) begin(ctx context.Context, name string, reference ref.Ref, reserve int64) (*operation, error) {
-	op := &operation{Owner: o, name: name, reference: reference, left: o.storage.options.Requests}
+	op := &operation{Owner: o, name: name, reference: reference, left: o.storage.options.Requests, backoff: o.storage.newBackoff()}
 	op.ctx, op.cancel = context.WithTimeout(ctx, o.storage.options.Timeout)
 	if o.storage.pool.admit(op.ctx, reserve) != nil {
 		defer op.cancel()
@@ -106,17 +105,19 @@ func (op *operation) pause() *fault.Error {
 	if op.left == 0 {
 		return exhausted(op.last)
 	}
-	op.pauses++
-	if op.storage.backOff(op.ctx, op.pauses) != nil {
+	if waitToRetry(op.ctx, &op.backoff) != nil {
 		return op.interrupted()
 	}
 	return nil
 }
 
-// backOff waits before retry n, counted from 1.
-func (s *Storage) backOff(ctx context.Context, n int) error {
+func (s *Storage) newBackoff() network.Backoff {
+	return network.Backoff{First: s.options.Backoff, Limit: 8 * s.options.Backoff}
+}
+
+func waitToRetry(ctx context.Context, backoff *network.Backoff) error {
 	observe.Count(ctx, "object_retries", 1)
-	return network.Sleep(ctx, rand.N(s.options.Backoff<<min(n-1, 3)))
+	return backoff.Wait(ctx, nil)
 }
 
 // retry repeats a request while it fails transiently and the budget lasts.

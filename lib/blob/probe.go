@@ -34,6 +34,7 @@ type ProbeLog interface {
 // An owner is tested once, however often it is called. Each call then removes
 // the keys that earlier probes of that upload or run left behind.
 func (o *Owner) Probe(ctx context.Context, id string, log ProbeLog) error {
+	backoff := o.storage.newBackoff()
 	for try := 1; !o.probed.Load(); try++ {
 		err := o.probeOnce(ctx, id, log)
 		failed, ok := errors.AsType[*Error](err)
@@ -46,7 +47,7 @@ func (o *Owner) Probe(ctx context.Context, id string, log ProbeLog) error {
 			failed.Cause = exhausted(failed.Cause)
 			return failed
 		default:
-			if err := o.storage.backOff(ctx, try); err != nil {
+			if err := waitToRetry(ctx, &backoff); err != nil {
 				return err
 			}
 		}

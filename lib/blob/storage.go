@@ -40,7 +40,7 @@ type Options struct {
 	Requests int
 	Timeout  time.Duration
 	Stall    time.Duration // how long no byte may move
-	Backoff  time.Duration // the longest first pause; it doubles, up to eight times this
+	Backoff  time.Duration // the first pause; it doubles, up to eight times this
 
 	// Wrap, if set, is put around each driver. Tests inject faults with it.
 	Wrap func(objstore.Store) objstore.Store
@@ -51,7 +51,7 @@ func DefaultOptions(files []string, defaultDir string) Options {
 	return Options{
 		Files: files, DefaultDir: defaultDir,
 		Concurrency: 32, SpoolBytes: 256 << 20,
-		Requests: 3, Timeout: 120 * time.Second, Stall: 15 * time.Second, Backoff: 250 * time.Millisecond,
+		Requests: 3, Timeout: 120 * time.Second, Stall: 15 * time.Second, Backoff: 100 * time.Millisecond,
 	}
 }
 

@@ -6,17 +6,13 @@ import (
 	"errors"
 	"fmt"
 	"maps"
-	"math/rand/v2"
 	"time"
 
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
 
-const (
-	maxTries      = 4
-	maxRetryAfter = 30 * time.Second
-)
+const maxTries = 4
 
 // Retry describes a try that is about to be made because the last one failed.
 type Retry struct {
@@ -76,8 +72,9 @@ func (p *Pool) First(ctx context.Context, hosts []string, attempt func(mirror in
 		}
 	}
 	for i, host := range hosts {
+		backoff := Backoff{First: p.FirstPause, Limit: p.FirstPause << maxTries}
 		for try := 2; try <= maxTries && fault.KindOf(errs[i]) == fault.Transient; try++ {
-			if err := p.pause(ctx, host, try, errs[i]); err != nil {
+			if err := p.pause(ctx, &backoff, host, try, errs[i]); err != nil {
 				errs[i] = err
 				return errs
 			}
@@ -89,20 +86,19 @@ func (p *Pool) First(ctx context.Context, hosts []string, attempt func(mirror in
 	return errs
 }
 
-func (p *Pool) pause(ctx context.Context, host string, try int, last error) error {
+func (p *Pool) pause(ctx context.Context, backoff *Backoff, host string, try int, last error) error {
 	retry := Retry{Host: host, Reason: ReasonOther, Attempt: try, Err: last}
-	wait := p.FirstPause << (try - 2)
+	wait := backoff.Next(last)
 	if e, ok := errors.AsType[*Error](last); ok {
 		retry.Reason = cmp.Or(e.Reason, ReasonOther)
-		wait = max(wait, min(e.RetryAfter, maxRetryAfter))
 	}
 	p.count(retry)
 	observe.Count(ctx, "download_retries", 1)
-	observe.Tracef(ctx, "%s: %v; try %d follows in about %v", host, last, try, wait)
+	observe.Tracef(ctx, "%s: %v; try %d follows in %v", host, last, try, wait.Round(time.Millisecond))
 	if listen, ok := ctx.Value(listenerKey{}).(func(Retry)); ok {
 		listen(retry)
 	}
-	return Sleep(ctx, wait+rand.N(wait/2+1))
+	return Sleep(ctx, wait)
 }
 
 func (p *Pool) count(retry Retry) {
@@ -121,13 +117,4 @@ func (p *Pool) Totals() Totals {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return Totals{p.totals.Retries, maps.Clone(p.totals.ByHost), maps.Clone(p.totals.ByReason)}
-}
-
-// Sleep waits for d, or returns the context's error as soon as it ends.
-func Sleep(ctx context.Context, d time.Duration) error {
-	select {
-	case <-time.After(d):
-	case <-ctx.Done():
-	}
-	return ctx.Err()
 }

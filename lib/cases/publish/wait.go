@@ -12,17 +12,18 @@ import (
 
 // Wait runs job, and if wait is set runs it again for as long as another process holds its lease.
 func Wait(ctx context.Context, wait bool, job func() error) error {
-	for pause, told := 50*time.Millisecond, false; ; pause = min(2*pause, 2*time.Second) {
-		err := job()
-		if _, held := errors.AsType[*catalog.Held](err); !held || !wait {
-			return err
-		}
-		if !told {
+	told := false
+	poll := network.Backoff{First: 50 * time.Millisecond, Limit: 2 * time.Second}
+	err := poll.Retry(ctx, job, func(err error) bool {
+		_, held := errors.AsType[*catalog.Held](err)
+		if held && wait && !told {
 			observe.Infof(ctx, "waiting: %v", err)
 			told = true
 		}
-		if err := network.Sleep(ctx, pause); err != nil {
-			return err
-		}
+		return held && wait
+	})
+	if _, held := errors.AsType[*catalog.Held](err); held && ctx.Err() != nil {
+		return ctx.Err()
 	}
+	return err
 }

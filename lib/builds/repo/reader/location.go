@@ -26,7 +26,7 @@ type Location struct {
 	Store objstore.Store // nil on a web server
 	get   objstore.Getter
 
-	patience *patience
+	breaker *breaker
 }
 
 // Locate prepares to read the directory at u, without connecting to it.
@@ -40,12 +40,12 @@ func Locate(u *url.URL, caBundle string) (*Location, error) {
 		return InStore(u, s3.New(config)), err
 	}
 	server, err := newWebServer(u, caBundle)
-	return &Location{URL: u, get: server, patience: new(patience)}, err
+	return &Location{URL: u, get: server, breaker: new(breaker)}, err
 }
 
 // InStore is the location at u whose keys that store holds.
 func InStore(u *url.URL, store objstore.Store) *Location {
-	return &Location{URL: u, Store: store, get: store, patience: new(patience)}
+	return &Location{URL: u, Store: store, get: store, breaker: new(breaker)}
 }
 
 // Close drops idle connections.
@@ -57,7 +57,7 @@ func (l *Location) Close() {
 
 // read makes one request and hands the response to consume.
 func (l *Location) read(ctx context.Context, key string, opts objstore.GetOptions, consume func(*objstore.Object) error) error {
-	return l.patience.try(ctx, func(ctx context.Context) error { return l.request(ctx, key, opts, consume) })
+	return l.breaker.try(ctx, func(ctx context.Context) error { return l.request(ctx, key, opts, consume) })
 }
 
 func (l *Location) request(ctx context.Context, key string, opts objstore.GetOptions, consume func(*objstore.Object) error) error {

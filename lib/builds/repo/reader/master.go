@@ -76,7 +76,7 @@ func dataLocation(origin *Location, master *repoformat.Master) *Location {
 		return origin
 	}
 	base, _ := repoformat.ParseDataBaseURL(master.DataBaseURL) // checked with the master
-	return &Location{URL: base, get: &webServer{base, origin.get.(*webServer).client}, patience: origin.patience}
+	return &Location{URL: base, get: &webServer{base, origin.get.(*webServer).client}, breaker: origin.breaker}
 }
 
 func (r *Repository) fetchMaster(ctx context.Context) (*repoformat.Master, string, error) {
@@ -151,9 +151,9 @@ func (r *Repository) downloadMaster(ctx context.Context, cachedETag string) (dat
 // locate passes on to later runs that a server went silent, though its master may arrive.
 func (r *Repository) locate() (*Location, error) {
 	origin, err := Locate(address.Beside(r.opts.Master), r.opts.CABundle)
-	origin.patience.wary = r.cache.recent(silenceFile)
-	if !origin.patience.wary {
-		origin.patience.exhausted = func() { _ = r.cache.write(silenceFile, nil) }
+	origin.breaker.shortStall = r.cache.recent(silenceFile)
+	if !origin.breaker.shortStall {
+		origin.breaker.onGiveUp = func() { _ = r.cache.write(silenceFile, nil) }
 	}
 	return origin, err
 }

@@ -30,7 +30,7 @@ func (w *worker) dispatch(ctx, closing context.Context) (run catalog.Run, err er
 			return run, err
 		}
 		if claimed > 0 {
-			poll = newPoll()
+			poll.Reset()
 			continue
 		}
 		err = w.patiently(ctx, func() (err error) {
@@ -45,7 +45,7 @@ func (w *worker) dispatch(ctx, closing context.Context) (run catalog.Run, err er
 		}
 		// Nothing is free. That changes when our own chunks end, or unseen when another worker's do.
 		before := w.held()
-		w.await(ctx, poll.next(), func() bool { return before > 0 && w.held() == 0 || w.broken(1) })
+		w.await(ctx, poll.Next(nil), func() bool { return before > 0 && w.held() == 0 || w.broken(1) })
 		w.unclaimIfStalled(closing)
 	}
 	return run, ctx.Err()

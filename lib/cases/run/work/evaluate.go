@@ -51,10 +51,10 @@ func (w *worker) evaluate(j *job) (v verdict) {
 		switch {
 		case ownFault && failure.temporary(), !ownFault && fault.KindOf(err).Temporary():
 			if answers > 0 {
-				pause = w.newBackoff()
+				pause.Reset()
 			}
 			observe.Infof(j.ctx, "chunk %d: %v; pausing, then sending its %d unanswered cases again", j.Index, err, left)
-			_ = pause.sleep(j.ctx)
+			_ = pause.Wait(j.ctx, nil)
 		case ownFault:
 			observe.Warnf(j.ctx, "chunk %d: the command left %d cases unanswered: %v", j.Index, left, err)
 			if answers == 0 {

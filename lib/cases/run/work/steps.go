@@ -38,7 +38,7 @@ func Claim(ctx context.Context, c *catalog.Catalog, run catalog.Run, terms catal
 		case !wait:
 			err = fault.Busy.Errorf("run %s: other workers hold all the chunks that are left", run.ID).WithHint("try again later, or add --wait")
 		default:
-			err = poll.sleep(ctx)
+			err = poll.Wait(ctx, nil)
 		}
 		if err != nil {
 			return Lease{}, err

@@ -16,6 +16,7 @@ import (
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/run/plan"
 	"bobr/lib/fault"
+	"bobr/lib/network"
 	"bobr/lib/observe"
 )
 
@@ -140,20 +141,24 @@ func (w *worker) run(parent context.Context) (catalog.Run, error) {
 	return run, err
 }
 
-func (w *worker) newBackoff() *backoff { return &backoff{w.Backoff, 40 * w.Backoff} }
+func (w *worker) newBackoff() *network.Backoff {
+	return &network.Backoff{First: w.Backoff, Limit: 40 * w.Backoff}
+}
+
+// newPoll paces a worker that waits for others to finish or fail.
+func newPoll() *network.Backoff {
+	return &network.Backoff{First: 5 * time.Millisecond, Limit: 600 * time.Millisecond}
+}
 
 // patiently repeats a step for as long as storage or the catalog is out of service.
 func (w *worker) patiently(ctx context.Context, step func() error) error {
-	for pause := w.newBackoff(); ; {
-		err := step()
-		if err == nil || !fault.KindOf(err).Temporary() || ctx.Err() != nil {
-			return err
+	return w.newBackoff().Retry(ctx, step, func(err error) bool {
+		temporary := fault.KindOf(err).Temporary()
+		if temporary {
+			w.noteOutage(ctx, err)
 		}
-		w.noteOutage(ctx, err)
-		if pause.sleep(ctx) != nil {
-			return err
-		}
-	}
+		return temporary
+	})
 }
 
 // noteOutage warns once of each outage, however many steps meet it.

@@ -12,7 +12,7 @@ import (
 func TestOnlyTwoTimeoutsInARowGiveAServerUp(t *testing.T) {
 	timeout := &network.Error{Kind: fault.Transient, Reason: network.ReasonTimeout, Err: errors.New("no data")}
 	refusal := &network.Error{Kind: fault.Transient, Reason: network.ReasonServer, Err: errors.New("HTTP 500")}
-	var p patience
+	var p breaker
 	// ends makes a request that ends so, once the requests in meanwhile have begun and ended.
 	ends := func(outcome error, meanwhile ...error) error {
 		return p.try(t.Context(), func(ctx context.Context) error {
