@@ -2,8 +2,6 @@ package convert
 
 import (
 	"slices"
-	"strconv"
-	"strings"
 	"sync/atomic"
 
 	"bobr/lib/canon"
@@ -21,11 +19,7 @@ type Selector struct {
 // NewSelector parses a column name or a JSON Pointer.
 func NewSelector(text string) *Selector {
 	s := &Selector{text: text, column: text}
-	if pointer, ok := strings.CutPrefix(text, "/"); ok {
-		steps := strings.Split(pointer, "/")
-		for i, step := range steps {
-			steps[i] = strings.ReplaceAll(strings.ReplaceAll(step, "~1", "/"), "~0", "~")
-		}
+	if steps, ok := canon.ParsePointer(text); ok {
 		s.column, s.below = steps[0], steps[1:]
 	}
 	return s
@@ -40,26 +34,10 @@ func (s *Selector) name() string {
 }
 
 // follow takes the further steps from the value of its column.
-func (s *Selector) follow(v canon.Value) canon.Value {
-	for _, step := range s.below {
-		v = child(v, step)
-	}
-	return v
-}
+func (s *Selector) follow(v canon.Value) canon.Value { return v.At(s.below...) }
 
 // In returns the part of an object that s names, or nil.
 func (s *Selector) In(object canon.Value) canon.Value { return s.follow(object.Get(s.column)) }
-
-func child(v canon.Value, step string) canon.Value {
-	if index, err := strconv.Atoi(step); err == nil {
-		for i, element := range v.Elements() {
-			if i == index {
-				return element
-			}
-		}
-	}
-	return v.Get(step)
-}
 
 // A record is the columns of one record, and which of them have found a place in its case.
 type record struct {

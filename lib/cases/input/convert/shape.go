@@ -25,7 +25,7 @@ func findRoute(columns []canon.Member, name string, depth int) (r route, found b
 	for _, column := range columns {
 		object, isList := column.Value, column.Value.Kind() == canon.Array
 		if isList {
-			object = child(object, "0")
+			object = object.At("0")
 		}
 		members := object.AppendMembers(nil)
 		if slices.ContainsFunc(members, func(m canon.Member) bool { return csv.Alike(string(m.Name), name) }) {

@@ -47,7 +47,7 @@ func needsInputOf(file string, command []string, sample canon.Value, document bo
 	}
 	if wrapper {
 		list := slices.MaxFunc(lists[:min(len(lists), maxListed)], func(a, b string) int { return len(sample.Get(a)) - len(sample.Get(b)) })
-		command, columns = append(command, "--records", list), input.MemberNames(child(sample.Get(list), "0"))
+		command, columns = append(command, "--records", list), input.MemberNames(sample.At(list, "0"))
 	}
 	return needsInput(file, command, columns, "")
 }
