@@ -58,10 +58,24 @@ func (c *Catalog) Report(ctx context.Context, run Run) (report profile.Report, e
 	return report, err
 }
 
+// Scorecard returns the rules by which a run passes.
+func (c *Catalog) Scorecard(ctx context.Context, run uuid.UUID) (scorecard profile.Scorecard, err error) {
+	err = c.read(ctx, "read scorecard", func(tx *tx) error {
+		scorecard, err = tx.scorecard(run)
+		return err
+	})
+	return scorecard, err
+}
+
+func (t *tx) scorecard(run uuid.UUID) (scorecard profile.Scorecard, err error) {
+	_, err = t.one(`SELECT scorecard FROM runs WHERE id = $1`, run).scan(asJSON(&scorecard))
+	return scorecard, err
+}
+
 // foldReceipts sums a run's receipts. For a final report they must be exactly the chunks of the plan.
 func (t *tx) foldReceipts(run *Run, final bool) (report profile.Report, err error) {
-	var scorecard profile.Scorecard
-	if _, err := t.one(`SELECT scorecard FROM runs WHERE id = $1`, run.ID).scan(asJSON(&scorecard)); err != nil {
+	scorecard, err := t.scorecard(run.ID)
+	if err != nil {
 		return report, err
 	}
 	shards, err := t.shards(run.ID)

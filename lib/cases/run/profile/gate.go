@@ -20,9 +20,9 @@ type GateReport struct {
 	ScoreSumNanos  Nanos    `json:"score_sum_nanos"`
 }
 
-// Report holds counters against the gate's limits. Expected is the number of
-// cases that the plan gave the gate, so that cases which never ran still count.
-func (g *Gate) Report(c Counters, expected int64) GateReport {
+// report checks counters against the gate's limits. Expected is the number of cases that the plan gave
+// the gate, so that cases which never ran still count. With gatesOnly, no other rule catches unscored cases.
+func (g *Gate) report(c Counters, expected int64, gatesOnly bool) GateReport {
 	r := GateReport{
 		ID: g.ID, Failures: []string{},
 		ExpectedCount: expected, ScoredCount: c.Scored, PassedCount: c.Passed,
@@ -46,8 +46,20 @@ func (g *Gate) Report(c Counters, expected int64) GateReport {
 	fail(below(r.PassRate, g.MinPassRate), "pass rate below minimum")
 	fail(above(r.ErrorRate, g.MaxErrorRate), "error rate above maximum")
 	fail(above(r.AbstentionRate, g.MaxAbstentionRate), "abstention rate above maximum")
+	fail(gatesOnly && !g.allowsUnscored(c, expected), "cases are unscored")
 	r.Passed = len(r.Failures) == 0
 	return r
+}
+
+// allowsUnscored reports whether every unscored case, if there is one, falls under a limit that the gate sets.
+func (g *Gate) allowsUnscored(c Counters, expected int64) bool {
+	if g.MinCoverage != nil || g.MaxErrorRate != nil {
+		return true
+	}
+	if g.MaxAbstentionRate != nil && c.Errors == 0 {
+		return c.Scored+c.Abstained >= expected
+	}
+	return c.Scored == expected
 }
 
 func ratio(part, whole int64) *float64 {

@@ -49,7 +49,7 @@ func Parse(source canon.Value) (*Profile, error) {
 		}
 	}
 	slices.SortFunc(gates, func(a, b Gate) int { return cmp.Compare(a.ID, b.ID) })
-	p.Scorecard = Scorecard{Gates: gates, GatesOnly: p.Defaults.Verdict == gatesVerdict}
+	p.Scorecard = Scorecard{Gates: gates, GatesOnly: p.Defaults.Verdict == gatesVerdict, AnyScorePasses: p.anyScorePasses()}
 	p.index()
 	return p, nil
 }

@@ -102,6 +102,8 @@ type Scorecard struct {
 
 	// GatesOnly says that a failed case does not by itself fail the run.
 	GatesOnly bool `json:"gates_only"`
+	// AnyScorePasses says that no score is low enough to fail a case.
+	AnyScorePasses bool `json:"any_score_passes,omitempty"`
 }
 
 // Gate is a set of limits on the scores of the cases it selects. A nil limit is not set.

@@ -28,7 +28,7 @@ func (s Scorecard) Report(t *Tally, planned int64, expected []int64) Report {
 	r.Cases.Planned = planned
 	r.CoverageComplete = r.Cases.Missing == 0
 	for i := range s.Gates {
-		r.Gates[i] = s.Gates[i].Report(t.Gates[i], expected[i])
+		r.Gates[i] = s.Gates[i].report(t.Gates[i], expected[i], s.GatesOnly)
 		r.GatesPassed = r.GatesPassed && r.Gates[i].Passed
 	}
 	if r.GatesPassed && r.CoverageComplete && (s.GatesOnly || r.Cases.Passed == planned) {
