@@ -5,7 +5,7 @@ import (
 	"math"
 	"reflect"
 	"strconv"
-	"strings"
+	"sync"
 )
 
 // Unmarshal parses JSON text and decodes it as Value.Decode does.
@@ -26,183 +26,125 @@ func Unmarshal(src []byte, target any) error {
 //   - Only pointers and Values take null. Integer types take no floats.
 //   - A Value field shares v's memory. UnmarshalJSON methods get canonical text, and
 //     UnmarshalText methods the text of a string.
-func (v Value) Decode(target any) error {
-	return decoder{}.value(v, reflect.ValueOf(target).Elem())
-}
+func (v Value) Decode(target any) error { return filler{}.decode(v, target) }
 
 // DecodeKnown is Decode, but passes over unknown members.
-func (v Value) DecodeKnown(target any) error {
-	return decoder{skipUnknown: true}.value(v, reflect.ValueOf(target).Elem())
+func (v Value) DecodeKnown(target any) error { return filler{skipUnknown: true}.decode(v, target) }
+
+// filler has a Decoder read the fields that a Go type declares.
+type filler struct{ skipUnknown bool }
+
+var idleDecoders = sync.Pool{New: func() any { return new(Decoder) }}
+
+func (r filler) decode(v Value, target any) error {
+	d := idleDecoders.Get().(*Decoder)
+	defer idleDecoders.Put(d)
+	r.fill(d.Start(v), reflect.ValueOf(target).Elem())
+	return d.Err()
 }
 
-type decoder struct{ skipUnknown bool }
-
-func (d decoder) value(v Value, to reflect.Value) error {
+func (r filler) fill(f Field, to reflect.Value) {
 	switch target := to.Addr().Interface().(type) {
 	case *Value:
-		*target = v
-		return nil
+		*target = f.Value
+		return
 	case interface{ UnmarshalJSON([]byte) error }:
-		return target.UnmarshalJSON(v)
+		f.Fail(target.UnmarshalJSON(f.Value))
+		return
 	case encoding.TextUnmarshaler:
-		if err := v.Expect(Text); err != nil {
-			return err
+		if f.Is(Text) {
+			f.Fail(target.UnmarshalText(f.Value.Bytes()))
 		}
-		return target.UnmarshalText(v.Bytes())
+		return
 	case interface{ SetDefaults() }:
 		target.SetDefaults()
 	}
 	switch to.Kind() {
 	case reflect.Pointer:
-		return d.pointer(v, to)
+		r.pointer(f, to)
 	case reflect.Struct:
-		return d.structure(v, to)
+		r.structure(f, to)
 	case reflect.Map:
-		return d.mapping(v, to)
+		r.mapping(f, to)
 	case reflect.Slice:
-		return d.slice(v, to)
+		r.slice(f, to)
 	default:
-		return decodeScalar(v, to)
+		fillScalar(f, to)
 	}
 }
 
-func decodeScalar(v Value, to reflect.Value) error {
+func fillScalar(f Field, to reflect.Value) {
 	switch {
 	case to.Kind() == reflect.String:
-		to.SetString(v.Text())
-		return v.Expect(Text)
+		to.SetString(f.Text())
 	case to.Kind() == reflect.Bool:
-		to.SetBool(at(v, 0) == 't')
-		return v.Expect(Bool)
+		to.SetBool(f.Bool())
 	case to.CanFloat():
-		f, ok := v.Float()
-		if !ok {
-			return errorf("expected a number, found %v", v.Kind())
-		}
-		to.SetFloat(f)
-		return nil
-	case to.CanInt(), to.CanUint():
-		return decodeInteger(v, to)
-	}
-	return errorf("cannot decode into %v", to.Type())
-}
-
-func decodeInteger(v Value, to reflect.Value) error {
-	if err := v.Expect(Integer); err != nil {
-		return err
-	}
-	bits := to.Type().Bits()
-	if to.CanUint() {
-		n, err := strconv.ParseUint(string(v), 10, bits)
-		if err != nil {
-			return errorf("expected an integer from 0 to %d", uint64(math.MaxUint64)>>(64-bits))
+		to.SetFloat(f.Float())
+	case to.CanInt():
+		most := int64(math.MaxInt64) >> (64 - to.Type().Bits())
+		to.SetInt(f.Int(-most-1, most))
+	case to.CanUint():
+		bits := to.Type().Bits()
+		n, err := strconv.ParseUint(string(f.Value), 10, bits)
+		if f.Is(Integer) && err != nil {
+			f.Failf("expected an integer from 0 to %d", uint64(math.MaxUint64)>>(64-bits))
 		}
 		to.SetUint(n)
-		return nil
+	default:
+		f.Failf("cannot decode into %v", to.Type())
 	}
-	n, err := strconv.ParseInt(string(v), 10, bits)
-	if err != nil {
-		limit := int64(math.MaxInt64) >> (64 - bits)
-		return errorf("expected an integer from %d to %d", -limit-1, limit)
-	}
-	to.SetInt(n)
-	return nil
 }
 
-func (d decoder) pointer(v Value, to reflect.Value) error {
-	if v.Kind() == Null {
+func (r filler) pointer(f Field, to reflect.Value) {
+	if f.Value.Kind() == Null {
 		to.SetZero()
-		return nil
+		return
 	}
 	if to.IsNil() {
 		to.Set(reflect.New(to.Type().Elem()))
 	}
-	return d.value(v, to.Elem())
+	r.fill(f, to.Elem())
 }
 
-// structure walks the members and the fields side by side, both being sorted. It
-// reports an unknown member before a missing one, which it may be a misspelling of.
-func (d decoder) structure(v Value, to reflect.Value) error {
-	if err := v.Expect(Object); err != nil {
-		return err
-	}
-	fields := fieldsOf(to.Type())
-	rest, missing := fields, ""
-	pass := func() {
-		if !rest[0].optional && missing == "" {
-			missing = rest[0].name
+func (r filler) structure(f Field, to reflect.Value) {
+	o := f.Object()
+	for _, field := range fieldsOf(to.Type()) {
+		if member := o.Get(field.name); member.Present() {
+			r.fill(member, to.FieldByIndex(field.index))
+		} else if !field.optional {
+			member.Refuse(nil)
 		}
-		rest = rest[1:]
 	}
-	for name, value := range v.Members() {
-		for len(rest) > 0 && rest[0].name < string(name) {
-			pass()
-		}
-		if len(rest) == 0 || rest[0].name != string(name) {
-			if d.skipUnknown {
-				continue
-			}
-			return unknownMember(name, fields)
-		}
-		if err := d.value(value, to.FieldByIndex(rest[0].index)); err != nil {
-			return InMember(rest[0].name, err)
-		}
-		rest = rest[1:]
+	if !r.skipUnknown {
+		o.Done()
 	}
-	for len(rest) > 0 {
-		pass()
-	}
-	if missing != "" {
-		return errorf("missing member %q", missing)
-	}
-	return nil
 }
 
-func unknownMember(name []byte, fields []field) error {
-	err := errorf("unknown member %.80q", name)
-	if len(fields) == 0 {
-		err.Hint = "this object takes no members"
-		return err
-	}
-	names := make([]string, len(fields))
-	for i, f := range fields {
-		names[i] = f.name
-	}
-	err.Hint = "the members are " + strings.Join(names, ", ")
-	return err
-}
-
-func (d decoder) mapping(v Value, to reflect.Value) error {
-	if err := v.Expect(Object); err != nil {
-		return err
-	}
+func (r filler) mapping(f Field, to reflect.Value) {
 	t := to.Type()
 	to.Set(reflect.MakeMap(t))
-	for name, value := range v.Members() {
+	for name, member := range f.Members() {
 		key, element := reflect.New(t.Key()).Elem(), reflect.New(t.Elem()).Elem()
-		err := d.value(AppendString(nil, name), key)
-		if err == nil {
-			err = d.value(value, element)
-		}
-		if err != nil {
-			return InMember(string(name), err)
+		asKey := member
+		asKey.Value = String(name)
+		r.fill(asKey, key)
+		r.fill(member, element)
+		if f.Failed() {
+			return
 		}
 		to.SetMapIndex(key, element)
 	}
-	return nil
 }
 
-func (d decoder) slice(v Value, to reflect.Value) error {
-	if err := v.Expect(Array); err != nil {
-		return err
-	}
+func (r filler) slice(f Field, to reflect.Value) {
 	to.Set(reflect.MakeSlice(to.Type(), 0, 0))
-	for i, value := range v.Elements() {
+	for i, element := range f.Elements() {
 		to.Grow(1)
 		to.SetLen(i + 1)
-		if err := d.value(value, to.Index(i)); err != nil {
-			return InElement(i, err)
+		r.fill(element, to.Index(i))
+		if f.Failed() {
+			return
 		}
 	}
-	return nil
 }

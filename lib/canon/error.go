@@ -62,18 +62,24 @@ func InMember(name string, err error) error {
 	if err == nil {
 		return nil
 	}
-	if name == "" || strings.ContainsFunc(name, needsQuoting) {
-		return below("["+strconv.Quote(name)+"]", err)
-	}
-	return below("."+name, err)
+	return below(memberStep(name), err)
 }
+
+func memberStep(name string) string {
+	if name == "" || strings.ContainsFunc(name, needsQuoting) {
+		return "[" + strconv.Quote(name) + "]"
+	}
+	return "." + name
+}
+
+func elementStep(index int) string { return "[" + strconv.Itoa(index) + "]" }
 
 // InElement is InMember for an element of an array.
 func InElement(index int, err error) error {
 	if err == nil {
 		return nil
 	}
-	return below("["+strconv.Itoa(index)+"]", err)
+	return below(elementStep(index), err)
 }
 
 func below(step string, err error) error {

@@ -1,27 +1,31 @@
 package profile
 
-import "fmt"
+import (
+	"fmt"
+
+	"bobr/lib/canon"
+)
 
 // decode reads a profile's fields, and returns its gates in the order written.
-func (p *Profile) decode(top *object) []Gate {
-	p.ID = top.get("profile_id").text()
-	p.Version = top.get("profile_version").text()
-	p.Defaults = decodeDefaults(top.get("defaults").object())
-	p.Groups = list(top.get("case_groups"), decodeGroup)
+func (p *Profile) decode(top canon.Fields) []Gate {
+	p.ID = top.Get("profile_id").Text()
+	p.Version = top.Get("profile_version").Text()
+	p.Defaults = decodeDefaults(top.Get("defaults").Object())
+	p.Groups = canon.List(top.Get("case_groups"), decodeGroup)
 
-	scorecard := top.get("scorecard").or("{}").object()
-	gates := list(scorecard.get("gates").or("[]"), decodeGate)
-	scorecard.done()
+	scorecard := top.Get("scorecard").Or("{}").Object()
+	gates := canon.List(scorecard.Get("gates").Or("[]"), decodeGate)
+	scorecard.Done()
 
-	agent := top.get("agent").or("{}")
-	agent.object()
-	p.Agent = agent.raw
-	top.get("description")
-	top.get("persistence")
-	if cases := top.get("cases"); cases.raw != nil {
-		cases.failf("belongs in a dataset, not in a profile")
+	agent := top.Get("agent").Or("{}")
+	agent.Object()
+	p.Agent = agent.Value
+	top.Get("description")
+	top.Get("persistence")
+	if cases := top.Get("cases"); cases.Present() {
+		cases.Failf("belongs in a dataset, not in a profile")
 	}
-	for _, name := range top.rest() {
+	for _, name := range top.Rest() {
 		p.Warnings = append(p.Warnings, fmt.Sprintf("the profile's field %q is not known, and has no effect", name))
 	}
 	if p.Defaults.Verdict == gatesVerdict && len(gates) == 0 {
@@ -30,93 +34,92 @@ func (p *Profile) decode(top *object) []Gate {
 	return gates
 }
 
-func decodeDefaults(o *object) Defaults {
-	defer o.done()
+func decodeDefaults(o canon.Fields) Defaults {
+	defer o.Done()
 	d := Defaults{
-		MinScore:       o.get("min_execution_score").unit(),
-		FailOnBlocking: o.get("fail_on_any_blocking_failure").boolean(),
+		MinScore:       fraction(o.Get("min_execution_score")),
+		FailOnBlocking: o.Get("fail_on_any_blocking_failure").Bool(),
 	}
-	if verdict := o.get("verdict"); verdict.raw != nil {
-		d.Verdict = verdict.oneOf(gatesVerdict)
+	if verdict := o.Get("verdict"); verdict.Present() {
+		d.Verdict = verdict.OneOf(gatesVerdict)
 	}
-	nullable(o.get("max_attempts"), node.weight)
-	nullable(o.get("request_timeout_secs"), node.weight)
+	canon.Nullable(o.Get("max_attempts"), notNegative)
+	canon.Nullable(o.Get("request_timeout_secs"), notNegative)
 	return d
 }
 
-func decodeGroup(n node) *Group {
-	o := n.object()
-	defer o.done()
-	g := &Group{ID: o.get("id").name()}
-	nullable(o.get("description"), node.text)
-	appliesTo := o.get("applies_to")
+func decodeGroup(f canon.Field) *Group {
+	o := f.Object()
+	defer o.Done()
+	g := &Group{ID: o.Get("id").NotBlank()}
+	canon.Nullable(o.Get("description"), canon.Field.Text)
+	appliesTo := o.Get("applies_to")
 	if g.ID == EveryCase {
-		appliesTo = appliesTo.or(`{"task_type":""}`)
+		appliesTo = appliesTo.Or(`{"task_type":""}`)
 	}
-	g.AppliesTo = decodeAppliesTo(appliesTo.object())
-	g.Bindings = list(o.get("evaluators").or("[]"), decodeBinding)
-	g.Aggregation = decodeAggregation(o.get("aggregation").or("{}").object())
+	g.AppliesTo = decodeAppliesTo(appliesTo.Object())
+	g.Bindings = canon.List(o.Get("evaluators").Or("[]"), decodeBinding)
+	g.Aggregation = decodeAggregation(o.Get("aggregation").Or("{}").Object())
 	return g
 }
 
-func decodeAppliesTo(o *object) AppliesTo {
-	defer o.done()
+func decodeAppliesTo(o canon.Fields) AppliesTo {
+	defer o.Done()
 	return AppliesTo{
-		TaskType: o.get("task_type").text(),
-		TagsAny:  list(o.get("tags_any").or("[]"), node.text),
-		TagsAll:  list(o.get("tags_all").or("[]"), node.text),
+		TaskType: o.Get("task_type").Text(),
+		TagsAny:  canon.List(o.Get("tags_any").Or("[]"), canon.Field.Text),
+		TagsAll:  canon.List(o.Get("tags_all").Or("[]"), canon.Field.Text),
 	}
 }
 
-func decodeAggregation(o *object) Aggregation {
-	defer o.done()
-	listed := o.get("dimensions").or("{}").object()
+func decodeAggregation(o canon.Fields) Aggregation {
+	defer o.Done()
 	dimensions := map[string]Dimension{}
-	for _, name := range listed.rest() {
-		d := listed.get(name).object()
+	for name, listed := range o.Get("dimensions").Or("{}").Members() {
+		d := listed.Object()
 		dimensions[name] = Dimension{
-			Method:   d.get("method").oneOf(weightedMean, minScore),
-			Blocking: d.get("blocking").boolean(),
-			Weight:   d.get("weight").weight(),
+			Method:   d.Get("method").OneOf(weightedMean, minScore),
+			Blocking: d.Get("blocking").Bool(),
+			Weight:   notNegative(d.Get("weight")),
 		}
-		d.done()
+		d.Done()
 	}
 	return Aggregation{dimensions}
 }
 
-func decodeBinding(n node) *Binding {
+func decodeBinding(f canon.Field) *Binding {
 	const fromZeroToOne = `{"mapping":{"direction":"higher_is_better","max":1,"min":0,"type":"linear"},"method":"numeric"}`
-	o := n.object()
-	defer o.done()
+	o := f.Object()
+	defer o.Done()
 	b := &Binding{
-		ID:            o.get("id").id(),
-		Ref:           o.get("ref").name(),
-		Dimension:     o.get("dimension").name(),
-		PassThreshold: o.get("pass_threshold").unit(),
-		Blocking:      o.get("blocking").or("false").boolean(),
-		Weight:        o.get("weight").or("1").weight(),
-		Config:        o.get("config").or("{}").raw,
-		Normalization: decodeNormalization(o.get("normalization").or(fromZeroToOne).object()),
+		ID:            identifier(o.Get("id")),
+		Ref:           o.Get("ref").NotBlank(),
+		Dimension:     o.Get("dimension").NotBlank(),
+		PassThreshold: fraction(o.Get("pass_threshold")),
+		Blocking:      o.Get("blocking").Or("false").Bool(),
+		Weight:        notNegative(o.Get("weight").Or("1")),
+		Config:        o.Get("config").Or("{}").Value,
+		Normalization: decodeNormalization(o.Get("normalization").Or(fromZeroToOne).Object()),
 	}
-	b.Required = true
-	o.get("required").or("true").into(&b.Required, "true or false")
+	required := o.Get("required").Or("true")
+	b.Required = required.Bool() || required.Value.Kind() != canon.Bool // a wrong value is one problem, not three
 	if !b.Required && (b.Blocking || b.Weight != 0) {
-		o.failf("an optional binding must have blocking: false and weight: 0")
+		o.Failf("an optional binding must have blocking: false and weight: 0")
 	}
 	return b
 }
 
-func decodeGate(n node) Gate {
-	o := n.object()
-	defer o.done()
-	limit := func(name string) *Number { return nullable(o.get(name), node.unit) }
-	tags := o.get("tags_all").or("[]")
+func decodeGate(f canon.Field) Gate {
+	o := f.Object()
+	defer o.Done()
+	limit := func(name string) *Number { return canon.Nullable(o.Get(name), fraction) }
+	tags := o.Get("tags_all").Or("[]")
 	g := Gate{
-		ID:                o.get("id").id(),
-		Dimension:         o.get("dimension").name(),
-		BindingID:         nullable(o.get("binding_id"), node.id),
-		CaseGroup:         nullable(o.get("case_group"), node.name),
-		TagsAll:           list(tags, func(tag node) string { return tag.shortName(128) }),
+		ID:                identifier(o.Get("id")),
+		Dimension:         o.Get("dimension").NotBlank(),
+		BindingID:         canon.Nullable(o.Get("binding_id"), identifier),
+		CaseGroup:         canon.Nullable(o.Get("case_group"), canon.Field.NotBlank),
+		TagsAll:           canon.List(tags, func(tag canon.Field) string { return shortName(tag, 128) }),
 		MinMeanScore:      limit("min_mean_score"),
 		ScoreThreshold:    limit("score_threshold"),
 		MinPassRate:       limit("min_pass_rate"),
@@ -125,13 +128,13 @@ func decodeGate(n node) Gate {
 		MaxAbstentionRate: limit("max_abstention_rate"),
 	}
 	if len(g.TagsAll) > 16 {
-		tags.failf("has %d tags; the limit is 16", len(g.TagsAll))
+		tags.Failf("has %d tags; the limit is 16", len(g.TagsAll))
 	}
 	switch {
 	case (g.ScoreThreshold == nil) != (g.MinPassRate == nil):
-		o.failf("score_threshold and min_pass_rate must be set together")
+		o.Failf("score_threshold and min_pass_rate must be set together")
 	case g.MinMeanScore == nil && g.MinPassRate == nil && g.MinCoverage == nil && g.MaxErrorRate == nil && g.MaxAbstentionRate == nil:
-		o.failf("sets no limit; give min_mean_score, min_pass_rate, min_coverage, max_error_rate or max_abstention_rate")
+		o.Failf("sets no limit; give min_mean_score, min_pass_rate, min_coverage, max_error_rate or max_abstention_rate")
 	}
 	return g
 }

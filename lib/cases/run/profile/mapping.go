@@ -3,6 +3,8 @@ package profile
 import (
 	"math"
 	"sort"
+
+	"bobr/lib/canon"
 )
 
 // mapping scores a number that lies within its domain.
@@ -11,19 +13,19 @@ type mapping interface {
 	score(v Number) float64
 }
 
-func decodeMapping(o *object) mapping {
+func decodeMapping(o canon.Fields) mapping {
 	var m mapping
-	switch kind := o.get("type").oneOf("linear", "piecewise_linear", "thresholds"); kind {
+	switch kind := o.Get("type").OneOf("linear", "piecewise_linear", "thresholds"); kind {
 	case "linear":
-		m = linear{kind, decodeBounds(o), o.get("direction").oneOf("higher_is_better", lowerIsBetter)}
+		m = linear{kind, decodeBounds(o), o.Get("direction").OneOf("higher_is_better", lowerIsBetter)}
 	case "piecewise_linear":
-		m = piecewise{kind, decodePoints(o.get("points"))}
+		m = piecewise{kind, decodePoints(o.Get("points"))}
 	case "thresholds":
 		m = decodeThresholds(kind, o)
 	default:
 		return nil
 	}
-	o.done()
+	o.Done()
 	return m
 }
 
@@ -42,10 +44,10 @@ type bounds struct {
 	Max Number `json:"max"`
 }
 
-func decodeBounds(o *object) bounds {
-	b := bounds{o.get("min").number(), o.get("max").number()}
+func decodeBounds(o canon.Fields) bounds {
+	b := bounds{number(o.Get("min")), number(o.Get("max"))}
 	if !rising(b.Min, b.Max) {
-		o.failf("min must be less than max, by a finite amount")
+		o.Failf("min must be less than max, by a finite amount")
 	}
 	return b
 }
@@ -78,17 +80,17 @@ type piecewise struct {
 	Points []point `json:"points"`
 }
 
-func decodePoints(n node) []point {
+func decodePoints(f canon.Field) []point {
 	var values []Number
-	points := list(n, func(n node) point {
-		o := n.object()
-		defer o.done()
-		p := point{o.get("value").number(), o.get("score").unit()}
+	points := canon.List(f, func(f canon.Field) point {
+		o := f.Object()
+		defer o.Done()
+		p := point{number(o.Get("value")), fraction(o.Get("score"))}
 		values = append(values, p.Value)
 		return p
 	})
 	if len(points) < 2 || len(points) > 256 || !rising(values...) {
-		n.failf("must be 2 to 256 points whose values strictly rise")
+		f.Failf("must be 2 to 256 points whose values strictly rise")
 	}
 	return points
 }
@@ -114,13 +116,13 @@ type thresholds struct {
 	Scores    []Number `json:"scores"`
 }
 
-func decodeThresholds(kind string, o *object) thresholds {
-	t := thresholds{kind, decodeBounds(o), list(o.get("cutpoints"), node.number), list(o.get("scores"), node.unit)}
+func decodeThresholds(kind string, o canon.Fields) thresholds {
+	t := thresholds{kind, decodeBounds(o), canon.List(o.Get("cutpoints"), number), canon.List(o.Get("scores"), fraction)}
 	if len(t.Cutpoints) > 255 || !rising(append(append([]Number{t.Min}, t.Cutpoints...), t.Max)...) {
-		o.failf("cutpoints must be at most 255, strictly rise, and lie strictly between min and max")
+		o.Failf("cutpoints must be at most 255, strictly rise, and lie strictly between min and max")
 	}
 	if len(t.Scores) != len(t.Cutpoints)+1 {
-		o.failf("scores must have one entry more than cutpoints")
+		o.Failf("scores must have one entry more than cutpoints")
 	}
 	return t
 }

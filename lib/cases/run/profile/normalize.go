@@ -3,6 +3,9 @@ package profile
 import (
 	"errors"
 	"fmt"
+	"strings"
+
+	"bobr/lib/canon"
 )
 
 // Normalization turns what a worker reported into a score from 0 to 1.
@@ -12,22 +15,22 @@ type Normalization interface {
 	Score(value any, unit string) (float64, error)
 }
 
-func decodeNormalization(o *object) Normalization {
+func decodeNormalization(o canon.Fields) Normalization {
 	var n Normalization
-	switch method := o.get("method").oneOf("score", "binary", "ordinal", "numeric"); method {
+	switch method := o.Get("method").OneOf("score", "binary", "ordinal", "numeric"); method {
 	case "score":
 		n = plainScore{method}
 	case "binary":
-		n = binary{method, o.get("false_score").unit(), o.get("true_score").unit()}
+		n = binary{method, fraction(o.Get("false_score")), fraction(o.Get("true_score"))}
 	case "ordinal":
-		n = ordinal{method, decodeLabels(o.get("values").object())}
+		n = ordinal{method, decodeLabels(o.Get("values"))}
 	case "numeric":
-		unit := nullable(o.get("unit"), func(n node) string { return n.shortName(64) })
-		n = numeric{method, unit, decodeMapping(o.get("mapping").object())}
+		unit := canon.Nullable(o.Get("unit"), func(f canon.Field) string { return shortName(f, 64) })
+		n = numeric{method, unit, decodeMapping(o.Get("mapping").Object())}
 	default:
 		return nil
 	}
-	o.done()
+	o.Done()
 	return n
 }
 
@@ -66,17 +69,16 @@ type ordinal struct {
 	Values map[string]Number `json:"values"`
 }
 
-func decodeLabels(o *object) map[string]Number {
+func decodeLabels(f canon.Field) map[string]Number {
 	scores := map[string]Number{}
-	for _, label := range o.rest() {
-		score := o.get(label)
-		if !notBlank(label) || len(label) > 256 {
-			score.failf("a label must have at most 256 bytes and not be blank")
+	for label, score := range f.Members() {
+		if strings.TrimSpace(label) == "" || len(label) > 256 {
+			score.Failf("a label must have at most 256 bytes and not be blank")
 		}
-		scores[label] = score.unit()
+		scores[label] = fraction(score)
 	}
 	if len(scores) < 1 || len(scores) > 256 {
-		o.failf("must have 1 to 256 labels")
+		f.Failf("must have 1 to 256 labels")
 	}
 	return scores
 }

@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
 	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
@@ -37,9 +36,9 @@ func Parse(source canon.Value) (*Profile, error) {
 		return nil, fmt.Errorf("the profile nests more than %d levels deep", MaxDepth)
 	}
 	p, found := &Profile{Source: source, Hash: Hash(ref.Sum(source).String())}, &problems{}
-	gates := p.decode(node{raw: source, problems: found}.object())
+	gates := p.decode(found.Start(source).Object())
 	p.check(gates, found)
-	if found.count > 0 {
+	if found.Err() != nil {
 		return nil, found
 	}
 	p.PolicyHash = PolicyHash(ref.Sum(p.policy(gates)).String())
@@ -61,17 +60,6 @@ func (p *Profile) policy(gates []Gate) canon.Value {
 		"defaults":    p.Defaults,
 		"scorecard":   map[string]any{"gates": gates},
 	})
-}
-
-func (p *problems) Error() string {
-	if p.count == 1 {
-		return p.lines[0]
-	}
-	text := fmt.Sprintf("%d problems:\n  %s", p.count, strings.Join(p.lines, "\n  "))
-	if p.count > len(p.lines) {
-		text += fmt.Sprintf("\n  and %d more", p.count-len(p.lines))
-	}
-	return text
 }
 
 // Generate returns the profile of a run that was given none. Every case has one
