@@ -69,7 +69,7 @@ func readOwnerFile(file string) (ownerConfig, error) {
 			WithHint(`--storage and BOBR_STORAGE name a TOML file, such as: provider = "dir", alias = "team", path = "/srv/cases" on three lines`)
 	}
 	if err := toml.NewDecoder(bytes.NewReader(text)).DisallowUnknownFields().Decode(&config); err != nil {
-		return config, explainTOML(file, err)
+		return config, explainTOML(file, text, err)
 	}
 	if err := config.check(); err != nil {
 		return config, fault.Invalid.Errorf("%s: %w", file, err)
@@ -99,7 +99,7 @@ func readSmallText(file string) ([]byte, error) {
 	return canon.ReadText(f, file, maxOwnerFileBytes)
 }
 
-func explainTOML(file string, err error) error {
+func explainTOML(file string, text []byte, err error) error {
 	if unknown, ok := errors.AsType[*toml.StrictMissingError](err); ok {
 		first := unknown.Errors[0]
 		line, _ := first.Position()
@@ -108,8 +108,8 @@ func explainTOML(file string, err error) error {
 				"read_endpoint_variable; then, under [credential_variables], access_key, secret_key and session_token")
 	}
 	if syntax, ok := errors.AsType[*toml.DecodeError](err); ok {
-		line, column := syntax.Position()
-		file = fmt.Sprintf("%s:%d:%d", file, line, column)
+		line, column, reason := describeTOML(text, syntax)
+		file, err = fmt.Sprintf("%s:%d:%d", file, line, column), errors.New(reason)
 	}
 	return fault.Invalid.Errorf("%s: %v", file, err).
 		WithHint(`the file is TOML: on each line name = "text" with plain spaces and straight quotes, or name = true`)

@@ -50,7 +50,11 @@ func (p *Parser) Append(dst, src []byte) ([]byte, error) {
 		if i == len(src) {
 			return p.out, nil
 		}
-		p.fail(i, "unexpected text after the JSON value")
+		reason := "unexpected text after the JSON value"
+		if name := Lookalike(src[i:]); name != "" {
+			reason += ": " + name
+		}
+		p.fail(i, reason)
 	}
 	p.spans = p.spans[:0]
 	p.err.Line, p.err.Column = Advance(1, 1, src[:p.err.Offset], '\n')
@@ -135,16 +139,16 @@ func (p *Parser) word(i int, word string) int {
 // noValue names the usual reasons why no value starts at i.
 func (p *Parser) noValue(i int) int {
 	rest := bytes.TrimPrefix(p.src[min(i, len(p.src)):], []byte("-"))
-	switch {
-	case bytes.HasPrefix(rest, []byte("NaN")), bytes.HasPrefix(rest, []byte("Infinity")):
+	if bytes.HasPrefix(rest, []byte("NaN")) || bytes.HasPrefix(rest, []byte("Infinity")) {
 		return p.failWithHint(i, "NaN and Infinity are not JSON", "write null or a string instead")
-	case bytes.HasPrefix(rest, []byte(byteOrderMark)):
-		return p.fail(i, "expected a JSON value, found a byte order mark")
 	}
 	return p.expected(i, "a JSON value")
 }
 
 func (p *Parser) expected(i int, what string) int {
+	if name := Lookalike(p.src[min(i, len(p.src)):]); name != "" {
+		return p.failWithHint(i, "expected "+what+", found "+name, "type the plain ASCII character in its place, or delete it")
+	}
 	switch at(p.src, i) {
 	case '\'':
 		what += "; JSON strings take double quotes"

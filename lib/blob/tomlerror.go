@@ -1,0 +1,27 @@
+package blob
+
+import (
+	"bytes"
+	"cmp"
+	"fmt"
+	"unicode/utf8"
+
+	"github.com/pelletier/go-toml/v2"
+
+	"bobr/lib/canon"
+)
+
+// describeTOML restates a syntax error in characters. The library counts columns in
+// bytes, and names a character beyond ASCII by its first byte.
+func describeTOML(text []byte, syntax *toml.DecodeError) (line, column int, reason string) {
+	line, column = syntax.Position()
+	lines := bytes.Split(text, []byte("\n"))
+	lineText := lines[min(line, len(lines))-1]
+	offset := min(column-1, len(lineText))
+	reason = syntax.Error()
+	rest := bytes.TrimPrefix(lineText[offset:], []byte(`\`)) // a bad escape is placed at its backslash
+	if r, _ := utf8.DecodeRune(rest); len(rest) > 0 && r >= utf8.RuneSelf {
+		reason = "unexpected here: " + cmp.Or(canon.Lookalike(rest), fmt.Sprintf("the character %U", r))
+	}
+	return line, utf8.RuneCount(lineText[:offset]) + 1, reason
+}
