@@ -2,7 +2,6 @@ package main
 
 import (
 	"context"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -20,7 +19,6 @@ var rootVerb = &tool.Verb{
 	Chains:   true,
 	Flags:    []cli.Flag{tool.StoreFlag},
 	Run: func(c *tool.Call) error {
-		tool.DelayCollection(200*time.Millisecond, 100)
 		return withParts(c, operands(c), func(ctx context.Context, st *store.Store, operands []string, parts []store.Part) error {
 			err := requireWhole(parts)
 			for i := 0; err == nil && i < len(parts); i++ {

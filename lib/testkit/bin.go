@@ -103,7 +103,7 @@ func path(t testing.TB, programs []string) string {
 
 func isolated(home, path string) []string {
 	return []string{
-		"PATH=" + path, "HOME=" + home, "BOBR_HOME=" + filepath.Join(home, "bobr"),
+		"PATH=" + path, "HOME=" + home, "BOBR_HOME=" + filepath.Join(home, "bobr"), "BOBR_STRICT_FLAGS=1",
 		"AWS_EC2_METADATA_DISABLED=true", "AWS_CONFIG_FILE=/dev/null", "AWS_SHARED_CREDENTIALS_FILE=/dev/null",
 	}
 }

@@ -28,17 +28,19 @@ func (p *Program) completions(words []string) string {
 	return b.String()
 }
 
+// entry is a verb or a flag, with what it does.
+type entry struct{ term, text string }
+
 func (p *Program) mayFollow(before []string, flag bool) (entries []entry) {
-	line, err := p.parse(before)
+	line := p.sortWords(before)
 	switch {
-	case slices.Contains(before, "--"):
-	case err != nil && before[len(before)-1] == "--completion":
+	case slices.Contains(before, "--"), line.argv != nil:
+	case line.unreadable && before[len(before)-1] == "--completion":
 		return []entry{{"bash", "the script for bash"}, {"zsh", "the script for zsh"}, {"fish", "the script for fish"}}
-	case err != nil: // a flag lacks its value, or is unknown
+	case line.unreadable:
 	case flag:
-		flags := slices.Concat(line.verb.allFlags(), aboutFlags())
-		for i, e := range flagEntries(flags) {
-			entries = append(entries, entry{dashed(flags[i].Names()[0]), e.text})
+		for _, flag := range slices.Concat(line.verb.allFlags(), aboutFlags()) {
+			entries = append(entries, entry{dashed(flag.Names()[0]), flagText(flag)})
 		}
 	case !line.named && len(line.operands) == 0 && len(p.Verbs) > 1:
 		for _, verb := range p.Verbs {

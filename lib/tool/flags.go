@@ -9,7 +9,7 @@ import (
 // commonFlags are accepted by every verb.
 func commonFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.StringFlag{Name: "field", Usage: "print only the field `NAME` of each line, strings unquoted; a.b reaches inside"},
+		&cli.StringSliceFlag{Name: "field", Usage: "print only the field `NAME` of each line, strings unquoted; a.b reaches inside; repeat it for columns between tabs"},
 		&cli.BoolFlag{Name: "table", Usage: "align the output for people"},
 		&cli.BoolFlag{Name: "quiet", Aliases: []string{"q"}, Usage: "print only warnings and errors on stderr"},
 		&cli.BoolFlag{Name: "verbose", Usage: "trace requests and SQL on stderr"},
@@ -20,7 +20,7 @@ func commonFlags() []cli.Flag {
 // aboutFlags make a program describe itself instead of running a verb.
 func aboutFlags() []cli.Flag {
 	return []cli.Flag{
-		&cli.BoolFlag{Name: "help", Aliases: []string{"h"}, Usage: "show help"},
+		cli.HelpFlag,
 		&cli.BoolFlag{Name: "version", Usage: "print the version"},
 		&cli.BoolFlag{Name: "build-info", Usage: "print the version and its provenance as JSON"},
 		&cli.BoolFlag{Name: "man", Usage: "print the man page"},
@@ -51,11 +51,6 @@ func findFlag(flags []cli.Flag, name string) cli.Flag {
 func takesValue(flag cli.Flag) bool {
 	documented, ok := flag.(cli.DocGenerationFlag)
 	return ok && documented.TakesValue()
-}
-
-func repeats(flag cli.Flag) bool {
-	slice, ok := flag.(cli.DocGenerationSliceFlag)
-	return ok && slice.IsSliceFlag()
 }
 
 func dashed(name string) string {

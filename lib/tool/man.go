@@ -1,50 +1,68 @@
 package tool
 
 import (
-	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/urfave/cli/v2"
 )
 
-// manPage is written here because urfave/cli's generator links a Markdown
-// parser, whose start-up every cache hit would pay for.
-func (p *Program) manPage() string {
-	var b strings.Builder
-	fmt.Fprintf(&b, ".TH %s 1 \"\" \"bobr %s\" \"bobr manual\"\n", roff(strings.ToUpper(p.Name)), Version)
-	fmt.Fprintf(&b, ".SH NAME\n%s \\- %s\n.SH SYNOPSIS\n.nf\n", roff(p.Name), roff(p.Summary))
+// manTemplate is Markdown, which urfave/cli fills and turns into roff.
+const manTemplate = `% {{.App.Name}} 1 "" "bobr ` + Version + `" "bobr manual"
+
+# NAME
+
+{{.App.Name}} - {{.App.Usage}}
+
+# SYNOPSIS
+
+` + "```\n{{.App.UsageText}}```" + `
+
+{{range .Commands}}
+{{.}}{{end}}
+# FLAGS OF EVERY VERB
+{{range .GlobalArgs}}
+{{.}}{{end}}
+# ENVIRONMENT
+
+**BOBR_HOME**: holds the default store, blobs and catalog (default: $XDG_DATA_HOME/bobr)
+
+**BOBR_ERRORS**: json prints an error as one JSON line
+
+# EXIT STATUS
+
+` + exitCodesText + "\n"
+
+func (p *Program) manPage() (string, error) {
+	app := &cli.App{Name: p.Name, Usage: markdown.Replace(p.Summary), Flags: manFlags(slices.Concat(commonFlags(), aboutFlags()))}
+	section := &cli.Command{Name: "VERBS"}
+	app.Commands = []*cli.Command{section}
 	for _, verb := range p.Verbs {
-		fmt.Fprintln(&b, roff(p.synopsis(verb)))
-	}
-	b.WriteString(".fi\n.SH VERBS\n")
-	for _, verb := range p.Verbs {
-		fmt.Fprintf(&b, ".SS %s\n%s\n", roff(verb.Name+" "+verb.Args), roff(verb.Summary))
-		for _, paragraph := range paragraphs(verb.Description) {
-			fmt.Fprintf(&b, ".PP\n%s\n", roff(paragraph))
+		app.UsageText += p.synopsis(verb) + "\n"
+		text := markdown.Replace(verb.Summary + "\n\n" + verb.Description)
+		if len(verb.Examples) > 0 {
+			text += "\n\n```\n" + strings.Join(verb.Examples, "\n") + "\n```"
 		}
-		writeRoffEntries(&b, flagEntries(verb.ownFlags()))
-		for _, example := range verb.Examples {
-			fmt.Fprintf(&b, ".PP\n.EX\n%s\n.EE\n", roff(example))
-		}
+		title := markdown.Replace(verb.Name + " " + verb.Args)
+		section.Subcommands = append(section.Subcommands, &cli.Command{Name: title, Usage: text, Flags: manFlags(verb.ownFlags())})
 	}
-	b.WriteString(".SH FLAGS OF EVERY VERB\n")
-	writeRoffEntries(&b, flagEntries(slices.Concat(commonFlags(), aboutFlags())))
-	b.WriteString(".SH ENVIRONMENT\n")
-	writeRoffEntries(&b, []entry{
-		{"BOBR_HOME", "holds the default store, blobs and catalog (default: $XDG_DATA_HOME/bobr)"},
-		{"BOBR_ERRORS", "json prints an error as one JSON line"},
-	})
-	fmt.Fprintf(&b, ".SH EXIT STATUS\n%s\n", roff(exitCodesText))
-	return b.String()
+	cli.MarkdownDocTemplate = manTemplate
+	page, err := app.ToManWithSection(1)
+	return strings.ReplaceAll(noZeroDefaults.Replace(page), `\fP="":`, `\fP=\fIvalue\fP:`), err
 }
 
-func writeRoffEntries(b *strings.Builder, entries []entry) {
-	for _, e := range entries {
-		fmt.Fprintf(b, ".TP\n.B %s\n%s\n", roff(e.term), roff(e.text))
-	}
-}
+// markdown escapes plain text. urfave/cli takes all text for Markdown, and would drop "<home>" as a tag.
+var markdown = strings.NewReplacer(`\`, `\\`, "<", `\<`, "*", `\*`, "_", `\_`, "[", `\[`)
 
-// roff makes text one line that holds no request or escape.
-func roff(text string) string {
-	escape := strings.NewReplacer(`\`, `\e`, "-", `\-`, "'", `\(aq`, `"`, `\(dq`, "\n", " ")
-	return `\&` + escape.Replace(strings.TrimSpace(text))
+type manFlag struct{ cli.DocGenerationFlag }
+
+func (f manFlag) GetUsage() string { return markdown.Replace(f.DocGenerationFlag.GetUsage()) }
+func (manFlag) IsVisible() bool    { return true }
+
+func manFlags(flags []cli.Flag) []cli.Flag {
+	escaped := make([]cli.Flag, len(flags))
+	for i, flag := range flags {
+		escaped[i] = manFlag{flag.(cli.DocGenerationFlag)}
+	}
+	return escaped
 }

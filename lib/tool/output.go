@@ -33,11 +33,11 @@ type output struct {
 	table   *tableView
 }
 
-func newOutput(field string, table bool, console *console, cancel context.CancelCauseFunc) *output {
+func newOutput(fields []string, table bool, console *console, cancel context.CancelCauseFunc) *output {
 	o := &output{console: console, cancel: cancel, terminal: isTerminal(os.Stdout)}
 	o.buffer = bufio.NewWriterSize(writerFunc(o.writeThrough), 64<<10)
-	if field != "" {
-		o.field = &fieldView{name: field}
+	if len(fields) > 0 {
+		o.field = &fieldView{names: fields, found: make([]bool, len(fields))}
 	}
 	if table {
 		width, _, _ := term.GetSize(int(os.Stdout.Fd())) // 0 unless it is a terminal

@@ -27,7 +27,7 @@ type Program struct {
 type Verb struct {
 	Name string
 	// Args is both shown and enforced: "FILE", "[RUN]", "A B", "[HASH...]", "[RUN] -- CMD...".
-	// Operands that may come from stdin are optional.
+	// Operands that may come from stdin are optional. With "CMD..." alone, flags end at the first operand.
 	Args        string
 	Summary     string   // one lower-case line
 	Description string   // optional paragraphs for --help and the man page
@@ -42,9 +42,8 @@ type Call struct {
 	*cli.Context
 	Ctx  context.Context // cancelled by a signal or a closed stdout; carries the observer
 	Args []string        // the operands on the command line
-	Argv []string        // the command after "--", for a verb whose Args has one
+	Argv []string        // the command, for a verb whose Args has one
 
-	flags   []string
 	out     *output
 	console *console
 }
@@ -54,48 +53,34 @@ func Main(p *Program) { os.Exit(p.run(os.Args[1:])) }
 
 func (p *Program) run(words []string) int {
 	defer startProfile()()
-	console := newConsole(p.Name)
 	if len(words) > 0 && words[0] == completeFlag {
 		_, err := io.WriteString(os.Stdout, p.completions(words[1:]))
 		return ExitCode(err)
 	}
-	line, err := p.parse(words)
-	if err == nil {
-		err = p.dispatch(line, console)
+	console := newConsole(p.Name)
+	line := p.sortWords(words)
+	var text strings.Builder // urfave/cli ignores write errors
+	err := p.app(line, console, &text).Run(p.arguments(line))
+	if err == nil && text.Len() > 0 {
+		_, err = io.WriteString(os.Stdout, text.String())
 	}
 	return console.finish(err, p.usageHint(line))
 }
 
-func (p *Program) dispatch(line *commandLine, console *console) error {
-	if text, ok, err := p.describe(line); ok {
-		if err == nil {
-			_, err = io.WriteString(os.Stdout, text)
-		}
+// invoke runs the verb of line, whose flags have been parsed.
+func (p *Program) invoke(line *commandLine, flags *cli.Context, console *console) error {
+	if err := p.checkOperands(line); err != nil {
 		return err
 	}
-	if names, _ := line.verb.operandNames(); !line.named && len(names) == 0 && len(line.operands) > 0 {
-		return fault.Usage.Errorf("unknown verb %q", line.operands[0]).WithHint("the verbs are %s", strings.Join(p.verbNames(), ", "))
-	}
-	if err := line.checkOperands(); err != nil {
-		return err
-	}
-	flags, err := line.readFlags()
-	if err != nil {
-		return err
-	}
-	ctx, cancel := context.WithCancelCause(observe.With(context.Background(), console))
-	defer cancel(nil)
-	cancelOnSignal(cancel)
-	return invoke(ctx, cancel, line, flags, console)
-}
-
-func invoke(ctx context.Context, cancel context.CancelCauseFunc, line *commandLine, flags *cli.Context, console *console) error {
 	if flags.IsSet("field") && flags.Bool("table") {
 		return fault.Usage.Errorf("--field and --table cannot be combined")
 	}
 	console.configure(flags)
-	out := newOutput(flags.String("field"), flags.Bool("table"), console, cancel)
-	err := line.verb.Run(&Call{Context: flags, Ctx: ctx, Args: line.operands, Argv: line.argv, flags: line.flags, out: out, console: console})
+	ctx, cancel := context.WithCancelCause(observe.With(context.Background(), console))
+	defer cancel(nil)
+	cancelOnSignal(cancel)
+	out := newOutput(flags.StringSlice("field"), flags.Bool("table"), console, cancel)
+	err := line.verb.Run(&Call{Context: flags, Ctx: ctx, Args: line.operands, Argv: line.argv, out: out, console: console})
 	if errors.Is(err, errNothingToDo) {
 		err = nil
 	}

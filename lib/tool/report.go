@@ -7,6 +7,8 @@ import (
 	"os"
 	"syscall"
 
+	"github.com/xrash/smetrics"
+
 	"bobr/lib/fault"
 )
 
@@ -25,6 +27,21 @@ func (p *Program) usageHint(line *commandLine) hints {
 		mistypedVerb: func() string { return p.mistypedVerb(line) },
 		usage:        fmt.Sprintf("usage: %s; see %s --help", p.synopsis(line.verb), name),
 	}
+}
+
+// mistypedVerb returns the verb that the first operand was probably meant to be, or "".
+// urfave/cli would suggest a verb for any word, but the operand may be a name that is merely absent.
+func (p *Program) mistypedVerb(line *commandLine) string {
+	if line.named || len(line.operands) == 0 || exists(line.operands[0]) {
+		return ""
+	}
+	best, bestLikeness := "", 0.88
+	for _, verb := range p.verbNames() {
+		if likeness := smetrics.JaroWinkler(verb, line.operands[0], 0.7, 4); likeness > bestLikeness {
+			best, bestLikeness = verb, likeness
+		}
+	}
+	return best
 }
 
 func (h hints) choose(err error) string {

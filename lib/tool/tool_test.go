@@ -45,6 +45,13 @@ var sample = &tool.Program{Name: "sample", Summary: "show the conventions", Verb
 	Name: "start", Args: "[NAME] -- CMD...", Summary: "print a command",
 	Run: func(c *tool.Call) error { return c.Emit(map[string]any{"name": c.Arg(0), "argv": c.Argv}) },
 }, {
+	Name: "wrap", Args: "CMD...", Summary: "print a command that needs no -- before it",
+	Description: "Reads <home>/*.txt and a_b_c.",
+	Run:         func(c *tool.Call) error { return c.Emit(map[string]any{"argv": c.Argv}) },
+}, {
+	Name: "peek", Summary: "read a flag of another verb",
+	Run: func(c *tool.Call) error { return c.Emit(c.Int("size")) },
+}, {
 	Name: "flood", Summary: "print until stopped",
 	Run: func(c *tool.Call) error {
 		for {
@@ -117,7 +124,6 @@ func (p *process) signal(t *testing.T, signal os.Signal) {
 	}
 }
 
-// (P1)
 func TestAClosedPipeStopsQuietly(t *testing.T) {
 	p := start(t, "flood")
 	p.expectLine(t, `{"n":1}`)

@@ -8,7 +8,7 @@ import (
 )
 
 // Version is the release that this source tree is, or leads to.
-const Version = "0.1.0"
+const Version = "0.2.0"
 
 type buildInfo struct {
 	Version       string    `json:"version"`

@@ -3,6 +3,7 @@ package tool
 import (
 	"bytes"
 	"encoding/json"
+	"slices"
 	"strings"
 
 	"bobr/lib/fault"
@@ -57,29 +58,47 @@ func unquoted(value json.RawMessage) string {
 	return string(value)
 }
 
-// fieldView is --field. A line without the field prints nothing; no line having it is an error.
+// fieldView is --field. A line with none of the fields prints nothing; a field that no line has is an error.
 type fieldView struct {
-	name   string
-	found  bool
-	others []string // the fields of the first line that lacked it
+	names  []string
+	found  []bool
+	others []string // the fields of the first line that lacked one
 }
 
-func (v *fieldView) pick(line []byte) (string, bool) {
-	if value, ok := lookup(line, v.name); ok {
-		v.found = true
-		return unquoted(value), true
-	}
-	if v.others == nil {
-		for _, m := range members(line) {
-			v.others = append(v.others, m.name)
+// pick joins the line's values with tabs. One that is absent is empty.
+func (v *fieldView) pick(line []byte) (text string, ok bool) {
+	values := make([]string, len(v.names))
+	for i, name := range v.names {
+		value, has := lookup(line, name)
+		if !has {
+			v.noteOthers(line)
+			continue
+		}
+		v.found[i], ok = true, true
+		values[i] = unquoted(value)
+		if len(v.names) > 1 {
+			values[i] = tabSeparated.Replace(values[i])
 		}
 	}
-	return "", false
+	return strings.Join(values, "\t"), ok
+}
+
+// tabSeparated keeps a value in its column and its line, as jq's @tsv does.
+var tabSeparated = strings.NewReplacer(`\`, `\\`, "\t", `\t`, "\n", `\n`, "\r", `\r`)
+
+func (v *fieldView) noteOthers(line []byte) {
+	if v.others != nil {
+		return
+	}
+	for _, m := range members(line) {
+		v.others = append(v.others, m.name)
+	}
 }
 
 func (v *fieldView) check() error {
-	if v.found || v.others == nil {
+	missing := slices.Index(v.found, false)
+	if missing < 0 || v.others == nil {
 		return nil
 	}
-	return fault.Usage.Errorf("the output has no field %q", v.name).WithHint("its fields are %s", strings.Join(v.others, ", "))
+	return fault.Usage.Errorf("the output has no field %q", v.names[missing]).WithHint("its fields are %s", strings.Join(v.others, ", "))
 }

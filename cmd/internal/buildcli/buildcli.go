@@ -5,7 +5,6 @@ import (
 	"bytes"
 	"cmp"
 	"path/filepath"
-	"time"
 
 	"github.com/urfave/cli/v2"
 
@@ -33,7 +32,6 @@ func Hashes(c *tool.Call) *statcache.Cache {
 
 // ReadRequest reads the text of the first operand or stdin. With --allow-empty it may return nothing.
 func ReadRequest(c *tool.Call) ([]byte, error) {
-	tool.DelayCollection(50*time.Millisecond, 50) // a longer run mostly waits for the kernel, and can afford a tight heap
 	in, err := c.Open(c.Arg(0))
 	if err != nil {
 		return nil, err
@@ -53,16 +51,12 @@ func ReadRequest(c *tool.Call) ([]byte, error) {
 	return text, nil
 }
 
-// planBytesPerByte is about how much memory a plan takes for each byte of its request.
-const planBytesPerByte = 10
-
 // Plan plans a request for the goals of --goal, or else its own.
 func Plan(c *tool.Call, text []byte) (*recipe.Request, *recipe.Plan, error) {
 	name := cmp.Or(c.Arg(0), "-")
 	if name == "-" {
 		name = "stdin"
 	}
-	adviseHugePages(planBytesPerByte * len(text))
 	request, err := recipe.ParseRequest(text, name)
 	if err != nil {
 		return nil, nil, err

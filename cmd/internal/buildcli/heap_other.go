@@ -1,5 +1,0 @@
-//go:build !linux
-
-package buildcli
-
-func adviseHugePages(int) {}
