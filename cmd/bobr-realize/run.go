@@ -26,7 +26,7 @@ var runVerb = &tool.Verb{
 		"bobr-realize run request.json --goal app --jobs 4 --keep-going",
 	},
 	Flags: []cli.Flag{
-		buildcli.GoalFlag,
+		buildcli.GoalFlag, buildcli.RehashFlag,
 		&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Usage: "run at most `N` builders at once", DefaultText: "the usable processors"},
 		&cli.BoolFlag{Name: "keep-going", Aliases: []string{"k"}, Usage: "after a failure, finish the nodes that do not depend on it"},
 		dryRunFlag, checkFlag, tool.StoreFlag, tool.ProvidersFlag,

@@ -30,16 +30,29 @@ func require(c *tool.Call, flags ...string) error {
 	return nil
 }
 
+// access is what a verb does to a repository, and so which of the flags above it has.
+type access int
+
+const (
+	creating access = iota
+	reading
+	writing
+)
+
 // withRepository prints what use returns for the repository that the flags describe.
-func withRepository[Result any](c *tool.Call, use func(*publisher.Repository) (Result, error)) error {
-	keys, err := reader.LoadKeys(c.StringSlice(trustedKeyFlag.Name))
-	if err != nil {
-		return err
+func withRepository[Result any](c *tool.Call, access access, use func(*publisher.Repository) (Result, error)) error {
+	options := publisher.Options{Repository: c.String(repositoryFlag.Name), CABundle: c.String(caBundleFlag.Name)}
+	if access != creating {
+		keys, err := reader.LoadKeys(c.StringSlice(trustedKeyFlag.Name))
+		if err != nil {
+			return err
+		}
+		options.Keys, options.MasterURL, options.Cache = keys, c.String(masterURLFlag.Name), c.String(cacheFlag.Name)
 	}
-	repository, err := publisher.Open(publisher.Options{
-		Repository: c.String(repositoryFlag.Name), MasterURL: c.String(masterURLFlag.Name), Keys: keys,
-		CABundle: c.String(caBundleFlag.Name), Cache: c.String(cacheFlag.Name), AssumeSingleWriter: c.Bool(soleWriterFlag.Name),
-	})
+	if access == writing {
+		options.AssumeSingleWriter = c.Bool(soleWriterFlag.Name)
+	}
+	repository, err := publisher.Open(options)
 	if err != nil {
 		return err
 	}

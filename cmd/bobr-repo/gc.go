@@ -26,7 +26,7 @@ var gcVerb = &tool.Verb{
 		if err = cmp.Or(require(c, "repository", "trusted-key"), err); err != nil {
 			return err
 		}
-		return withRepository(c, func(r *publisher.Repository) (publisher.Collection, error) {
+		return withRepository(c, writing, func(r *publisher.Repository) (publisher.Collection, error) {
 			return r.Collect(c.Ctx, minAge, c.Bool("dry-run"))
 		})
 	},

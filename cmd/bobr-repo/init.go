@@ -20,7 +20,7 @@ var initVerb = &tool.Verb{
 		if err := require(c, "repository"); err != nil {
 			return err
 		}
-		return withRepository(c, func(r *publisher.Repository) (publisher.Initialization, error) {
+		return withRepository(c, creating, func(r *publisher.Repository) (publisher.Initialization, error) {
 			return r.Init(c.Ctx, c.Bool("public"))
 		})
 	},

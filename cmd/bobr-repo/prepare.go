@@ -52,7 +52,7 @@ var prepareVerb = &tool.Verb{
 			return err
 		}
 		return idmap.Run(c.Ctx, nil, func(ctx context.Context) error {
-			return withRepository(c, func(r *publisher.Repository) (publisher.Preparation, error) { return prepare(ctx, c, r, plan) })
+			return withRepository(c, writing, func(r *publisher.Repository) (publisher.Preparation, error) { return prepare(ctx, c, r, plan) })
 		})
 	},
 }

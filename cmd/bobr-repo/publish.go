@@ -42,7 +42,7 @@ var publishVerb = &tool.Verb{
 		if err != nil {
 			return err
 		}
-		return withRepository(c, func(r *publisher.Repository) (publisher.Publication, error) {
+		return withRepository(c, writing, func(r *publisher.Repository) (publisher.Publication, error) {
 			return r.Publish(c.Ctx, candidate, key, func(next *repoformat.Payload, change repoformat.Change) error {
 				show(c, next, change)
 				return c.Confirm("Sign this and publish it to " + tool.Printable(c.String("repository"), "") + "?")

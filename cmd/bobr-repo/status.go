@@ -32,7 +32,7 @@ var statusVerb = &tool.Verb{
 		if err := require(c, "trusted-key"); err != nil {
 			return err
 		}
-		return withRepository(c, func(r *publisher.Repository) (any, error) {
+		return withRepository(c, reading, func(r *publisher.Repository) (any, error) {
 			status, err := r.Status(c.Ctx, c.Bool("scan-storage"))
 			if c.Bool("compact") {
 				return status.Brief, err

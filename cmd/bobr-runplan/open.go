@@ -58,11 +58,21 @@ var (
 	}
 )
 
-func termsOf(call *tool.Call) (catalog.Terms, error) {
+// recoveryTerms reads --max-recoveries.
+func recoveryTerms(call *tool.Call) (catalog.Terms, error) {
 	terms := catalog.DefaultTerms()
 	terms.MaxRecoveries = call.Int("max-recoveries")
 	if terms.MaxRecoveries < 0 || terms.MaxRecoveries > 1e6 {
 		return terms, fault.Usage.Errorf("--max-recoveries must be from 0 to 1000000")
+	}
+	return terms, nil
+}
+
+// termsOf reads --max-recoveries and --lease.
+func termsOf(call *tool.Call) (catalog.Terms, error) {
+	terms, err := recoveryTerms(call)
+	if err != nil {
+		return terms, err
 	}
 	if call.IsSet("lease") {
 		terms.Lease = call.Duration("lease")

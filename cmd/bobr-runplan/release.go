@@ -17,7 +17,7 @@ var releaseVerb = &tool.Verb{
 		&cli.BoolFlag{Name: "failed", Usage: "count it as a recovery, so that a chunk which always fails is given up in the end"}),
 	Chains: true,
 	Run: func(call *tool.Call) error {
-		terms, err := termsOf(call)
+		terms, err := recoveryTerms(call)
 		if err != nil {
 			return err
 		}
