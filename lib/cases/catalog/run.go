@@ -8,6 +8,7 @@ import (
 	"bobr/lib/blob/ref"
 	"bobr/lib/cases/run/planformat"
 	"bobr/lib/cases/run/profile"
+	"bobr/lib/cases/run/result"
 	"bobr/lib/fault"
 )
 
@@ -38,6 +39,7 @@ type Run struct {
 	GateStatus profile.GateStatus `json:"gate_status"`
 	ChunkCount int                `json:"chunk_count"`
 	ChunkSize  int                `json:"chunk_size"`
+	Repeat     int                `json:"repeat"`
 	Dataset    uuid.UUID          `json:"dataset"` // its catalog id
 	Content
 	planformat.Hashes
@@ -45,6 +47,9 @@ type Run struct {
 	Reuse    uuid.NullUUID     `json:"reuse"`
 	Request  string            `json:"-"`        // a digest of all that its creator asked for
 	Manifest *ref.Ref          `json:"manifest"` // set exactly when the plan is ready
+
+	OutputsFrom uuid.NullUUID       `json:"outputs_from"`
+	Evaluator   *result.Fingerprint `json:"evaluator"` // nil until a worker that has one stores results
 
 	ExecutionRequested bool    `json:"execution_requested"`
 	ChunkCursor        int     `json:"chunk_cursor"`
@@ -65,7 +70,7 @@ func (r *Run) Layout() planformat.Layout {
 const selectRuns = `SELECT r.id, r.name, r.status, r.gate_status, r.chunk_size, p.catalog_id,
 	r.identity, p.storage_alias, p.binding_hash, p.limits, r.profile_hash, r.aggregation_policy_hash, r.execution_plan_hash,
 	r.meta, r.reuse_run_id, r.request_hash, p.manifest, p.execution_requested, p.chunk_cursor, p.admission_cursor,
-	r.last_error, r.created_at, r.ended_at, p.leased_until, p.cleanup_after, p.cleaned_at
+	r.last_error, r.created_at, r.ended_at, p.leased_until, p.cleanup_after, p.cleaned_at, r.repeat_count, r.outputs_run_id, r.evaluator
 	FROM runs r JOIN run_plans p ON p.run_id = r.id `
 
 func (r *Run) columns() []any {
@@ -73,7 +78,7 @@ func (r *Run) columns() []any {
 		&r.ID, &r.Name, &r.Status, &r.GateStatus, &r.ChunkSize, &r.Dataset,
 		asJSON(&r.Identity), &r.Alias, &r.Binding, asJSON(&r.Limits), &r.Profile, &r.Policy, &r.ExecutionPlan,
 		asJSON(&r.Meta), &r.Reuse, &r.Request, asJSON(&r.Manifest), &r.ExecutionRequested, &r.ChunkCursor, &r.AdmissionCursor,
-		&r.LastError, &r.CreatedAt, &r.EndedAt, &r.LeasedUntil, &r.CleanupAfter, &r.CleanedAt,
+		&r.LastError, &r.CreatedAt, &r.EndedAt, &r.LeasedUntil, &r.CleanupAfter, &r.CleanedAt, &r.Repeat, &r.OutputsFrom, asJSON(&r.Evaluator),
 	}
 }
 

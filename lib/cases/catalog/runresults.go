@@ -28,24 +28,22 @@ func (c *Catalog) Draft(ctx context.Context, chunk Chunk) (*result.Record, error
 	})
 }
 
-// Receipts calls visit with the results of each completed chunk, in order.
-func (c *Catalog) Receipts(ctx context.Context, run uuid.UUID, visit func(Recorded) error) error {
-	return c.records(ctx, run, `run_chunk_settlements WHERE summary IS NOT NULL`, visit)
-}
+// chunksWithResults joins each chunk to its receipt s and its draft d, of which the receipt counts.
+// A chunk that was settled as failed has no results, whatever it had before.
+const chunksWithResults = `run_chunks c
+	LEFT JOIN run_chunk_settlements s ON s.run_id = c.run_id AND s.chunk_index = c.chunk_index
+	LEFT JOIN run_chunk_drafts d ON d.run_id = c.run_id AND d.chunk_index = c.chunk_index
+	WHERE c.run_id = $1 AND (c.status = 'completed' OR c.drafted AND c.status <> 'failed')`
 
-// Drafts calls visit with the results that were kept for chunks which have not completed, in order.
-func (c *Catalog) Drafts(ctx context.Context, run uuid.UUID, visit func(Recorded) error) error {
-	return c.records(ctx, run, `run_chunk_drafts d WHERE NOT EXISTS
-		(SELECT 1 FROM run_chunks c WHERE c.run_id = d.run_id AND c.chunk_index = d.chunk_index AND c.status = 'completed')`, visit)
-}
-
-func (c *Catalog) records(ctx context.Context, run uuid.UUID, from string, visit func(Recorded) error) error {
+// Records calls visit with the results of each chunk that has any, in order: settled, unfinished or cancelled.
+func (c *Catalog) Records(ctx context.Context, run uuid.UUID, visit func(Recorded) error) error {
 	return paged(ctx, c, "read results", visit, func(tx *tx, last *Recorded) ([]Recorded, error) {
 		after := -1
 		if last != nil {
 			after = last.Index
 		}
-		return collect(tx, (*Recorded).columns, `SELECT chunk_index, `+recordColumns+` FROM `+from+`
-			AND run_id = $1 AND chunk_index > $2 ORDER BY chunk_index LIMIT 32`, run, after)
+		return collect(tx, (*Recorded).columns, `SELECT c.chunk_index, COALESCE(s.summary, d.summary),
+			COALESCE(s.results_digest, d.results_digest), COALESCE(s.outputs, d.outputs), COALESCE(s.results, d.results)
+			FROM `+chunksWithResults+` AND c.chunk_index > $2 ORDER BY c.chunk_index LIMIT 32`, run, after)
 	})
 }

@@ -98,8 +98,8 @@ func (t *tx) settle(run *Run, receipts []receipt) error {
 	for _, r := range receipts {
 		rows = append(rows, append([]any{run.ID, r.Index, r.ID, r.Shard, r.Start, r.End, run.Policy, r.disposition, r.secret}, recordValues(r.record)...))
 		byStatus[r.disposition] = append(byStatus[r.disposition], r)
-		if r.record != nil && r.record.Outputs != nil {
-			named = append(named, r.record.Outputs.Key)
+		if r.record != nil {
+			named = append(named, r.record.Outputs.Keys()...)
 		}
 	}
 	for status, some := range byStatus {
@@ -122,10 +122,10 @@ func (t *tx) draft(run uuid.UUID, index int, record *result.Record) error {
 	if err != nil {
 		return err
 	}
-	if _, err := t.exec(`UPDATE run_chunks SET drafted = TRUE WHERE run_id = $1 AND chunk_index = $2`, run, index); err != nil || record.Outputs == nil {
+	if _, err := t.exec(`UPDATE run_chunks SET drafted = TRUE WHERE run_id = $1 AND chunk_index = $2`, run, index); err != nil {
 		return err
 	}
-	return t.spareOutputs(run, []string{record.Outputs.Key})
+	return t.spareOutputs(run, record.Outputs.Keys())
 }
 
 // Carried is what an earlier run gives a chunk.

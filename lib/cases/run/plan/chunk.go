@@ -36,7 +36,7 @@ func (p *Plan) Read(ctx context.Context, place planformat.Place) (*Chunk, error)
 	c := &Chunk{Place: place, Sheet: result.NewSheet(p.Profile.Scorecard, size), plan: p, sources: make([]canon.Value, 0, size)}
 	room := p.Run.Limits.ResidentBatchBytes - p.Run.Limits.Batch.MaxBytes
 	assigner, projected := newAssigner(p.Profile), make([]byte, 0, size*planformat.ProjectedBytes)
-	err = p.scan(ctx, place.Range(), func(ordinal int, one *dataset.Case) error {
+	err = p.Scan(ctx, place.Range(), func(ordinal int, one *dataset.Case) error {
 		assignment, err := assigner.assign(ordinal, one)
 		if err != nil {
 			return err
@@ -79,7 +79,8 @@ func keyOf(ordinal int, c *dataset.Case) result.Key {
 	return result.Key{ID: c.ID, Ordinal: ordinal, Hash: c.Hash}
 }
 
-func (p *Plan) scan(ctx context.Context, within datasetformat.Range, visit func(ordinal int, c *dataset.Case) error) error {
+// Scan calls visit with each verified case in a range of ordinals. A case is valid only during the call.
+func (p *Plan) Scan(ctx context.Context, within datasetformat.Range, visit func(ordinal int, c *dataset.Case) error) error {
 	return p.dataset.Scan(ctx, within, eachCase(within, visit))
 }
 
@@ -99,7 +100,7 @@ func eachCase(within datasetformat.Range, visit func(ordinal int, c *dataset.Cas
 // large to keep, it reads and verifies their batches again.
 func (c *Chunk) Sources(ctx context.Context, from, to int, visit func(i int, source canon.Value) error) error {
 	if c.sources == nil {
-		return c.plan.scan(ctx, datasetformat.Range{Start: c.Start + from, End: c.Start + to}, func(ordinal int, one *dataset.Case) error {
+		return c.plan.Scan(ctx, datasetformat.Range{Start: c.Start + from, End: c.Start + to}, func(ordinal int, one *dataset.Case) error {
 			return visit(ordinal-c.Start, one.Source)
 		})
 	}

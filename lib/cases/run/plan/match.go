@@ -107,7 +107,7 @@ func (m *matcher) match(ctx context.Context, from, to *Plan) error {
 }
 
 func (m *matcher) addCases(ctx context.Context, p *Plan, as role) error {
-	return p.scan(ctx, p.dataset.All(), func(ordinal int, c *dataset.Case) error {
+	return p.Scan(ctx, p.dataset.All(), func(ordinal int, c *dataset.Case) error {
 		m.entries.Add(entry{c.Hash, c.ID, as, match{ordinal: ordinal}})
 		return nil
 	})
@@ -137,10 +137,7 @@ func (m *matcher) addResults(ctx context.Context, from *Plan) (answered int, err
 		}
 		return nil
 	}
-	if err := from.catalog.Receipts(ctx, from.Run.ID, add); err != nil {
-		return 0, err
-	}
-	if err := from.catalog.Drafts(ctx, from.Run.ID, add); err != nil {
+	if err := from.catalog.Records(ctx, from.Run.ID, add); err != nil {
 		return 0, err
 	}
 	return answered, spool.Flush()

@@ -31,7 +31,7 @@ func (p *Plan) Seal(place planformat.Place, sheet *result.Sheet) Sealed {
 		slot := datasetformat.Slot{Kind: planformat.KindOutputs, Range: place.Range()}
 		return p.Run.Layout().Home(p.Run.Alias).Ref(slot, ref.ChunkOutputs, digest, len(outputs)).Key
 	})
-	record.Outputs = new(object.Ref())
+	record.Outputs = result.Parts{object.Ref()}
 	return Sealed{&record, object}
 }
 
@@ -78,8 +78,23 @@ func (p *Plan) StoreOutputs(ctx context.Context, chunks ...Sealed) error {
 
 // Results decodes a record of this run, with its outputs.
 func (p *Plan) Results(ctx context.Context, record *result.Record) ([]result.Case, error) {
-	if record.Outputs == nil {
-		return record.Decode(nil)
+	objects, err := p.readOutputs(ctx, record.Outputs)
+	if err != nil {
+		return nil, err
 	}
-	return load(ctx, p, *record.Outputs, record.Decode)
+	return record.Decode(objects...)
+}
+
+// readOutputs returns objects that hold none of the storage's budget, and need no closing.
+func (p *Plan) readOutputs(ctx context.Context, parts result.Parts) ([]*ref.Verified, error) {
+	objects := make([]*ref.Verified, len(parts))
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(p.owner.Concurrency())
+	for i, part := range parts {
+		group.Go(func() (err error) {
+			objects[i], err = load(ctx, p, part, func(object *ref.Verified) (*ref.Verified, error) { return new(*object), nil })
+			return err
+		})
+	}
+	return objects, group.Wait()
 }

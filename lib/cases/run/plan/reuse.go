@@ -69,7 +69,7 @@ func (p *Plan) reuse(ctx context.Context, storage *blob.Storage, lease *catalog.
 	task := observe.Start(ctx, "reusing", int64(p.Run.CaseCount), 0)
 	defer task.Done()
 	c := &carrier{plan: p, lease: lease, assigner: newAssigner(p.Profile)}
-	return p.scan(ctx, p.dataset.All(), func(ordinal int, one *dataset.Case) error {
+	return p.Scan(ctx, p.dataset.All(), func(ordinal int, one *dataset.Case) error {
 		found, _ := next()
 		results, err := m.results(found)
 		if err != nil {

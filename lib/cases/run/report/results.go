@@ -51,10 +51,10 @@ type lister struct {
 }
 
 // Results calls visit for each case of a run that the query selects, in order.
-// A case whose chunk has not completed is missing.
+// A case without a result is missing.
 func Results(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, run catalog.Run, q Query, visit func(Line) error) error {
 	l := &lister{Query: q, catalog: c, storage: storage, run: run, visit: visit}
-	err := c.Receipts(ctx, run.ID, func(recorded catalog.Recorded) error {
+	err := c.Records(ctx, run.ID, func(recorded catalog.Recorded) error {
 		if err := l.skipTo(ctx, recorded.Index); err != nil {
 			return err
 		}
@@ -118,7 +118,7 @@ func (l *lister) list(ctx context.Context, record *result.Record) error {
 
 func (l *lister) decode(ctx context.Context, record *result.Record) ([]result.Case, error) {
 	if !l.Outputs || record.Outputs == nil {
-		return record.Decode(nil)
+		return record.Decode()
 	}
 	if err := l.open(ctx); err != nil {
 		return nil, err

@@ -2,6 +2,7 @@ package result
 
 import (
 	"bytes"
+	"encoding/json"
 
 	"github.com/google/uuid"
 
@@ -9,6 +10,34 @@ import (
 	"bobr/lib/canon"
 	"bobr/lib/fault"
 )
+
+// Parts are the objects that hold a chunk's outputs, in the order of their writing.
+type Parts []ref.Ref
+
+// MarshalJSON writes null, the only reference, or an array.
+func (p Parts) MarshalJSON() ([]byte, error) {
+	if len(p) == 1 {
+		return json.Marshal(p[0])
+	}
+	return json.Marshal([]ref.Ref(p))
+}
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (p *Parts) UnmarshalJSON(text []byte) error {
+	if bytes.HasPrefix(text, []byte("{")) {
+		*p = make(Parts, 1)
+		return json.Unmarshal(text, &(*p)[0])
+	}
+	return json.Unmarshal(text, (*[]ref.Ref)(p))
+}
+
+// Keys returns the objects' keys.
+func (p Parts) Keys() (keys []string) {
+	for _, part := range p {
+		keys = append(keys, part.Key)
+	}
+	return keys
+}
 
 // An outputs object is this line, then {binding_id, case_id, output} for each result that has one, in the record's order.
 const outputsHeader = `{"schema":"` + string(ref.ChunkOutputs) + "\"}\n"

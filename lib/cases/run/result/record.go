@@ -16,9 +16,9 @@ import (
 // Record is a chunk's results as the catalog keeps them.
 type Record struct {
 	Tally   *profile.Tally
-	Cases   []byte   // a line for each case that has a result, without its outputs
-	Digest  string   // of the accepted results, outputs included
-	Outputs *ref.Ref // nil if no result has one
+	Cases   []byte // a line for each case that has a result, without its outputs
+	Digest  string // of the accepted results, outputs included
+	Outputs Parts  // nil if no result has one
 }
 
 // Cases judges every case of the sheet, counting it in tally.
@@ -134,8 +134,8 @@ func appendValue(dst []byte, name string, value canon.Value) []byte {
 	return append(canon.AppendName(dst, name), value...)
 }
 
-// Decode returns the record's cases, with their outputs if given the object that the record names.
-func (r *Record) Decode(outputs *ref.Verified) ([]Case, error) {
+// Decode returns the record's cases, with the outputs in those of its objects that are given.
+func (r *Record) Decode(outputs ...*ref.Verified) ([]Case, error) {
 	cases := make([]Case, 0, bytes.Count(r.Cases, []byte{'\n'}))
 	var parser canon.Parser
 	for line := range bytes.Lines(r.Cases) {
@@ -149,8 +149,10 @@ func (r *Record) Decode(outputs *ref.Verified) ([]Case, error) {
 		}
 		cases = append(cases, c)
 	}
-	if outputs == nil {
-		return cases, nil
+	for _, object := range outputs {
+		if err := attachOutputs(cases, object); err != nil {
+			return nil, err
+		}
 	}
-	return cases, attachOutputs(cases, outputs)
+	return cases, nil
 }

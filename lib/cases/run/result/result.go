@@ -36,8 +36,15 @@ type Key struct {
 type Case struct {
 	Key
 	Status  profile.Status `json:"status"`
-	Score   *float64       `json:"score"`
-	Results []Result       `json:"results"` // in byte order of binding
+	Score   *float64       `json:"score"`             // the mean of its scored repeats
+	Repeats []Verdict      `json:"repeats,omitempty"` // nil unless the run repeats its cases
+	Results []Result       `json:"results"`           // by repeat, then in byte order of binding
+}
+
+// Verdict is that on one repeat of a case.
+type Verdict struct {
+	Status profile.Status `json:"status"`
+	Score  *float64       `json:"score"`
 }
 
 // Result is what was accepted for one binding of a case.
@@ -49,7 +56,16 @@ type Result struct {
 	Score     *float64        `json:"score,omitempty"` // set exactly when completed
 	Message   string          `json:"message,omitempty"`
 	Reused    bool            `json:"reused,omitempty"`
-	Output    canon.Value     `json:"output,omitempty"`
+	Repeat    int             `json:"repeat,omitempty"`
+
+	Answer     canon.Value `json:"answer,omitempty"`   // what the scorer found in the output
+	Unparsed   bool        `json:"unparsed,omitempty"` // it found no answer
+	Usage      canon.Value `json:"usage,omitempty"`    // see ParseUsage
+	JudgeUsage canon.Value `json:"judge_usage,omitempty"`
+	NullOutput bool        `json:"null_output,omitempty"`
+
+	// Output alone is kept in object storage, and not in the catalog.
+	Output canon.Value `json:"output,omitempty"`
 }
 
 func (r *Result) mark() profile.Mark {

@@ -163,11 +163,11 @@ func FuzzResults(f *testing.F) {
 				t.Fatalf("%s is not canonical: %v", line, err)
 			}
 		}
-		var object *ref.Verified
+		var objects []*ref.Verified
 		if outputs != nil {
-			object = ref.Describe("a", ref.ChunkOutputs, outputs, ref.Digest.String)
+			objects = append(objects, ref.Describe("a", ref.ChunkOutputs, outputs, ref.Digest.String))
 		}
-		cases, err := record.Decode(object)
+		cases, err := record.Decode(objects...)
 		again := newSheet()
 		for _, c := range cases {
 			for _, r := range c.Results {
