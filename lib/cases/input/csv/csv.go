@@ -25,7 +25,8 @@ type Options struct {
 	Usual      byte     // the delimiter that the file's name suggests
 	Delimiter  byte     // 0 to find it
 	HeaderLine int      // from 1; 0 to find it
-	NoQuotes   bool
+	Quotes     bool     // quotes enclose cells, even where the rows suggest otherwise
+	NoQuotes   bool     // quotes are ordinary characters
 }
 
 // A Table is an open file.
@@ -89,6 +90,9 @@ func Open(f *input.File, o Options) (*Table, error) {
 	})
 	rows.Decode, rows.SizeHint = t.decode, "look for a quote that is never closed; "+rows.SizeHint
 	t.Reader = rows
+	if t.quotingInDoubt(o) {
+		t.Reader = &quotingCheck{Reader: rows, table: t}
+	}
 	return t, nil
 }
 
@@ -138,6 +142,9 @@ func (t *Table) setColumns(names []string, o Options) error {
 	return nil
 }
 
+// fits reports whether a row may have that many cells.
+func (t *Table) fits(cells int) bool { return t.least <= cells && cells <= len(t.members) }
+
 func (t *Table) decode(dst, row []byte) ([]byte, error) {
 	if err := canon.CheckUTF8(row); err != nil {
 		return dst, err
@@ -149,7 +156,7 @@ func (t *Table) decode(dst, row []byte) ([]byte, error) {
 	if err != nil {
 		return dst, err
 	}
-	if len(cells) < t.least || len(cells) > len(t.members) {
+	if !t.fits(len(cells)) {
 		return dst, fault.Invalid.Errorf("the row has %d cells, but %s %d", len(cells), t.namedBy, len(t.members)).
 			WithHint("put quotes around a cell that holds %v or a line break; --delimiter and --header-line settle how the file is read", t.dialect)
 	}

@@ -95,7 +95,7 @@ func TestCellsAreKeptAsWritten(t *testing.T) {
 	}
 }
 
-func TestMalformedRowsAreRefusedWithTheirLine(t *testing.T) { // (D8)
+func TestMalformedRowsAreRefusedWithTheirLine(t *testing.T) {
 	const start = "q,b\n\"two\nlines\",1\n"
 	for text, want := range map[string]string{
 		start + "x\n":            "line 4, column 1: the row has 1 cells, but the header on line 1 has 2",
@@ -110,6 +110,49 @@ func TestMalformedRowsAreRefusedWithTheirLine(t *testing.T) { // (D8)
 		_, err := readRows(text, csv.Options{Wanted: []string{"q"}})
 		if !errors.Is(err, fault.Invalid) || !strings.Contains(err.Error(), want) || fault.HintOf(err) == "" {
 			t.Errorf("%q: got %v; want %s, with a hint", text, err, want)
+		}
+	}
+}
+
+func TestQuotesThatMayBeTextAreRefused(t *testing.T) {
+	const several, enclosed = "a quote here opens a cell of several lines", "a cell here is in quotes, but on line 3"
+	for _, c := range []struct {
+		text, want       string
+		quoted, unquoted int // rows by each reading
+	}{
+		{"q\tb\n\"Open\t1\nplain\t2\n5\"\t3\nlast\t4\n", "line 2, column 1: " + several, 2, 4},
+		{"q\tb\r\nx\t0\r\ny\t\"1\r\n\r\nz\t2\"\r\n", "line 3, column 1: " + several, 2, 3},
+		{"q\tb\n\"Open\t1\nx = \"\"\t2\n5\"\t3\n", "line 2, column 1: " + several, 1, 3},
+		{"q|b\n\"Open|1\n5\"|2\n", "line 2, column 1: " + several, 1, 2},
+		{"q,b\n\"Open,1\nplain,2\n5\",3\n", "line 2, column 1: " + several, 1, 3},
+		{"q\tb\n\"Hello\"\t1\na 5\" nail\t2\n", "line 2, column 1: " + enclosed, 2, 2},
+	} {
+		_, err := readRows(c.text, csv.Options{})
+		hint := fault.HintOf(err)
+		if !errors.Is(err, fault.Invalid) || !strings.Contains(err.Error(), c.want) || !strings.Contains(hint, "--quotes") || !strings.Contains(hint, "--no-quotes") {
+			t.Errorf("%q: got %v | %s; want %s", c.text, err, hint, c.want)
+		}
+		quoted, quotedErr := readRows(c.text, csv.Options{Quotes: true})
+		unquoted, unquotedErr := readRows(c.text, csv.Options{NoQuotes: true})
+		if err := errors.Join(quotedErr, unquotedErr); err != nil || len(quoted) != c.quoted || len(unquoted) != c.unquoted {
+			t.Errorf("%q: got %s with quotes and %s without, %v", c.text, quoted, unquoted, err)
+		}
+	}
+}
+
+func TestQuotingThatTheFileShowsIsHonoured(t *testing.T) {
+	const doubtful = "\"a\tb\nc\"\t1\n"
+	for text, rows := range map[string]int{
+		"q\tb\n\"two\nlines\"\t1\n":                    1,
+		"q\tb\n" + doubtful + "\"two\nlines\"\t2\n":    2,
+		"q\tb\n" + doubtful + "\"say \"\"x\"\"\"\t2\n": 2,
+		"\"q\"\t\"b\"\n" + doubtful:                    1,
+		"q\tb\n\"Hello\"\t1\n":                         1,
+		"q,b\n\"Hello, you\nthere\",1\n":               1,
+		"q\n\"one\ntwo\nthree\"\n":                     1,
+	} {
+		if got, err := readRows(text, csv.Options{Wanted: []string{"q"}}); err != nil || len(got) != rows {
+			t.Errorf("%q: got %s, %v", text, got, err)
 		}
 	}
 }
