@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 
 	pq "github.com/parquet-go/parquet-go"
 
@@ -16,7 +17,7 @@ import (
 
 // A Table is an open file. It is a feed.Reader.
 type Table struct {
-	Columns []string
+	Columns []string // nil if the file has no rows
 
 	name    string
 	limit   int // on a row's JSON
@@ -37,13 +38,17 @@ func Open(f *input.File) (_ *Table, err error) {
 		return nil, err
 	}
 	t := &Table{name: f.Name, limit: f.RecordBytes()}
-	defer t.survive(&err)
+	defer t.recoverAsDamage(&err)
 	if tooDeep(whole) {
 		return nil, fault.Invalid.Errorf("%s: columns nest more than %d deep", f.Name, maxDepth)
 	}
-	file, err := pq.OpenFile(whole, whole.Size(), pq.SkipPageIndex(true), pq.SkipBloomFilters(true))
+	file, err := pq.OpenFile(whole, whole.Size(), pq.SkipPageIndex(true), pq.SkipBloomFilters(true), pq.FileCompressionCodecs(codecs()...))
 	if err != nil {
 		return nil, t.damaged(err)
+	}
+	hasRows := func(group pq.RowGroup) bool { return group.NumRows() != 0 }
+	if file.NumRows() == 0 && !slices.ContainsFunc(file.RowGroups(), hasRows) {
+		return t, nil // writers give an empty shard any schema, or none
 	}
 	for _, c := range file.Root().Columns() {
 		t.Columns = append(t.Columns, c.Name())
@@ -67,8 +72,8 @@ func (t *Table) damaged(cause any) error {
 	return fault.Invalid.Errorf("%s is truncated, damaged or not Parquet: %v", t.name, cause).WithHint("download or write the file again")
 }
 
-// survive turns a panic into an error: the library has them for some malformed files.
-func (t *Table) survive(err *error) {
+// recoverAsDamage turns a panic into an error: the library has them for some malformed files.
+func (t *Table) recoverAsDamage(err *error) {
 	if cause := recover(); cause != nil {
 		*err = t.damaged(cause)
 	}
@@ -88,7 +93,7 @@ func (t *Table) Next(c *feed.Chunk) error {
 }
 
 func (t *Table) readRow(c *feed.Chunk) (err error) {
-	defer t.survive(&err)
+	defer t.recoverAsDamage(&err)
 	for t.left <= 0 {
 		if err := t.nextGroup(); err != nil {
 			return err

@@ -11,6 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	pq "github.com/parquet-go/parquet-go"
+	"github.com/parquet-go/parquet-go/compress"
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/input"
@@ -98,6 +99,31 @@ func TestManyPagesAndGroupsFromAStream(t *testing.T) {
 	got, err := readRows(t, file.Bytes())
 	if diff := cmp.Diff(want, got); diff != "" || err != nil {
 		t.Errorf("%v\n%s", err, diff)
+	}
+}
+
+// omitEmpty compresses nothing to nothing, as some writers do.
+type omitEmpty struct{ compress.Codec }
+
+func (c omitEmpty) Encode(dst, src []byte) ([]byte, error) {
+	if len(src) == 0 {
+		return dst[:0], nil
+	}
+	return c.Codec.Encode(dst, src)
+}
+
+func TestAPageOfNullsMayHaveNoCompressedData(t *testing.T) {
+	type row struct {
+		Value *float32 `parquet:"value"`
+	}
+	for _, codec := range []compress.Codec{&pq.Snappy, &pq.Gzip, &pq.Brotli, &pq.Zstd, &pq.Lz4Raw} {
+		var file bytes.Buffer
+		if err := pq.Write(&file, []row{{}}, pq.Compression(omitEmpty{codec}), pq.DataPageVersion(2)); err != nil {
+			t.Fatal(err)
+		}
+		if got, err := readRows(t, file.Bytes()); err != nil || fmt.Sprint(got) != `[{"value":null}]` {
+			t.Errorf("%v: got %s, %v", codec, got, err)
+		}
 	}
 }
 
