@@ -15,7 +15,7 @@ var checkVerb = &tool.Verb{
 	Name:    "check",
 	Args:    "[FILE...]",
 	Summary: "list what is wrong with a dataset, without storing it",
-	Description: `Each fault is a line with its file, line, column and message, and the exit code is then 2, as an upload's would be. A valid dataset gives one line, with its identities.
+	Description: `Each fault is a line with its file, line, column and message, and the exit code is then 2, as an upload's would be. A valid dataset gives one line, with its identities. Cases with the same input, context and task type but different expected answers get a warning.
 
 ` + inputHelp,
 	Examples: []string{"bobr-ingest check cases.jsonl", "bobr-ingest check qa.csv --input question --id id --table"},

@@ -13,34 +13,28 @@ import (
 // idCheck finds repeated ids by sorting them on disk, so memory does not grow with the dataset.
 type idCheck struct {
 	sorter *scratch.Sorter[idUse]
-	files  []string
+	files  fileList
 }
 
 // idUse is a case's id and where the case is.
 type idUse struct {
-	high, low                   uint64
-	ordinal, file, line, column uint32
+	high, low uint64
+	at        location
 }
 
 func newIDCheck(space *scratch.Space) *idCheck {
 	key := func(use *idUse) uint64 { return use.high*31 + use.low } // any order will do that brings equal ids together
 	return &idCheck{sorter: scratch.NewKeyedSorter(space, key, func(a, b *idUse) int {
-		return cmp.Or(cmp.Compare(a.high, b.high), cmp.Compare(a.ordinal, b.ordinal))
+		return cmp.Or(cmp.Compare(a.high, b.high), cmp.Compare(a.at.ordinal, b.at.ordinal))
 	})}
 }
 
 func (c *idCheck) close() { c.sorter.Close() }
 
 func (c *idCheck) add(b *Block) error {
-	if len(c.files) == 0 || c.files[len(c.files)-1] != b.chunk.File {
-		c.files = append(c.files, b.chunk.File)
-	}
 	for i := range b.Cases {
-		id, at := &b.Cases[i].ID, &b.chunk.Records[i]
-		c.sorter.Add(idUse{
-			binary.BigEndian.Uint64(id[:8]), binary.BigEndian.Uint64(id[8:]),
-			uint32(b.First + i), uint32(len(c.files) - 1), uint32(at.Line), uint32(at.Column),
-		})
+		id := &b.Cases[i].ID
+		c.sorter.Add(idUse{binary.BigEndian.Uint64(id[:8]), binary.BigEndian.Uint64(id[8:]), c.files.locate(b, i)})
 	}
 	return c.sorter.Err()
 }
@@ -64,16 +58,9 @@ func (c *idCheck) finish(ctx context.Context, report func(error) error) error {
 }
 
 func (c *idCheck) repeated(first, again idUse) error {
-	earlier := c.place(first).String()
-	if first.file == again.file {
-		earlier = c.place(first).Position()
-	}
 	return &feed.Error{
-		Place: c.place(again),
-		Err:   fault.Invalid.Errorf("the id is repeated: the case at %s has it too", earlier).WithHint("give each case an id of its own"),
+		Place: c.files.place(again.at),
+		Err: fault.Invalid.Errorf("the id is repeated: the case at %s has it too", c.files.seenFrom(again.at, first.at)).
+			WithHint("give each case an id of its own"),
 	}
-}
-
-func (c *idCheck) place(use idUse) feed.Place {
-	return feed.Place{File: c.files[use.file], Line: int(use.line), Column: int(use.column)}
 }

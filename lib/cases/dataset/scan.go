@@ -29,8 +29,15 @@ func (s *Source) Scan(ctx context.Context, visit func(*Block) error) (Identity, 
 
 // Check is Scan that goes on after a bad case. It passes each fault to report, and stops
 // when that returns an error. The identity means something only if there was no fault.
+// It also warns of cases that ask the same and expect different answers.
 func (s *Source) Check(ctx context.Context, report func(fault error) error) (Identity, error) {
-	return s.scan(ctx, nil, report)
+	conflicts := newConflictCheck(s.Scratch)
+	defer conflicts.close()
+	identity, err := s.scan(ctx, conflicts.add, report)
+	if err != nil {
+		return Identity{}, err
+	}
+	return identity, conflicts.warn(ctx, s.Scratch)
 }
 
 // A scanner's workers each read a chunk, validate it, wait for the chunks before it and
