@@ -31,6 +31,7 @@ func inputFlags(own ...cli.Flag) []cli.Flag {
 		&cli.StringFlag{Name: "id", Usage: "derive case ids from this `COLUMN` instead of from positions"},
 		&cli.StringSliceFlag{Name: "tags", Usage: "a `COLUMN` that holds a tag or a list of them"},
 		&cli.StringFlag{Name: "tags-separator", Usage: "split a string of tags at `TEXT`"},
+		&cli.BoolFlag{Name: "file-tag", Usage: "tag each case with its file's name, without extensions"},
 		&cli.StringFlag{Name: "group", Usage: "the `COLUMN` that is a case's group"},
 		&cli.StringFlag{Name: "task-type", Usage: "the `TYPE` of every case (default: " + convert.DefaultTaskType + ")"},
 		&cli.StringFlag{Name: "name", Usage: "the dataset's `NAME` (default: the file's, without extensions)"},
@@ -43,6 +44,7 @@ func inputFlags(own ...cli.Flag) []cli.Flag {
 		&cli.StringFlag{Name: "delimiter", Usage: "the `CHARACTER` between CSV cells, or tab (default: found from the header)"},
 		&cli.IntFlag{Name: "header-line", Usage: "the CSV header is on line `N` (default: found by the columns named)"},
 		&cli.StringFlag{Name: "columns", Usage: "the `NAMES`, joined by commas, of the columns of CSV that has no header"},
+		&cli.BoolFlag{Name: "quotes", Usage: "quotes in CSV or TSV enclose cells, even where the rows suggest otherwise"},
 		&cli.BoolFlag{Name: "no-quotes", Usage: "quotes in CSV or TSV are ordinary characters"},
 	}, own...)
 }
@@ -87,7 +89,11 @@ func inputOptions(call *tool.Call, limits input.Options) (convert.Options, error
 	o := convert.Options{
 		Mapping: mapping(call), Read: limits,
 		Name: call.String("name"), Label: call.String("label"), Records: call.String("records"),
-		HeaderLine: call.Int("header-line"), NoQuotes: call.Bool("no-quotes"), Unnest: call.StringSlice("unnest"),
+		HeaderLine: call.Int("header-line"), Quotes: call.Bool("quotes"), NoQuotes: call.Bool("no-quotes"),
+		Unnest: call.StringSlice("unnest"),
+	}
+	if o.Quotes && o.NoQuotes {
+		return o, fault.Usage.Errorf("give --quotes or --no-quotes, not both")
 	}
 	if names := call.String("columns"); names != "" {
 		if !utf8.ValidString(names) {
@@ -111,6 +117,7 @@ func mapping(call *tool.Call) convert.Mapping {
 	return convert.Mapping{
 		Input: call.StringSlice("input"), Expected: call.StringSlice("expected"), Context: call.StringSlice("context"),
 		ID: call.String("id"), Group: call.String("group"), TaskType: call.String("task-type"),
-		Tags: call.StringSlice("tags"), TagsSeparator: call.String("tags-separator"), JSON: call.StringSlice("json"),
+		Tags: call.StringSlice("tags"), TagsSeparator: call.String("tags-separator"), FileTag: call.Bool("file-tag"),
+		JSON: call.StringSlice("json"),
 	}
 }

@@ -35,6 +35,7 @@ type Options struct {
 	FieldsBytes int               // the most that a document holds beside its records; 0 likewise
 	Stdin       io.Reader         // what "-" names; nil for os.Stdin
 	Scratch     *scratch.Space    // holds a stream that must be read twice; nil for the default
+	Shard       bool              // the file is one of several, so JSONL may be empty
 }
 
 // A File is the content of a file or of standard input: decompressed and, if text, in UTF-8.
@@ -59,7 +60,7 @@ func Open(path string, options Options) (*File, error) {
 	options.FieldsBytes = cmp.Or(options.FieldsBytes, feed.DefaultRecordBytes)
 	options.Scratch = cmp.Or(options.Scratch, new(scratch.Space))
 	f := &File{Name: path, options: options}
-	for _, step := range []func() error{f.open, f.decompress, f.decode, f.refuseStrangers} {
+	for _, step := range []func() error{f.open, f.decompress, f.decode, f.refuseNonDatasets} {
 		if err := step(); err != nil {
 			_ = f.Close()
 			return nil, err

@@ -60,15 +60,18 @@ func SplitName(path string) (stem string, format Format) {
 	}
 }
 
-// refuseStrangers names the files that get passed in place of a dataset.
-func (f *File) refuseStrangers() error {
+// refuseNonDatasets names the files that get passed in place of a dataset.
+func (f *File) refuseNonDatasets() error {
 	head := f.start()
+	_, named := SplitName(f.Name)
 	refuse := func(what, hint string) error {
 		return fault.Invalid.Errorf("%s is %s", f.Name, what).WithHint("%s", hint)
 	}
 	switch {
 	case len(head) == 0 && f.failure != nil:
 		return f.failure
+	case len(head) == 0 && f.options.Shard && cmp.Or(f.options.Format, named) == JSONL:
+		return nil
 	case len(head) == 0 && f.rest == nil:
 		return refuse("empty", "a dataset needs at least one record")
 	case f.startsWith(parquetMagic):

@@ -1,6 +1,7 @@
 package convert_test
 
 import (
+	"bytes"
 	"errors"
 	"fmt"
 	"os"
@@ -8,6 +9,7 @@ import (
 	"testing"
 
 	"github.com/google/uuid"
+	"github.com/parquet-go/parquet-go"
 	"github.com/zeebo/blake3"
 
 	"bobr/lib/canon"
@@ -59,7 +61,7 @@ func brief(cases []canon.Value) string {
 	return strings.Join(texts, " ")
 }
 
-func TestMappings(t *testing.T) { // (D5, D7, D9, D11, D12)
+func TestMappings(t *testing.T) {
 	type list = []string
 	for _, c := range []struct {
 		mapping          convert.Mapping
@@ -93,7 +95,7 @@ func derived(format string, args ...any) string {
 	return uuid.UUID(sum[:16]).String()
 }
 
-func TestIDsFollowFromTheNameAndTheRecord(t *testing.T) { // (D14)
+func TestIDsFollowFromTheNameAndTheRecord(t *testing.T) {
 	shards := []string{"train-00000-of-00002.jsonl", `{"q":1,"k":"a/1"}`, "train-00001-of-00002.yaml", "- {q: 1, k: 7}"}
 	id := derived(`{"name":"train"}`)
 	for column, members := range map[string][]string{"": {`"record":0`, `"record":1`}, "k": {`"source_id":"a/1"`, `"source_id":7`}} {
@@ -105,6 +107,18 @@ func TestIDsFollowFromTheNameAndTheRecord(t *testing.T) { // (D14)
 			if want := derived(`{"dataset_id":%q,%s}`, id, member); cases[i].Get("id").Text() != want || column != "" && !strings.Contains(string(cases[i]), member) {
 				t.Errorf("got %s, want id %s from %s", cases[i], want, member)
 			}
+		}
+	}
+}
+
+func TestEmptyShardsAddNothing(t *testing.T) {
+	var otherSchema bytes.Buffer
+	must(0, parquet.Write(&otherSchema, []struct{ Other int }{}))
+	_, want, _ := run(t, mapped(convert.Mapping{}), "f.csv", "q\n1\n2\n")
+	for name, empty := range map[string]string{"f0.jsonl": "", "f0.json": "[]", "f0.yaml": "[]", "f0.csv": "q\n", "f0.parquet": otherSchema.String()} {
+		_, got, err := run(t, mapped(convert.Mapping{}), name, empty, "f1.csv", "q\n1\n", name, empty, "f2.csv", "q\n2\n", name, empty)
+		if err != nil || len(got) != 2 || fmt.Sprintf("%s", got) != fmt.Sprintf("%s", want) {
+			t.Errorf("%s: got %s, %v; want %s", name, got, err, want)
 		}
 	}
 }
@@ -139,7 +153,9 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{plain, list{"f.csv", "a,b\n1,2\n"}, `f.csv has no column "q"; the columns are "a", "b"`},
 		{plain, list{"f.csv", "q,b\n\n"}, "f.csv has only a header"},
 		{plain, list{"f1.csv", "q\n1\n", "f2.csv", "b\n1\n"}, `f2.csv has no column "q"`},
-		{plain, list{"f1.csv", "q\n1\n", "f2.json", "[]"}, "f2.json has no records"},
+		{plain, list{"f.json", "[]"}, "f.json has no records"},
+		{plain, list{"f1.csv", "q\n", "f2.json", "[]"}, "f1.csv and 1 more has no cases"},
+		{plain, list{"f1.csv", "q\n1\n", "f2.csv", ""}, "f2.csv is empty"},
 		{plain, list{"a.csv", "q\n1\n", "b.csv", "q\n1\n"}, "give --name"},
 		{plain, list{"f.csv", "q\ncaf\xe9\n"}, "--encoding"},
 		{plain, list{"f.csv", "q\x00\n\x00"}, "--encoding utf-16le"},
@@ -171,7 +187,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 	}
 }
 
-func TestLegacyEncodings(t *testing.T) { // (D4)
+func TestLegacyEncodings(t *testing.T) {
 	for name, text := range map[string]string{"latin-1": "q\n\xb0\n", "Shift_JIS": "q\n\x81\x8b\n", "utf-16be": "\x00q\x00\n\x00\xb0", "cp437": "q\n\xf8"} {
 		o := mapped(convert.Mapping{})
 		o.Read.Encoding = must(convert.ParseEncoding(name))

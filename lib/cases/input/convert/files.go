@@ -1,7 +1,7 @@
 package convert
 
 import (
-	"context"
+	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -9,139 +9,117 @@ import (
 	"sync"
 
 	"bobr/lib/canon"
-	"bobr/lib/cases/input"
-	"bobr/lib/cases/input/csv"
 	"bobr/lib/cases/input/feed"
-	"bobr/lib/cases/input/parquet"
 	"bobr/lib/fault"
-	"bobr/lib/observe"
 )
 
-// A table is one open file of records.
-type table struct {
-	input.Document
-	file    *input.File
-	columns []string // nil unless the format declares them
-	hint    string   // for a column that is not among them
-	doubt   string   // a hint, if they look like data
+// files reads one file after another. Each is opened when its turn comes, so that any
+// number of them need only a few descriptors.
+type files struct {
+	paths []string
+	open  func(path string) (table, error)
+	warn  func(format string, args ...any)
+
+	fields  []canon.Value // beside the records of each file, if they were read ahead
+	current int           // the file being read
+	started bool          // it has given a record
+
+	mutex  sync.Mutex    // Close may come while a read is blocked
+	tables map[int]table // the open files, by position in paths
+	closed bool
 }
 
-// readTable starts reading the records of f. The wanted columns help to find a CSV header.
-func readTable(ctx context.Context, f *input.File, o Options, wanted []string) (table, error) {
-	t, err := readFormat(ctx, f, o, wanted)
-	if err == nil && len(o.Unnest) > 0 {
-		t.Reader, t.columns = unnest(ctx, t.Reader, o.Unnest), nil
+// start opens the first file and returns the fields beside its records. Fields must be
+// known before the first case, so if every file has some, all are read ahead. Where they
+// differ, the one field source_fields lists those of each.
+func (fs *files) start(allHaveFields bool) (canon.Value, error) {
+	fs.tables = map[int]table{}
+	first, err := fs.table(0)
+	if err != nil || !allHaveFields {
+		return first.Fields, err
 	}
-	return t, err
-}
-
-func readFormat(ctx context.Context, f *input.File, o Options, wanted []string) (t table, err error) {
-	t.file = f
-	format := f.Format(o.Records)
-	if o.Records != "" && format != input.JSON && format != input.YAML {
-		return t, fault.Invalid.Errorf("%s is %s, not a JSON or YAML document with a list %q", f.Name, format, o.Records).
-			WithHint("leave out --records")
-	}
-	if o.Columns != nil && format != input.CSV && format != input.TSV {
-		return t, fault.Invalid.Errorf("%s is %s, which has names of its own", f.Name, format).
-			WithHint("leave out --columns, or give --input-format csv")
-	}
-	switch format {
-	case input.JSONL:
-		t.Reader = f.Lines()
-	case input.JSON:
-		t.Document, err = f.JSON(o.Records)
-	case input.YAML:
-		t.Document, err = f.YAML(o.Records)
-	case input.Parquet:
-		rows, err := parquet.Open(f)
+	var each []canon.Value
+	for i, path := range fs.paths {
+		t, err := fs.table(i)
 		if err != nil {
-			return t, err
+			return nil, err
 		}
-		t.Reader, t.columns = rows, rows.Columns
-	case input.CSV, input.TSV:
-		return readCSV(ctx, f, format, o, wanted)
+		each = append(each, t.Fields)
+		if i > 0 && canReopen(path) {
+			fs.release(i)
+		}
 	}
-	return t, err
+	fs.fields = each
+	if slices.ContainsFunc(each, func(v canon.Value) bool { return !bytes.Equal(v, first.Fields) }) {
+		return canon.Marshal(map[string]any{"source_fields": each})
+	}
+	return first.Fields, nil
 }
 
-func readCSV(ctx context.Context, f *input.File, format input.Format, o Options, wanted []string) (table, error) {
-	options := csv.Options{Wanted: wanted, Names: o.Columns, Usual: ',', Delimiter: o.Delimiter, HeaderLine: o.HeaderLine, NoQuotes: o.NoQuotes}
-	if format == input.TSV {
-		options.Usual = '\t'
+func canReopen(path string) bool {
+	info, err := os.Stat(path)
+	return path != "-" && err == nil && info.Mode().IsRegular()
+}
+
+// table returns file i, opening it if need be.
+func (fs *files) table(i int) (table, error) {
+	fs.mutex.Lock()
+	t, isOpen := fs.tables[i]
+	fs.mutex.Unlock()
+	if isOpen {
+		return t, nil
 	}
-	rows, err := csv.Open(f, options)
+	t, err := fs.open(fs.paths[i])
 	if err != nil {
-		return table{file: f}, err
+		return t, err
 	}
-	for _, remark := range rows.Remarks {
-		observe.Warnf(ctx, "%s: %s", f.Name, remark)
+	fs.mutex.Lock()
+	defer fs.mutex.Unlock()
+	if fs.closed {
+		return t, errors.Join(os.ErrClosed, t.file.Close())
 	}
-	t := table{Document: input.Document{Reader: rows}, file: f, columns: rows.Columns}
-	if o.Columns == nil {
-		t.hint = csv.NoHeaderHint + "; if those are not the columns, give --delimiter or --header-line"
-	}
-	if o.Columns == nil && slices.ContainsFunc(t.columns, csv.LooksLikeData) {
-		t.doubt = csv.NoHeaderHint + "; otherwise "
+	fs.tables[i] = t
+	if fs.fields != nil && !bytes.Equal(t.Fields, fs.fields[i]) {
+		return t, fault.Invalid.Errorf("%s changed while it was being read", t.file.Name)
 	}
 	return t, nil
 }
 
-// files reads one file after another, opening each when its turn comes.
-type files struct {
-	paths   []string
-	open    func(path string) (table, error)
-	started bool // the first of tables has given a record
-
-	mutex  sync.Mutex // Close may come while a read is blocked
-	tables []table
-	closed bool
-}
-
-// openNext opens the first path that is still closed.
-func (fs *files) openNext() error {
-	t, err := fs.open(fs.paths[0])
+func (fs *files) release(i int) {
 	fs.mutex.Lock()
 	defer fs.mutex.Unlock()
-	if err == nil && fs.closed {
-		err = errors.Join(os.ErrClosed, t.file.Close())
-	}
-	if err == nil {
-		fs.paths, fs.tables = fs.paths[1:], append(fs.tables, t)
-	}
-	return err
+	_ = fs.tables[i].file.Close() // it was only read
+	delete(fs.tables, i)
 }
 
-// Next implements feed.Reader.
+// Next implements feed.Reader. One of several files may be without records, as shards often are.
 func (fs *files) Next(c *feed.Chunk) error {
-	for len(fs.tables) > 0 {
-		t := fs.tables[0]
+	for ; fs.current < len(fs.paths); fs.current++ {
+		t, err := fs.table(fs.current)
+		if err != nil {
+			return err
+		}
 		if err := t.Next(c); !errors.Is(err, io.EOF) {
 			fs.started = true
 			return err
 		}
 		if !fs.started {
-			return t.noRecords()
-		}
-		fs.mutex.Lock()
-		fs.tables[0], fs.tables, fs.started = table{}, fs.tables[1:], false
-		fs.mutex.Unlock()
-		_ = t.file.Close() // it was only read
-		if len(fs.tables) == 0 && len(fs.paths) > 0 {
-			if err := fs.openNext(); err != nil {
-				return err
+			if len(fs.paths) == 1 {
+				return fault.Invalid.Errorf("%s", t.noRecords()).WithHint("a dataset needs at least one record")
 			}
+			fs.warn("%s", t.noRecords())
 		}
+		fs.release(fs.current)
+		fs.started = false
 	}
 	return io.EOF
 }
 
-func (t table) noRecords() error {
-	what := "has no records"
+func (t table) noRecords() string {
 	if t.columns != nil {
-		what = "has only a header, and no records"
+		return t.file.Name + " has only a header, and no records"
 	}
-	return fault.Invalid.Errorf("%s %s", t.file.Name, what).WithHint("each file of a dataset needs at least one record")
+	return t.file.Name + " has no records"
 }
 
 func (fs *files) Close() error {
@@ -152,18 +130,4 @@ func (fs *files) Close() error {
 	}
 	fs.closed = true
 	return nil
-}
-
-// siblings returns the fields beside the records. If the files differ in them, the one
-// field source_fields lists those of each.
-func (fs *files) siblings() canon.Value {
-	each, same := make([]canon.Value, len(fs.tables)), true
-	for i, t := range fs.tables {
-		each[i] = t.Fields
-		same = same && string(t.Fields) == string(each[0])
-	}
-	if same {
-		return each[0]
-	}
-	return canon.MustMarshal(map[string]any{"source_fields": each})
 }

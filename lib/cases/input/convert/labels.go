@@ -31,7 +31,7 @@ func (m *mapper) appendGroup(dst []byte) ([]byte, error) {
 }
 
 // collectTags writes the record's tags to m.tagList, an array without its closing bracket.
-func (m *mapper) collectTags() (err error) {
+func (m *mapper) collectTags(file string) (err error) {
 	m.tagList = append(m.tagList[:0], '[')
 	for _, s := range m.tags {
 		switch v := m.take(s); {
@@ -49,6 +49,9 @@ func (m *mapper) collectTags() (err error) {
 				return err
 			}
 		}
+	}
+	if m.fileTags != nil {
+		m.tagList = append(canon.AppendComma(m.tagList), m.fileTags[file]...)
 	}
 	return nil
 }

@@ -65,7 +65,7 @@ func (m *mapper) appendCase(dst []byte, at feed.Place, ordinal int) ([]byte, err
 	if len(m.input) == 1 && bytes.HasSuffix(dst, []byte(`"input":""`)) {
 		m.noteEmpty(at, ordinal)
 	}
-	if err := m.collectTags(); err != nil {
+	if err := m.collectTags(at.File); err != nil {
 		return dst, err
 	}
 	dst = m.endMember(m.appendMetadata(m.endMember(dst)))

@@ -54,7 +54,7 @@ func checkNative(paths []string, o Options) error {
 	switch {
 	case len(paths) > 1:
 		return fault.Usage.Errorf("a native dataset is one file, but %d were given", len(paths))
-	case len(m.Expected)+len(m.Context)+len(m.Tags)+len(m.JSON) > 0, m.ID+m.Group+m.TagsSeparator+m.TaskType+o.Name+o.Label != "":
+	case len(m.Expected)+len(m.Context)+len(m.Tags)+len(m.JSON) > 0, m.FileTag, m.ID+m.Group+m.TagsSeparator+m.TaskType+o.Name+o.Label != "":
 		return fault.Usage.Errorf("a native dataset says what it is itself, and takes no mapping, --name or --label").
 			WithHint("leave those flags out; its fields name and dataset_version are its name and label")
 	}

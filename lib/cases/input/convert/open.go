@@ -10,6 +10,7 @@ import (
 	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/input"
 	"bobr/lib/fault"
+	"bobr/lib/observe"
 )
 
 // Open opens the files, in order, as one dataset; "-" is standard input.
@@ -17,7 +18,7 @@ func Open(ctx context.Context, paths []string, o Options) (*dataset.Source, erro
 	if len(o.Input) == 0 {
 		return openNative(ctx, paths, o)
 	}
-	p, err := newPlan(o.Mapping)
+	p, err := newPlan(o.Mapping, paths)
 	if err != nil {
 		return nil, err
 	}
@@ -27,14 +28,16 @@ func Open(ctx context.Context, paths []string, o Options) (*dataset.Source, erro
 	if name == "" {
 		return nil, fault.Usage.Errorf("the files' names have nothing in common to call the dataset by").WithHint("give --name NAME")
 	}
-	records := &files{paths: paths, open: func(path string) (table, error) { return p.openTable(ctx, path, o) }}
-	// Fields must be known before the first case, and with --records every file has some.
-	for err = records.openNext(); err == nil && o.Records != "" && len(records.paths) > 0; {
-		err = records.openNext()
+	o.Read.Shard = len(paths) > 1
+	records := &files{
+		paths: paths,
+		open:  func(path string) (table, error) { return p.openTable(ctx, path, o) },
+		warn:  func(format string, args ...any) { observe.Warnf(ctx, format, args...) },
 	}
+	kept, err := records.start(o.Records != "")
 	var fields dataset.Fields
 	if err == nil {
-		fields, err = NamedFields(records.siblings(), name, o.Label)
+		fields, err = NamedFields(kept, name, o.Label)
 	}
 	if err != nil {
 		_ = records.Close()

@@ -24,6 +24,7 @@ type Mapping struct {
 	Tags                     []string
 	ID, Group                string
 	TagsSeparator            string   // splits a string of tags
+	FileTag                  bool     // each case is also tagged with the name of its file
 	JSON                     []string // columns whose strings hold JSON
 	TaskType                 string
 }
@@ -52,6 +53,7 @@ type Options struct {
 	Columns    []string // of CSV without a header, or in place of the one on HeaderLine
 	Delimiter  byte     // of CSV; 0 to find it
 	HeaderLine int      // of CSV, from 1; 0 to find it
+	Quotes     bool     // quotes in CSV enclose cells, even where the rows suggest otherwise
 	NoQuotes   bool     // quotes in CSV are ordinary characters
 
 	Read input.Options

@@ -27,6 +27,7 @@ type plan struct {
 	id, group                *Selector // or nil
 	separator                []byte
 	taskType                 canon.Value
+	fileTags                 map[string]canon.Value // by path; nil if not asked for
 
 	all []*Selector
 
@@ -48,10 +49,11 @@ type part struct {
 	*Selector
 }
 
-func newPlan(m Mapping) (*plan, error) {
+func newPlan(m Mapping, paths []string) (*plan, error) {
 	p := &plan{separator: []byte(m.TagsSeparator), met: map[string]bool{}}
 	var err error
-	if p.taskType, err = canon.Marshal(cmp.Or(m.TaskType, DefaultTaskType)); err != nil || m.TaskType != "" && strings.TrimSpace(m.TaskType) == "" {
+	p.taskType, err = canon.Marshal(cmp.Or(m.TaskType, DefaultTaskType))
+	if err != nil || m.TaskType != "" && strings.TrimSpace(m.TaskType) == "" {
 		return nil, fault.Usage.Errorf("--task-type must be text that is not blank")
 	}
 	if m.TagsSeparator != "" && len(m.Tags) == 0 {
@@ -70,7 +72,10 @@ func newPlan(m Mapping) (*plan, error) {
 	if m.Group != "" {
 		p.group = p.selector(m.Group)
 	}
-	return p, nil
+	if m.FileTag {
+		p.fileTags, err = fileTags(paths)
+	}
+	return p, err
 }
 
 func unique(texts []string) []string { return slices.Compact(slices.Sorted(slices.Values(texts))) }
