@@ -37,8 +37,12 @@ func TestFlushesComeBeforeNamesLinksAndTheAnswer(t *testing.T) {
 				t.Parallel()
 				sh := testkit.NewShell(t)
 				sh.Run(flushInput+"\n"+c.prepare, size)
-				sh.Run("strace -fy -s 100 -o trace -e trace=write,fsync,syncfs,renameat,renameat2,linkat,symlinkat " + c.command + " > answer")
-				checkFlushes(t, testkit.ParseTrace(sh.Run("cat trace")))
+				sh.Run("strace -fy -s 100 -o trace -e trace=openat,write,fsync,syncfs,renameat,renameat2,linkat,symlinkat " + c.command + " > answer")
+				calls := testkit.ParseTrace(sh.Run("cat trace"))
+				checkFlushes(t, calls)
+				if name != "exec" { // which stages twice: in the store, then beside its output
+					calls.WantEarlyDescriptors(t, `^write\(\d+<[^>]*/store/\.tmp~`)
+				}
 			})
 		}
 	}
@@ -88,4 +92,12 @@ func checkFlushes(t *testing.T, calls testkit.Trace) {
 	for entry, made := range entries {
 		calls.WantFlush(t, "<"+path.Dir(entry)+">", made, answer)
 	}
+}
+
+func TestCheckoutOpensItsFileSystemBeforeItWrites(t *testing.T) {
+	testkit.Program(t, "strace")
+	sh := testkit.NewShell(t)
+	sh.Run(flushInput+"\nbobr-store add tree --name it", "100")
+	sh.Run("strace -fy -s 100 -o trace -e trace=openat,write,syncfs bobr-store checkout it --to copy")
+	testkit.ParseTrace(sh.Run("cat trace")).WantEarlyDescriptors(t, `^write\(\d+<[^>]*/\.tmp~`)
 }

@@ -31,7 +31,7 @@ func Stage(dir string, mode fs.FileMode) (*File, error) {
 func (f *File) Create(path string) error { return f.name(path, Rename) }
 
 // Replace is Create, but an older file at path gives way.
-func (f *File) Replace(path string) error { return f.name(path, os.Rename) }
+func (f *File) Replace(path string) error { return f.name(path, Replace) }
 
 func (f *File) name(path string, rename func(from, to string) error) error {
 	if err := errors.Join(f.Sync(), f.Close()); err != nil {

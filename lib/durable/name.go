@@ -32,6 +32,12 @@ func Rename(from, to string) error {
 	return nil
 }
 
+// Replace is Rename, but a file or symlink at to gives way.
+func Replace(from, to string) error { return os.Rename(from, to) }
+
+// ReplaceIn is Replace for two names relative to an open directory.
+func ReplaceIn(dirfd int, from, to string) error { return unix.Renameat(dirfd, from, dirfd, to) }
+
 // lacksFlag recognises a file system, such as NFS, that has only the plain rename.
 func lacksFlag(err error) bool {
 	return errors.Is(err, unix.EINVAL) || errors.Is(err, errors.ErrUnsupported)

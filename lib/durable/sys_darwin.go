@@ -1,6 +1,7 @@
 package durable
 
 import (
+	"math"
 	"os"
 
 	"golang.org/x/sys/unix"
@@ -17,3 +18,19 @@ func syncFileSystem(f *os.File) error {
 	}
 	return f.Sync()
 }
+
+// syncfsSupportOf accepts sync on APFS, where each fsync would empty the drive's cache.
+func syncfsSupportOf(f *os.File) syncfsSupport {
+	var fs unix.Statfs_t
+	if unix.Fstatfs(int(f.Fd()), &fs) == nil && unix.ByteSliceToString(fs.Fstypename[:]) == "apfs" {
+		return syncfsReliable
+	}
+	return syncfsUseless
+}
+
+func unflushedBytes() int64 { return math.MaxInt64 }
+
+// BeginFlush does nothing here.
+func BeginFlush(int) {}
+
+func evict(_ int, _, _ int64) {}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"syscall"
 )
 
 // Kind is an error category. It is itself an error, so errors.Is(err, Missing)
@@ -74,6 +75,9 @@ func KindOf(err error) Kind {
 
 // HintOf returns the outermost hint in err, or "".
 func HintOf(err error) string {
+	if errors.Is(err, syscall.EMFILE) { // whichever operation met it, the cause lies elsewhere
+		return "raise the limit on open files, as with ulimit -n 4096"
+	}
 	for {
 		e, ok := errors.AsType[*Error](err)
 		if !ok {

@@ -5,10 +5,11 @@ import (
 	"context"
 	"strings"
 	"sync"
-	"syscall"
 	"time"
 
 	"golang.org/x/sync/semaphore"
+
+	"bobr/lib/fdlimit"
 )
 
 // Limits bound the transfers that run at once. A zero field takes its default.
@@ -35,7 +36,7 @@ type Pool struct {
 func NewPool(limits Limits) *Pool {
 	limits.PerHostDefault = cmp.Or(limits.PerHostDefault, 6)
 	if limits.MaxConnections == 0 {
-		limits.MaxConnections = defaultConnections()
+		limits.MaxConnections = fdlimit.Connections()
 	}
 	return &Pool{
 		FirstPause: time.Second,
@@ -43,14 +44,6 @@ func NewPool(limits Limits) *Pool {
 		all:        semaphore.NewWeighted(int64(limits.MaxConnections)),
 		hosts:      map[string]*semaphore.Weighted{},
 	}
-}
-
-func defaultConnections() int {
-	var files syscall.Rlimit
-	if syscall.Getrlimit(syscall.RLIMIT_NOFILE, &files) != nil {
-		return 1
-	}
-	return int(max(1, min(files.Cur/4, 64)))
 }
 
 // Width is the number of transfers from host that may run at once.

@@ -8,10 +8,15 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"bobr/lib/fdlimit"
 )
 
 // extraHelpers keeps the processors busy while some workers wait for the disk.
 const extraHelpers = 5
+
+// descriptorsEach is what a helper may hold while it copies a file: both files and both directories.
+const descriptorsEach = 4
 
 // helpers counts those at work in the whole process, so that groups inside groups do not multiply them.
 var helpers atomic.Int32
@@ -25,7 +30,7 @@ type Group struct {
 
 // New returns a group that also stops when ctx is cancelled.
 func New(ctx context.Context) *Group {
-	return &Group{ctx: ctx, maxHelpers: int32(runtime.GOMAXPROCS(0)) + extraHelpers}
+	return &Group{ctx: ctx, maxHelpers: int32(fdlimit.Tasks(runtime.GOMAXPROCS(0)+extraHelpers, descriptorsEach))}
 }
 
 // Each runs one loop in a group of its own.

@@ -1,6 +1,8 @@
 package testkit
 
 import (
+	"regexp"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -41,4 +43,29 @@ func (calls Trace) WantFlush(t testing.TB, descriptor string, after, before Call
 		}
 	}
 	t.Errorf("%s is not flushed between %s and %s", descriptor, after.Text, before.Text)
+}
+
+// WantEarlyDescriptors requires each syncfs to use a descriptor that was opened before the first
+// call that matches firstWrite. A later one misses a failure that another process was told of.
+func (calls Trace) WantEarlyDescriptors(t testing.TB, firstWrite string) {
+	t.Helper()
+	first := slices.IndexFunc(calls, func(c Call) bool {
+		matched, _ := regexp.MatchString(firstWrite, c.Text)
+		return matched
+	})
+	if first < 0 {
+		t.Fatalf("no call matches %s", firstWrite)
+	}
+	opened := map[string]int{}
+	for i, c := range calls {
+		if _, descriptor, ok := strings.Cut(c.Text, "= "); ok && strings.HasPrefix(c.Text, "openat(") {
+			opened[descriptor] = i
+		}
+		if arguments, ok := strings.CutPrefix(c.Text, "syncfs("); ok {
+			descriptor, _, _ := strings.Cut(arguments, ">")
+			if at, known := opened[descriptor+">"]; !known || at > first {
+				t.Errorf("the descriptor of %s was not opened before %s", c.Text, calls[first].Text)
+			}
+		}
+	}
 }

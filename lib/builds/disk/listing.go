@@ -1,9 +1,13 @@
 package disk
 
 import (
-	"errors"
-	"io"
+	"bytes"
+	"encoding/binary"
 	"strings"
+	"sync"
+	"unsafe"
+
+	"golang.org/x/sys/unix"
 )
 
 // listing is the entries of a directory, packed into one string. For a huge
@@ -13,22 +17,62 @@ type listing struct {
 	ends []int
 }
 
+// The offsets of the fields in a directory record.
+const (
+	lengthAt = unsafe.Offsetof(unix.Dirent{}.Reclen)
+	typeAt   = unsafe.Offsetof(unix.Dirent{}.Type)
+	nameAt   = unsafe.Offsetof(unix.Dirent{}.Name)
+)
+
+var recordBuffers = sync.Pool{New: func() any { return new([32 << 10]byte) }}
+
+// list reads the records itself, since package os can list only a descriptor that it owns.
 func (d *Directory) list() (l listing, _ error) {
-	const batch = 1024
+	buf := recordBuffers.Get().(*[32 << 10]byte)
+	defer recordBuffers.Put(buf)
 	var text strings.Builder
-	for {
-		entries, err := d.file.ReadDir(batch)
-		if errors.Is(err, io.EOF) {
-			l.text = text.String()
-			return l, nil
-		} else if err != nil {
-			return listing{}, err
+	err := d.withDescriptor(func(fd int) error {
+		for {
+			var n int
+			err := d.place.retry("list", func() (err error) {
+				n, err = unix.ReadDirent(fd, buf[:])
+				return err
+			})
+			if err != nil || n == 0 {
+				return err
+			}
+			for records := buf[:n]; len(records) > 0; records = records[binary.NativeEndian.Uint16(records[lengthAt:]):] {
+				name, _, _ := bytes.Cut(records[nameAt:], []byte{0})
+				if string(name) == "." || string(name) == ".." {
+					continue
+				}
+				kind, err := d.kindOf(name, records[typeAt])
+				if err != nil {
+					return err
+				}
+				text.WriteByte(byte(kind))
+				text.Write(name)
+				l.ends = append(l.ends, text.Len())
+			}
 		}
-		for _, entry := range entries {
-			text.WriteByte(byte(kindOf(entry.Type())))
-			text.WriteString(entry.Name())
-			l.ends = append(l.ends, text.Len())
-		}
+	})
+	l.text = text.String()
+	return l, err
+}
+
+func (d *Directory) kindOf(name []byte, recordType byte) (Kind, error) {
+	switch recordType {
+	case unix.DT_REG:
+		return File, nil
+	case unix.DT_DIR:
+		return Dir, nil
+	case unix.DT_LNK:
+		return Symlink, nil
+	case unix.DT_UNKNOWN: // some file systems do not say
+		stat, err := d.At(string(name)).Stat()
+		return stat.Kind, IgnoreAbsent(err)
+	default:
+		return Special, nil
 	}
 }
 

@@ -6,7 +6,6 @@ package disk
 import (
 	"errors"
 	"io/fs"
-	"os"
 	"slices"
 	"strings"
 
@@ -47,15 +46,13 @@ func (p Place) Path() string {
 	return strings.TrimSuffix(root.Name, "/") + "/" + p.Rel()
 }
 
-func (p Place) dirfd() int {
-	if p.in == nil {
-		return unix.AT_FDCWD
-	}
-	return p.in.fd
+// call runs a system call on the place, given the descriptor of its directory.
+func (p Place) call(op string, syscall func(dirfd int) error) error {
+	return p.inDir(func(dirfd int) error { return p.retry(op, func() error { return syscall(dirfd) }) })
 }
 
-// call runs a system call on the place, again if a signal interrupts it.
-func (p Place) call(op string, syscall func() error) error {
+// retry runs a system call again if a signal interrupts it, and names the place in its error.
+func (p Place) retry(op string, syscall func() error) error {
 	for {
 		err := syscall()
 		if err == nil {
@@ -67,9 +64,16 @@ func (p Place) call(op string, syscall func() error) error {
 	}
 }
 
+func (p Place) inDir(use func(dirfd int) error) error {
+	if p.in == nil {
+		return use(unix.AT_FDCWD)
+	}
+	return p.in.withDescriptor(use)
+}
+
 func (p Place) open(flags int, mode uint32) (fd int, err error) {
-	err = p.call("open", func() (err error) {
-		fd, err = unix.Openat(p.dirfd(), p.Name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, mode)
+	err = p.call("open", func(dirfd int) (err error) {
+		fd, err = unix.Openat(dirfd, p.Name, flags|unix.O_NOFOLLOW|unix.O_CLOEXEC, mode)
 		return err
 	})
 	return fd, err
@@ -78,7 +82,7 @@ func (p Place) open(flags int, mode uint32) (fd int, err error) {
 // Stat describes the entry itself, even if it is a symlink.
 func (p Place) Stat() (Stat, error) {
 	var raw unix.Stat_t
-	err := p.call("stat", func() error { return unix.Fstatat(p.dirfd(), p.Name, &raw, unix.AT_SYMLINK_NOFOLLOW) })
+	err := p.call("stat", func(dirfd int) error { return unix.Fstatat(dirfd, p.Name, &raw, unix.AT_SYMLINK_NOFOLLOW) })
 	return statOf(&raw), err
 }
 
@@ -87,8 +91,8 @@ func (p Place) Readlink() (string, error) {
 	// A first buffer of full size would double the stack of every goroutine that comes here.
 	for buf := make([]byte, 128); ; buf = make([]byte, 8*len(buf)) {
 		var n int
-		err := p.call("readlink", func() (err error) {
-			n, err = unix.Readlinkat(p.dirfd(), p.Name, buf)
+		err := p.call("readlink", func(dirfd int) (err error) {
+			n, err = unix.Readlinkat(dirfd, p.Name, buf)
 			return err
 		})
 		if n < len(buf) {
@@ -96,33 +100,6 @@ func (p Place) Readlink() (string, error) {
 		}
 	}
 }
-
-// Directory is an open directory.
-type Directory struct {
-	place Place
-	file  *os.File
-	fd    int
-	depth int
-}
-
-// OpenDir opens the directory at p.
-func (p Place) OpenDir() (*Directory, error) {
-	fd, err := p.openQuietly(unix.O_RDONLY | unix.O_DIRECTORY)
-	if err != nil {
-		return nil, err
-	}
-	d := &Directory{place: p, file: os.NewFile(uintptr(fd), p.Name), fd: fd}
-	if p.in != nil {
-		d.depth = p.in.depth + 1
-	}
-	return d, nil
-}
-
-// At is the place of a name in d. It is valid until d is closed.
-func (d *Directory) At(name string) Place { return Place{d, name} }
-
-// Close releases the descriptor.
-func (d *Directory) Close() { _ = d.file.Close() }
 
 // Descend calls use with the place at the slash-separated path rel below p. No
 // component on the way may be a symlink.

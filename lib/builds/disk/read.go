@@ -27,7 +27,7 @@ func (p Place) Open() (*Reader, error) {
 		return nil, err
 	}
 	var raw unix.Stat_t
-	err = p.call("stat", func() error { return unix.Fstat(fd, &raw) })
+	err = p.retry("stat", func() error { return unix.Fstat(fd, &raw) })
 	r := &Reader{Stat: statOf(&raw), place: p, fd: fd}
 	if err == nil && r.Stat.Kind != File {
 		err = fault.Invalid.Errorf("%q is a %s, not a regular file", p.Path(), r.Stat.Kind)
@@ -59,7 +59,7 @@ func (r *Reader) Read(buf []byte) (n int, err error) {
 	if r.ended {
 		return 0, io.EOF
 	}
-	err = r.place.call("read", func() (err error) {
+	err = r.place.retry("read", func() (err error) {
 		n, err = unix.Read(r.fd, buf)
 		return err
 	})

@@ -24,8 +24,8 @@ func remove(e Entry) error {
 	if e.Kind != Dir {
 		return IgnoreAbsent(e.Unlink())
 	}
-	rmdir := func() error { return unix.Unlinkat(e.dirfd(), e.Name, unix.AT_REMOVEDIR) }
-	if rmdir() == nil {
+	rmdir := func(dirfd int) error { return unix.Unlinkat(dirfd, e.Name, unix.AT_REMOVEDIR) }
+	if e.inDir(rmdir) == nil {
 		return nil
 	}
 	if err := e.MakeWritable(); err != nil {
@@ -39,7 +39,7 @@ func remove(e Entry) error {
 
 // Unlink removes the file or symlink at p.
 func (p Place) Unlink() error {
-	return p.call("unlink", func() error { return unix.Unlinkat(p.dirfd(), p.Name, 0) })
+	return p.call("unlink", func(dirfd int) error { return unix.Unlinkat(dirfd, p.Name, 0) })
 }
 
 // MakeWritable lets the owner list, change and move p, if it is a directory.

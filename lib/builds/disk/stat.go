@@ -1,10 +1,6 @@
 package disk
 
-import (
-	"io/fs"
-
-	"golang.org/x/sys/unix"
-)
+import "golang.org/x/sys/unix"
 
 // Kind is the type of an entry; its value is the letter that hashes and manifests use.
 type Kind byte
@@ -60,18 +56,5 @@ func statOf(raw *unix.Stat_t) Stat {
 		Dev: uint64(raw.Dev), Ino: raw.Ino, Size: raw.Size, Allocated: raw.Blocks * 512,
 		Mtime: raw.Mtim.Nano(), Ctime: raw.Ctim.Nano(),
 		Mode: uint32(raw.Mode) & 0o7777, UID: raw.Uid, GID: raw.Gid, Links: uint32(raw.Nlink), Kind: kind,
-	}
-}
-
-func kindOf(mode fs.FileMode) Kind {
-	switch mode.Type() {
-	case 0:
-		return File
-	case fs.ModeDir:
-		return Dir
-	case fs.ModeSymlink:
-		return Symlink
-	default:
-		return Special
 	}
 }

@@ -2,7 +2,6 @@ package disk
 
 import (
 	"context"
-	"fmt"
 
 	"bobr/lib/fault"
 	"bobr/lib/parallel"
@@ -43,7 +42,7 @@ func Children[R any](e Entry, visit func(Entry) (R, error)) ([]R, error) {
 	}
 	listed, err := dir.list()
 	if err != nil {
-		return nil, fmt.Errorf("list %q: %w", e.Path(), err)
+		return nil, err
 	}
 	results := make([]R, len(listed.ends))
 	return results, e.walk.group.Each(len(results), func(i int) (err error) {

@@ -48,7 +48,7 @@ func (f Form) apply(kind Kind, e entry) (err error) {
 }
 
 func (p Place) chown(uid, gid int) error {
-	return p.call("chown", func() error { return unix.Fchownat(p.dirfd(), p.Name, uid, gid, unix.AT_SYMLINK_NOFOLLOW) })
+	return p.call("chown", func(dirfd int) error { return unix.Fchownat(dirfd, p.Name, uid, gid, unix.AT_SYMLINK_NOFOLLOW) })
 }
 
 func (p Place) stamp() error {
@@ -57,15 +57,15 @@ func (p Place) stamp() error {
 }
 
 func (p Place) chmod(mode uint32) error {
-	return p.call("chmod", func() error { return unix.Fchmodat(p.dirfd(), p.Name, mode, 0) })
+	return p.call("chmod", func(dirfd int) error { return unix.Fchmodat(dirfd, p.Name, mode, 0) })
 }
 
 // Touch sets the times of p to now.
 func (p Place) Touch() error { return p.setTimes(nil) }
 
 func (p Place) setTimes(times []unix.Timespec) error {
-	return p.call("set the time of", func() error {
-		return unix.UtimesNanoAt(p.dirfd(), p.Name, times, unix.AT_SYMLINK_NOFOLLOW)
+	return p.call("set the time of", func(dirfd int) error {
+		return unix.UtimesNanoAt(dirfd, p.Name, times, unix.AT_SYMLINK_NOFOLLOW)
 	})
 }
 
@@ -74,7 +74,7 @@ type Writer struct {
 	place   Place
 	fd      int
 	lasting bool
-	size    int64
+	behind  durable.WriteBehind
 }
 
 // MakeFile creates a file, which must not exist, lets fill write it, and gives it its form.
@@ -83,8 +83,10 @@ func (p Place) MakeFile(form Form, fill func(*Writer) error) error {
 	if err != nil {
 		return explainCollision(err)
 	}
-	w := &Writer{place: p, fd: fd, lasting: form.Lasting}
-	if err = fill(w); err == nil {
+	w := &Writer{place: p, fd: fd, lasting: form.Lasting, behind: durable.WriteBehind{Evict: true}}
+	err = fill(w)
+	w.behind.Wait()
+	if err == nil {
 		err = form.apply(File, w)
 	}
 	if closeErr := unix.Close(fd); err == nil && closeErr != nil {
@@ -94,15 +96,15 @@ func (p Place) MakeFile(form Form, fill func(*Writer) error) error {
 }
 
 func (w *Writer) chown(uid, gid int) error {
-	return w.place.call("chown", func() error { return unix.Fchown(w.fd, uid, gid) })
+	return w.place.retry("chown", func() error { return unix.Fchown(w.fd, uid, gid) })
 }
 
 func (w *Writer) chmod(mode uint32) error {
-	return w.place.call("chmod", func() error { return unix.Fchmod(w.fd, mode) })
+	return w.place.retry("chmod", func() error { return unix.Fchmod(w.fd, mode) })
 }
 
 func (w *Writer) stamp() error {
-	return w.place.call("set the time of", func() error { return setFileTime(w.fd, CanonicalTime) })
+	return w.place.retry("set the time of", func() error { return setFileTime(w.fd, CanonicalTime) })
 }
 
 // WriteFile is MakeFile for bytes held in memory.
@@ -115,15 +117,14 @@ func (p Place) WriteFile(form Form, data []byte) error {
 
 func (w *Writer) Write(data []byte) (written int, err error) {
 	for written < len(data) && err == nil {
-		err = w.place.call("write", func() error {
+		err = w.place.retry("write", func() error {
 			n, err := unix.Write(w.fd, data[written:])
 			written += max(n, 0)
 			return err
 		})
 	}
-	w.size += int64(written)
 	if w.lasting {
-		durable.WriteBehind(w.fd, w.size-int64(written), w.size)
+		w.behind.Wrote(w.fd, written)
 	}
 	return written, err
 }
@@ -133,7 +134,7 @@ func (w *Writer) Clone(from *Reader) bool { return cloneFile(w.fd, from.fd) == n
 
 // MakeDir creates a directory, which must not exist, lets fill populate it, and gives it its form.
 func (p Place) MakeDir(form Form, fill func(*Directory) error) error {
-	if err := p.call("mkdir", func() error { return unix.Mkdirat(p.dirfd(), p.Name, 0o700) }); err != nil {
+	if err := p.call("mkdir", func(dirfd int) error { return unix.Mkdirat(dirfd, p.Name, 0o700) }); err != nil {
 		return explainCollision(err)
 	}
 	dir, err := p.OpenDir()
@@ -149,7 +150,7 @@ func (p Place) MakeDir(form Form, fill func(*Directory) error) error {
 
 // MakeSymlink creates a symlink, which must not exist, and gives it its form.
 func (p Place) MakeSymlink(form Form, target string) error {
-	if err := p.call("symlink", func() error { return unix.Symlinkat(target, p.dirfd(), p.Name) }); err != nil {
+	if err := p.call("symlink", func(dirfd int) error { return unix.Symlinkat(target, dirfd, p.Name) }); err != nil {
 		return explainCollision(err)
 	}
 	return p.Shape(Symlink, form)
@@ -157,8 +158,8 @@ func (p Place) MakeSymlink(form Form, target string) error {
 
 // Link makes p a further name of the file or symlink at from.
 func (p Place) Link(from Place) error {
-	return explainCollision(p.call("link", func() error {
-		return unix.Linkat(from.dirfd(), from.Name, p.dirfd(), p.Name, 0)
+	return explainCollision(p.call("link", func(dirfd int) error {
+		return from.inDir(func(fromDir int) error { return unix.Linkat(fromDir, from.Name, dirfd, p.Name, 0) })
 	}))
 }
 
@@ -177,7 +178,7 @@ func (p Place) Replace(create func(temp Place) error) error {
 	temp := Place{p.in, durable.TempPath(filepath.Dir(p.Name))}
 	err := create(temp)
 	if err == nil {
-		err = p.call("rename", func() error { return unix.Renameat(p.dirfd(), temp.Name, p.dirfd(), p.Name) })
+		err = p.call("rename", func(dirfd int) error { return durable.ReplaceIn(dirfd, temp.Name, p.Name) })
 	}
 	if err != nil {
 		_ = temp.Unlink()

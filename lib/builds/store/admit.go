@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"io/fs"
-	"os"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
@@ -13,6 +12,7 @@ import (
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/fstree"
 	"bobr/lib/builds/object"
+	"bobr/lib/durable"
 	"bobr/lib/fault"
 )
 
@@ -34,7 +34,7 @@ func (s *Store) Admit(ctx context.Context, path string, how Admission) (object.S
 	return s.admit(ctx, how, func(staged string, opts object.Options) (object.Summary, error) {
 		summary, err := object.Normalize(ctx, path, opts)
 		if err == nil {
-			err = explainCrossing(os.Rename(path, staged), filepath.Dir(path), s.dir)
+			err = explainCrossing(durable.Replace(path, staged), filepath.Dir(path), s.dir)
 		}
 		return summary, err
 	})

@@ -1,7 +1,6 @@
 package store
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -35,11 +34,10 @@ func (s *Store) Checkout(ctx context.Context, part Part, target Target) error {
 			return err
 		}
 	}
-	if strings.HasSuffix(target.Path, "/") { // as cp reads it, this asks for a file in that directory
-		if stat, err := disk.At(cmp.Or(c.temp, c.path)).Stat(); err == nil && stat.Kind != disk.Dir {
-			return fault.Invalid.Errorf("will not put a %s in place of %q, which names a directory", stat.Kind, target.Path).
-				WithHint("give the whole path of the copy, without a slash at the end")
-		}
+	// As cp reads it, a final slash asks for a file in that directory.
+	if strings.HasSuffix(target.Path, "/") && c.copied.Kind != disk.Dir {
+		return fault.Invalid.Errorf("will not put a %s in place of %q, which names a directory", c.copied.Kind, target.Path).
+			WithHint("give the whole path of the copy, without a slash at the end")
 	}
 	return s.install(ctx, &c)
 }
@@ -87,7 +85,7 @@ type checkout struct {
 	temp   string // "" if the file at path already is the copy
 	old    disk.Kind
 	target Target
-	copied object.Summary // not of an fs-tree
+	copied object.Summary // of an fs-tree, only the Kind
 }
 
 func (s *Store) stageCheckout(ctx context.Context, c *checkout, part Part, kind Kind, target Target) error {
@@ -105,7 +103,19 @@ func (s *Store) stageCheckout(ctx context.Context, c *checkout, part Part, kind 
 			return err
 		}
 	}
+	flusher := durable.OpenFileSystem(filepath.Dir(path))
+	defer flusher.Close()
 	c.temp = durable.TempPath(filepath.Dir(path))
+	if err := s.copyPart(ctx, c, part, kind); err != nil {
+		return err
+	}
+	if err := c.finish(); err != nil {
+		return err
+	}
+	return flusher.FlushTrees(c.temp)
+}
+
+func (s *Store) copyPart(ctx context.Context, c *checkout, part Part, kind Kind) error {
 	if kind == FsTree {
 		return s.copyFsTree(ctx, part, c.temp)
 	}
@@ -115,6 +125,24 @@ func (s *Store) stageCheckout(ctx context.Context, c *checkout, part Part, kind 
 		c.copied, err = object.CopyEntry(ctx, e, disk.At(c.temp), object.Options{Task: task})
 		return err
 	})
+}
+
+// finish marks a directory as bobr's, and applies the umask to the top of the copy.
+func (c *checkout) finish() error {
+	stat, err := disk.At(c.temp).Stat()
+	if err != nil {
+		return err
+	}
+	c.copied.Kind = stat.Kind
+	if stat.Kind == disk.Dir {
+		if err := markRestored(c.temp, c.path, stat); err != nil {
+			return err
+		}
+	}
+	if stat.Mode&c.target.Umask == 0 {
+		return nil
+	}
+	return disk.At(c.temp).Shape(stat.Kind, disk.Form{Mode: stat.Mode &^ c.target.Umask})
 }
 
 // adopt reports whether the file at the target is already what a checkout would put there.
@@ -162,30 +190,13 @@ func (s *Store) copyFsTree(ctx context.Context, part Part, to string) error {
 	}).create(0, disk.At(to))
 }
 
-// install flushes the copy and puts it in place. What was there may be left at temp.
+// install puts the copy in place. What was there may be left at temp.
 func (s *Store) install(ctx context.Context, c *checkout) error {
 	if c.temp == "" {
 		return disk.At(c.path).Touch()
 	}
-	stat, err := disk.At(c.temp).Stat()
-	if err != nil {
-		return err
-	}
-	if stat.Kind == disk.Dir {
-		if err := markRestored(c.temp, c.path, stat); err != nil {
-			return err
-		}
-	}
-	if stat.Mode&c.target.Umask != 0 {
-		if err := disk.At(c.temp).Shape(stat.Kind, disk.Form{Mode: stat.Mode &^ c.target.Umask}); err != nil {
-			return err
-		}
-	}
-	if err := durable.FlushTrees(filepath.Dir(c.temp), c.temp); err != nil {
-		return err
-	}
-	if c.old != disk.Dir && stat.Kind != disk.Dir {
-		return os.Rename(c.temp, c.path)
+	if c.old != disk.Dir && c.copied.Kind != disk.Dir {
+		return durable.Replace(c.temp, c.path)
 	}
 	if err := durable.Rename(c.temp, c.path); !errors.Is(err, fs.ErrExist) {
 		return err

@@ -49,10 +49,10 @@ func (d *dirSet) add(dir string) {
 	(*d)[dir] = true
 }
 
-func (d *dirSet) flush() error {
+func (d *dirSet) flush(flusher *durable.FileSystem) error {
 	dirs := slices.Collect(maps.Keys(*d))
 	clear(*d)
-	return durable.Flush(dirs...)
+	return flusher.Flush(nil, dirs...)
 }
 
 // holds reports whether there is, or is about to be, an entry at path.
@@ -134,7 +134,7 @@ func (s *Store) commit(acknowledge bool) error {
 		err = s.writeLinks(&publications[i])
 	}
 	if err == nil && acknowledge {
-		err = c.linkDirs.flush()
+		err = c.linkDirs.flush(s.flusher)
 	}
 	return c.fail(err)
 }
@@ -148,7 +148,7 @@ func (s *Store) flushNames(forMappings bool) error {
 	if forMappings {
 		c.namedDirs.add(s.AreaDir(Objects))
 	}
-	return c.namedDirs.flush()
+	return c.namedDirs.flush(s.flusher)
 }
 
 // noteNames has a shard flushed before the next mapping or acknowledgement.
@@ -177,7 +177,7 @@ func (s *Store) nameContent() error {
 	for i, m := range moves {
 		roots[i] = m.from
 	}
-	err = durable.FlushTrees(s.dir, roots...)
+	err = s.flusher.FlushTrees(roots...)
 	for i := 0; err == nil && i < len(moves); i++ {
 		err = s.name(moves[i])
 	}

@@ -7,7 +7,6 @@ import (
 
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
-	"bobr/lib/durable"
 	"bobr/lib/parallel"
 )
 
@@ -29,12 +28,17 @@ func (s *Store) LinkFsFiles(ctx context.Context, from *Store, hashes []object.Fs
 		size, err := s.LinkFsFile(ctx, from, hash)
 		return done(hash, size, err)
 	}
+	allStaged := func() error { return parallel.Each(ctx, len(hashes), func(i int) error { return staged(hashes[i]) }) }
 	if len(hashes) < manyLinks {
-		return parallel.Each(ctx, len(hashes), func(i int) error { return staged(hashes[i]) })
+		return allStaged()
 	}
 	flushed := time.Now().Add(-clockTick).UnixNano()
-	if err := durable.FlushAll(s.dir); err != nil {
-		return s.commits.fail(err) // the kernel reports a lost write once, and it may be one of staged content
+	whole, err := s.flusher.FlushAll(len(hashes))
+	if !whole {
+		return allStaged()
+	}
+	if err != nil {
+		return err
 	}
 	var shards [256][]object.FsFileHash
 	for _, hash := range hashes {

@@ -73,7 +73,7 @@ func (s *Store) materialise(ctx context.Context, hash object.Hash, root string) 
 	})
 	tree.filesAtOnce = 1024 // a link is all directory work, so a second worker there would only wait for its lock
 	if err = tree.create(0, disk.At(temp)); err == nil {
-		err = durable.FlushTrees(s.dir, temp)
+		err = s.flusher.FlushTrees(temp)
 	}
 	if err == nil {
 		err = durable.Rename(temp, root)

@@ -70,7 +70,8 @@ const (
 type Store struct {
 	dir      string
 	lock     *os.File
-	complete sync.Map // the object hashes found complete so far
+	flusher  *durable.FileSystem // opened before anything is staged
+	complete sync.Map            // the object hashes found complete so far
 	staging  staging
 	commits  committer
 
@@ -100,6 +101,7 @@ func Open(ctx context.Context, dir string, access Access) (*Store, error) {
 		_ = s.lock.Close()
 		return nil, err
 	}
+	s.flusher = durable.OpenFileSystem(root)
 	return s, nil
 }
 
@@ -170,6 +172,7 @@ func ignoreExisting(err error) error {
 // Close makes all that was added durable, removes this process's staging and
 // releases the lock. Report nothing as stored until it, or Sync, has succeeded.
 func (s *Store) Close() error {
+	defer s.flusher.Close()
 	return errors.Join(s.Sync(), s.staging.remove(), s.lock.Close())
 }
 

@@ -3,7 +3,6 @@ package upkeep
 import (
 	"context"
 	"crypto/rand"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -79,18 +78,21 @@ func moveAside(st *store.Store, paths []string) error {
 	if err := durable.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
+	var changed []string
 	for _, path := range paths {
-		from := filepath.Join(st.Dir(), path)
+		from, to := filepath.Join(st.Dir(), path), filepath.Join(dir, path)
+		changed = append(changed, filepath.Dir(from), filepath.Dir(to))
 		err := disk.At(from).MakeWritable()
 		if err == nil {
-			err = os.MkdirAll(filepath.Join(dir, filepath.Dir(path)), 0o700)
+			err = durable.MkdirAll(filepath.Dir(to), 0o700)
 		}
 		if err == nil {
-			err = os.Rename(from, filepath.Join(dir, path))
+			err = durable.Rename(from, to)
 		}
 		if err != nil {
 			return err
 		}
 	}
-	return durable.FlushAll(dir)
+	slices.Sort(changed)
+	return durable.Flush(slices.Compact(changed)...)
 }

@@ -8,7 +8,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"sync"
 	"sync/atomic"
 
 	"bobr/lib/durable"
@@ -37,10 +36,8 @@ type File struct {
 	// WriteBehind sends the content to the disk as it grows. That suits a file that will
 	// still be open when its file system is flushed, which would otherwise wait for all of it.
 	WriteBehind bool
-	writingBack sync.WaitGroup
+	behind      durable.WriteBehind
 }
-
-const writeBehindBytes = 8 << 20
 
 // Create opens an empty file.
 func (s *Space) Create() (*File, error) {
@@ -69,8 +66,8 @@ func (f *File) Write(p []byte) (int, error) {
 	if err != nil {
 		return n, spaceError(err)
 	}
-	if f.WriteBehind && f.size%writeBehindBytes < int64(n) {
-		f.writingBack.Go(func() { durable.BeginFlush(f.file) })
+	if f.WriteBehind {
+		f.behind.Wrote(int(f.file.Fd()), n)
 	}
 	return n, nil
 }
@@ -92,7 +89,7 @@ func (f *File) Reader() *io.SectionReader { return io.NewSectionReader(f, 0, f.s
 
 // Close discards the file and returns its bytes to the quota.
 func (f *File) Close() error {
-	f.writingBack.Wait()
+	f.behind.Wait()
 	if err := f.file.Close(); err != nil {
 		return err
 	}

@@ -15,6 +15,7 @@ import (
 	"path"
 	"path/filepath"
 	"strings"
+	"sync"
 	"syscall"
 	"time"
 
@@ -35,7 +36,8 @@ var _ objstore.Store = (*Store)(nil)
 // that an unmounted volume is an error (objstore.ErrNoBucket).
 func New(root string) *Store {
 	root = filepath.Clean(root)
-	return &Store{root: root, flusher: flusher{root: root, anchored: map[string]bool{}}}
+	fileSystem := sync.OnceValue(func() *durable.FileSystem { return durable.OpenFileSystem(root) })
+	return &Store{root: root, flusher: flusher{root: root, fileSystem: fileSystem, anchored: map[string]bool{}}}
 }
 
 func (s *Store) path(key string) string { return filepath.Join(s.root, key) }

@@ -4,24 +4,22 @@ import (
 	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
-
-	"golang.org/x/sync/errgroup"
 
 	"bobr/lib/durable"
 )
 
-const (
-	maxRemembered = 4096 // directories known to be durable
-	flushThreads  = 16
-)
+// maxRemembered bounds the set of directories known to be durable.
+const maxRemembered = 4096
 
 // flusher is a group commit: the callers that arrive while one round of
 // flushing runs share the next, and a directory is flushed once a round.
 type flusher struct {
-	root     string
-	running  sync.Mutex // held for the length of a round
-	shortcut durable.Shortcut
+	root    string
+	running sync.Mutex // held for the length of a round
+	// fileSystem is opened by the first call, which must come before the first write.
+	fileSystem func() *durable.FileSystem
 
 	mu       sync.Mutex
 	next     *round
@@ -72,7 +70,7 @@ func (f *flusher) lead(r *round) error {
 	f.next = nil
 	f.mu.Unlock()
 
-	if err := f.run(r); err != nil {
+	if err := f.fileSystem().Flush(r.files, slices.Collect(maps.Keys(r.dirs))...); err != nil {
 		return err
 	}
 	f.mu.Lock()
@@ -81,29 +79,6 @@ func (f *flusher) lead(r *round) error {
 		clear(f.anchored)
 	}
 	maps.Copy(f.anchored, r.dirs)
-	return nil
-}
-
-func (f *flusher) run(r *round) error {
-	if done, err := f.shortcut.Flush(r.files); done {
-		return err
-	}
-	var flushes errgroup.Group
-	flushes.SetLimit(flushThreads)
-	for _, file := range r.files {
-		flushes.Go(file.Sync)
-	}
-	for dir := range r.dirs {
-		flushes.Go(func() error { return flushUnlessPruned(dir) })
-	}
-	return flushes.Wait()
-}
-
-// flushUnlessPruned leaves a directory that is gone to the Delete that pruned it.
-func flushUnlessPruned(dir string) error {
-	if err := durable.Flush(dir); !isAbsent(err) {
-		return err
-	}
 	return nil
 }
 

@@ -41,7 +41,7 @@ func TestContentIsFlushedBeforeItsNameAndTheNameBeforeTheReturn(t *testing.T) {
 	}
 	root, traceFile := t.TempDir(), filepath.Join(t.TempDir(), "trace")
 	cmd := exec.Command(testkit.Program(t, "strace"), "-f", "-y", "-o", traceFile,
-		"-e", "trace=write,fsync,syncfs,linkat,mkdirat,newfstatat", os.Args[0], "-test.run", "^"+t.Name()+"$")
+		"-e", "trace=openat,write,fsync,syncfs,linkat,mkdirat,newfstatat", os.Args[0], "-test.run", "^"+t.Name()+"$")
 	cmd.Env = append(os.Environ(), "BOBR_TEST_TRACED_ROOT="+root)
 	if output, err := cmd.CombinedOutput(); err != nil {
 		t.Fatalf("%v\n%s", err, output)
@@ -61,6 +61,7 @@ func TestContentIsFlushedBeforeItsNameAndTheNameBeforeTheReturn(t *testing.T) {
 		t.Fatalf("no call matches "+pattern, i)
 		return testkit.Call{}
 	}
+	calls.WantEarlyDescriptors(t, `^write.*"body`)
 	for i := range tracedPuts {
 		mkdir, write := find(`^mkdirat.*/d%d".* = 0$`, i), find(`^write.*"body%d\."`, i)
 		link, acknowledge := find(`^linkat.*/d%d/k"`, i), find(`acknowledged%d\.`, i)

@@ -22,6 +22,7 @@ import (
 // Put implements objstore.Store.
 func (s *Store) Put(ctx context.Context, key string, body objstore.Body, opts objstore.PutOptions) (tag string, err error) {
 	err = s.do(ctx, "put", key, func(path string) error {
+		s.flusher.fileSystem()
 		// Directories are made on demand, and a Delete may prune one again at any moment.
 		for {
 			if opts.IfAbsent {
@@ -75,8 +76,7 @@ func (s *Store) fill(f *os.File, body objstore.Body) (fs.FileInfo, error) {
 	} else if n != body.Size() {
 		return nil, io.ErrUnexpectedEOF
 	}
-	s.flusher.shortcut.Written.Add(body.Size())
-	durable.BeginFlush(f) // the disk works while this file waits for its round
+	durable.BeginFlush(int(f.Fd())) // the disk works while this file waits for its round
 	if err := s.flusher.flush(f, ""); err != nil {
 		return nil, err
 	}
@@ -117,7 +117,7 @@ func (s *Store) replace(key string, body objstore.Body, ifMatch string) (string,
 	if err != nil {
 		return "", err
 	}
-	if err := os.Rename(temp, path); err != nil {
+	if err := durable.Replace(temp, path); err != nil {
 		return "", err
 	}
 	return etag(info), s.flusher.flush(f, filepath.Dir(path))
@@ -140,7 +140,7 @@ func (s *Store) Delete(ctx context.Context, key string) error {
 		if err != nil {
 			return err
 		}
-		return flushUnlessPruned(dir)
+		return s.flusher.fileSystem().Flush(nil, dir)
 	})
 }
 

@@ -8,6 +8,8 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+
+	"bobr/lib/durable"
 )
 
 // generate makes the workload $W/name, unless an earlier run did, and returns its path.
@@ -17,7 +19,7 @@ func (l *lab) generate(name string, create func(path string)) string {
 		staged := filepath.Join(l.dir, "staged-"+name)
 		create(staged)
 		if l.err == nil {
-			l.check(os.Rename(staged, path))
+			l.check(durable.Replace(staged, path))
 		}
 	}
 	return path

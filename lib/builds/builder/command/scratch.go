@@ -15,6 +15,7 @@ import (
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/store"
+	"bobr/lib/durable"
 	"bobr/lib/fault"
 )
 
@@ -148,5 +149,5 @@ func (s scratch) collect(output string) error {
 	if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
 		return err
 	}
-	return os.Rename(from, to)
+	return durable.Replace(from, to)
 }
