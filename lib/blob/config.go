@@ -7,6 +7,7 @@ import (
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/pelletier/go-toml/v2"
@@ -14,13 +15,14 @@ import (
 	"bobr/lib/blob/ref"
 	"bobr/lib/canon"
 	"bobr/lib/fault"
+	"bobr/lib/objstore/drivers"
 	"bobr/lib/objstore/objkey"
-	"bobr/lib/objstore/s3"
 )
 
 const (
-	providerS3  = "s3"
+	// A provider is the URL scheme of its driver, except for directories.
 	providerDir = "dir"
+	schemeOfDir = "file"
 
 	maxOwnerFileBytes = 64 << 10
 	maxPrefixBytes    = 256
@@ -127,17 +129,21 @@ func resolvePath(file, path string) (string, error) {
 	return filepath.Abs(filepath.Join(filepath.Dir(file), path))
 }
 
+func bucketProviders() []string {
+	return slices.DeleteFunc(drivers.Schemes(), func(scheme string) bool { return scheme == schemeOfDir })
+}
+
 func (c ownerConfig) check() error {
 	switch {
 	case c.Provider == "":
 		return errors.New(`provider is missing; the file starts with provider = "s3" or provider = "dir"`)
-	case c.Provider != providerS3 && c.Provider != providerDir:
-		return errors.New(`provider must be exactly "s3" or "dir", in lower case`)
+	case c.Provider != providerDir && !slices.Contains(bucketProviders(), c.Provider):
+		return fmt.Errorf(`provider must be exactly "%s" or "dir", in lower case`, strings.Join(bucketProviders(), `", "`))
 	case !ref.ValidAlias(c.Alias):
 		return errors.New("alias " + ref.AliasRule)
-	case c.Provider == providerS3 && c.Path != "":
+	case c.Provider != providerDir && c.Path != "":
 		return errors.New(`path belongs to provider "dir"; a bucket has a prefix`)
-	case c.Provider == providerS3:
+	case c.Provider != providerDir:
 		return c.bucketConfig.check()
 	case c.Path == "" || c.bucketConfig != bucketConfig{}:
 		return errors.New(`provider "dir" takes exactly alias and path`)
@@ -147,7 +153,7 @@ func (c ownerConfig) check() error {
 
 func (c bucketConfig) check() error {
 	switch {
-	case !s3.ValidBucket(c.Bucket):
+	case !objkey.ValidBucket(c.Bucket):
 		return errors.New("bucket must be 1 to 63 of a-z 0-9 . -")
 	case len(c.Prefix) > maxPrefixBytes || objkey.Check(c.Prefix) != nil:
 		return errors.New(`prefix must be 1 to 256 bytes such as "team/cases": no leading, trailing or double slash, no "." or "..", none of : ? # \`)

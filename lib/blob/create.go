@@ -71,6 +71,9 @@ func (op *operation) create(data []byte) *fault.Error {
 					WithHint("the stored object is damaged or is someone else's, and is never overwritten; start a new upload or run")
 			}
 			return got
+		case is(got, fault.Unauthorized) && is(put, fault.Transient):
+			// Without s3:ListBucket, this is how AWS says that no PUT has arrived.
+			return exhausted(put)
 		case !is(got, fault.Missing):
 			return got
 		case put == nil:

@@ -54,6 +54,7 @@ func TestCreateOutcomes(t *testing.T) {
 		{"larger allowance", nil, 6, faults{faulty.Fail, faulty.Fail, faulty.Fail, pass, faulty.Fail}, "ok", "PUT PUT PUT PUT GET GET"},
 		{"denied", nil, 3, faults{faulty.Status(403)}, "unauthorized", "PUT"},
 		{"denied after a lost reply", nil, 3, faults{faulty.LoseReply, faulty.Status(403)}, "unauthorized uncertain", "PUT PUT"},
+		{"throttled, and not allowed to list", nil, 3, faults{faulty.Throttle, faulty.Throttle, faulty.Status(403)}, "exhausted", "PUT PUT GET"},
 		{"denied GET", nil, 3, faults{pass, faulty.Status(403)}, "unauthorized uncertain", "PUT GET"},
 	}
 	blobtest.Each(t, func(t *testing.T, place *blobtest.Owner) {

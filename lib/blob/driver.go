@@ -1,23 +1,20 @@
 package blob
 
 import (
+	"net/url"
 	"os"
 
 	"bobr/lib/fault"
 	"bobr/lib/objstore"
-	"bobr/lib/objstore/dir"
-	"bobr/lib/objstore/s3"
+	"bobr/lib/objstore/drivers"
 )
 
-// driver completes an owner's settings from the environment.
+// driver completes an owner's settings from the environment, and opens its store.
 func (c ownerConfig) driver(options Options) (objstore.Store, error) {
 	if c.Provider == providerDir {
-		return dir.New(c.Path), nil
+		return drivers.Open(&url.URL{Scheme: schemeOfDir, Path: c.Path}, objstore.Settings{})
 	}
-	config := s3.Config{
-		Bucket: c.Bucket, Prefix: c.Prefix, Region: c.Region, Endpoint: c.endpoint(),
-		PathStyle: c.PathStyle, Pinned: true, Stall: options.Stall,
-	}
+	settings := objstore.Settings{Region: c.Region, Endpoint: c.endpoint(), PathStyle: c.PathStyle, Pinned: true, Stall: options.Stall}
 	var keys [3]string
 	for i, v := range c.CredentialVariables.named() {
 		keys[i] = os.Getenv(v.variable)
@@ -25,17 +22,17 @@ func (c ownerConfig) driver(options Options) (objstore.Store, error) {
 			return nil, fault.Invalid.Errorf("%s: the variable that credential_variables.%s names is unset or empty", c.file, v.setting).
 				WithHint("export it; the file holds the names of environment variables, never the keys themselves")
 		}
-		config.Credentials = &s3.Credentials{AccessKey: keys[0], SecretKey: keys[1], SessionToken: keys[2]}
+		settings.Credentials = &objstore.Credentials{AccessKey: keys[0], SecretKey: keys[1], SessionToken: keys[2]}
 	}
 	if options.ReadOnly && c.ReadEndpointVariable != nil {
 		if endpoint := os.Getenv(*c.ReadEndpointVariable); endpoint != "" {
-			c.Endpoint, config.Endpoint = &endpoint, endpoint
+			c.Endpoint, settings.Endpoint = &endpoint, endpoint
 			if err := c.bucketConfig.check(); err != nil {
 				return nil, fault.Invalid.Errorf("%s: with the URL from read_endpoint_variable: %w", c.file, err)
 			}
 		}
 	}
-	return s3.New(config), nil
+	return drivers.Open(&url.URL{Scheme: c.Provider, Host: c.Bucket, Path: "/" + c.Prefix}, settings)
 }
 
 type namedVariable struct{ setting, variable string }

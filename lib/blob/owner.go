@@ -106,17 +106,13 @@ var errNoID = errors.New("it has no " + IDFile)
 
 // bindingPreimage has its members in a fixed order, which is not the canonical one.
 func (c ownerConfig) bindingPreimage() ([]byte, error) {
-	text := canon.AppendString([]byte(`{"provider":`), c.Provider)
-	text = canon.AppendString(append(text, `,"alias":`...), c.Alias)
+	provider, alias := canon.String(c.Provider), canon.String(c.Alias)
 	if c.Provider == providerDir {
 		id, err := c.readID()
-		return append(canon.AppendString(append(text, `,"id":`...), id), '}'), err
+		return fmt.Appendf(nil, `{"provider":%s,"alias":%s,"id":%s}`, provider, alias, canon.String(id)), err
 	}
-	text = canon.AppendString(append(text, `,"bucket":`...), c.Bucket)
-	text = canon.AppendString(append(text, `,"prefix":`...), c.Prefix)
-	text = canon.AppendString(append(text, `,"region":`...), c.Region)
-	text = ref.AppendNullable(append(text, `,"endpoint":`...), c.endpoint())
-	return fmt.Appendf(text, `,"path_style":%t}`, c.PathStyle), nil
+	return fmt.Appendf(nil, `{"provider":%s,"alias":%s,"bucket":%s,"prefix":%s,"region":%s,"endpoint":%s,"path_style":%t}`,
+		provider, alias, canon.String(c.Bucket), canon.String(c.Prefix), canon.String(c.Region), canon.MustMarshal(c.Endpoint), c.PathStyle), nil
 }
 
 func (c ownerConfig) readID() (string, error) {

@@ -89,8 +89,11 @@ func Proxy(t testing.TB, bucket testkit.Bucket, faults *faulty.Injector) testkit
 // Config returns the driver's settings for a bucket.
 func Config(bucket testkit.Bucket, prefix string) s3.Config {
 	return s3.Config{
-		Bucket: bucket.Name, Prefix: prefix, Region: bucket.Region, Endpoint: bucket.Endpoint, PathStyle: true,
-		Credentials: &s3.Credentials{AccessKey: bucket.AccessKey, SecretKey: bucket.SecretKey},
+		Bucket: bucket.Name, Prefix: prefix,
+		Settings: objstore.Settings{
+			Region: bucket.Region, Endpoint: bucket.Endpoint, PathStyle: true,
+			Credentials: &objstore.Credentials{AccessKey: bucket.AccessKey, SecretKey: bucket.SecretKey},
+		},
 	}
 }
 

@@ -82,23 +82,19 @@ func (r Ref) String() string {
 	return alias + ":" + key
 }
 
-// AppendJSON appends the reference as canonical JSON.
+// AppendJSON appends the reference as canonical JSON. An upload calls it several times for each batch.
 func (r Ref) AppendJSON(dst []byte) []byte {
 	dst = strconv.AppendInt(append(dst, `{"byte_count":`...), r.Size, 10)
 	dst = append(append(dst, `,"digest":"`...), r.Digest.String()...)
 	dst = canon.AppendString(append(dst, `","hash_scheme":"`+hashScheme+`","key":`...), r.Key)
-	dst = AppendNullable(append(dst, `,"revision":`...), r.Revision)
+	if r.Revision == "" {
+		dst = append(dst, `,"revision":null`...)
+	} else {
+		dst = canon.AppendString(append(dst, `,"revision":`...), r.Revision)
+	}
 	dst = canon.AppendString(append(dst, `,"schema":`...), r.Schema)
 	dst = canon.AppendString(append(dst, `,"storage_alias":`...), r.Alias)
 	return append(dst, '}')
-}
-
-// AppendNullable appends text as a JSON string, or null if it is empty.
-func AppendNullable(dst []byte, text string) []byte {
-	if text == "" {
-		return append(dst, "null"...)
-	}
-	return canon.AppendString(dst, text)
 }
 
 // MarshalJSON implements json.Marshaler.

@@ -10,7 +10,6 @@ import (
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/provider/secondary"
-	"bobr/lib/builds/repo/address"
 	"bobr/lib/builds/repo/reader"
 	"bobr/lib/builds/repo/repoformat"
 	"bobr/lib/builds/runlog"
@@ -31,7 +30,7 @@ type remote struct {
 func (s *Set) openRemote(entry secondary.Entry, cache string) (_ *shared, err error) {
 	config := entry.Backend
 	opts := reader.Options{MinSerial: config.MinSerial, Cache: cache, Network: s.pools.Network}
-	if opts.Master, err = address.Master(config.MasterURL); err != nil {
+	if opts.Master, err = reader.ParseMaster(config.MasterURL); err != nil {
 		return nil, fault.Invalid.Errorf("master_url: %w", err)
 	}
 	if opts.Keys, err = reader.LoadKeys(config.TrustedKeys); err != nil {

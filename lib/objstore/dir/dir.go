@@ -11,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"iter"
+	"net/url"
 	"os"
 	"path"
 	"path/filepath"
@@ -31,6 +32,9 @@ type Store struct {
 }
 
 var _ objstore.Store = (*Store)(nil)
+
+// Open is the objstore.Opener of file:///path.
+func Open(u *url.URL, _ objstore.Settings) (objstore.Store, error) { return New(u.Path), nil }
 
 // New returns the store at root. It does no I/O and never creates root, so
 // that an unmounted volume is an error (objstore.ErrNoBucket).

@@ -28,3 +28,8 @@ func Check(key string) *fault.Error {
 	}
 	return nil
 }
+
+// ValidBucket reports whether name can be a bucket's.
+func ValidBucket(name string) bool {
+	return name != "" && len(name) <= 63 && strings.Trim(name, "abcdefghijklmnopqrstuvwxyz0123456789.-") == ""
+}

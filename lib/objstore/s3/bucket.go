@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"strings"
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	sdk "github.com/aws/aws-sdk-go-v2/service/s3"
@@ -40,7 +41,9 @@ func (s *Store) EnsureBucket(ctx context.Context) (created bool, err error) {
 // keys matching patterns, such as "o/*". Public ACLs stay blocked.
 func (s *Store) MakePublic(ctx context.Context, patterns []string) error {
 	bucket := &s.config.Bucket
+	var region string
 	err := s.do(ctx, "set public access of bucket", *bucket, func(client *sdk.Client) error {
+		region = client.Options().Region
 		_, err := client.PutPublicAccessBlock(ctx, &sdk.PutPublicAccessBlockInput{
 			Bucket: bucket,
 			PublicAccessBlockConfiguration: &types.PublicAccessBlockConfiguration{
@@ -55,7 +58,7 @@ func (s *Store) MakePublic(ctx context.Context, patterns []string) error {
 	}
 	var resources []string
 	for _, pattern := range patterns {
-		resources = append(resources, "arn:aws:s3:::"+*bucket+"/"+s.fullKey(pattern))
+		resources = append(resources, "arn:"+partition(region)+":s3:::"+*bucket+"/"+s.fullKey(pattern))
 	}
 	policy, err := json.Marshal(map[string]any{
 		"Version":   "2012-10-17",
@@ -68,4 +71,17 @@ func (s *Store) MakePublic(ctx context.Context, patterns []string) error {
 		_, err := client.PutBucketPolicy(ctx, &sdk.PutBucketPolicyInput{Bucket: bucket, Policy: aws.String(string(policy))})
 		return err
 	})
+}
+
+// partition is the part of AWS that holds a region, as an ARN names it. The SDK keeps its own table private.
+func partition(region string) string {
+	for prefix, name := range map[string]string{
+		"cn-": "aws-cn", "us-gov-": "aws-us-gov", "eusc-": "aws-eusc",
+		"us-iso-": "aws-iso", "us-isob-": "aws-iso-b", "eu-isoe-": "aws-iso-e", "us-isof-": "aws-iso-f",
+	} {
+		if strings.HasPrefix(region, prefix) {
+			return name
+		}
+	}
+	return "aws"
 }

@@ -9,6 +9,7 @@ import (
 	"log"
 	"net/http"
 	"net/http/httptest"
+	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
@@ -41,14 +42,20 @@ func at(endpoint string) s3.Config {
 	return blobtest.Config(testkit.Bucket{Endpoint: endpoint, Name: "bucket", AccessKey: "access", SecretKey: "secret"}, "")
 }
 
-func TestParseURL(t *testing.T) {
+func TestURLGivesBucketAndPrefix(t *testing.T) {
+	paths := make(chan string, 1)
+	settings := at(serve(t, func(_ http.ResponseWriter, r *http.Request) { paths <- r.URL.Path })).Settings
 	for text, want := range map[string]string{
-		"s3://b": "b ", "s3://b/": "b ", "s3://b.c/x/y/": "b.c x/y",
+		"s3://bbb": "/bbb/k", "s3://bbb/": "/bbb/k", "s3://b.c/x/y/": "/b.c/x/y/k",
 		"s3://": "", "b/x": "", "s3://aBc": "", "s3://key:secret@b": "", "s3://b//x": "", "s3://b/x?y": "",
 	} {
-		config, err := s3.ParseURL(text)
-		if got := config.Bucket + " " + config.Prefix; (err != nil) != (want == "") || err == nil && got != want {
-			t.Errorf("%s: got %q, %v", text, got, err)
+		u, _ := url.Parse(text)
+		store, err := s3.Open(u, settings)
+		if (err != nil) != (want == "") {
+			t.Errorf("%s: got %v", text, err)
+		}
+		if err == nil && (store.Delete(t.Context(), "k") != nil || <-paths != want) {
+			t.Errorf("%s does not lead to %s", text, want)
 		}
 	}
 }
@@ -145,13 +152,13 @@ func TestStandardConfigurationIsReadOnFirstUseAndNeverRetries(t *testing.T) {
 }
 
 func TestALoneQuoteInTheConfigurationIsAnError(t *testing.T) {
-	store := s3.New(s3.Config{Bucket: blobtest.FakeS3(t).Name})
+	store := chained(t)
 	file := filepath.Join(t.TempDir(), "config")
-	if err := os.WriteFile(file, []byte("[default]\nregion = '\n"), 0o600); err != nil {
+	if err := os.WriteFile(file, []byte("[default]\naws_access_key_id = a\naws_secret_access_key = b\nregion = '\n"), 0o600); err != nil {
 		t.Fatal(err)
 	}
 	t.Setenv("AWS_CONFIG_FILE", file)
-	if err := store.Delete(t.Context(), "k"); !errors.Is(err, fault.Invalid) || !strings.Contains(err.Error(), "AWS configuration") {
+	if err := store.Delete(t.Context(), "k"); !errors.Is(err, fault.Invalid) || !strings.Contains(err.Error(), "region") {
 		t.Errorf("got %v", err)
 	}
 }

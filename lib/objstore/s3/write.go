@@ -27,6 +27,7 @@ const (
 
 // Put implements objstore.Store.
 func (s *Store) Put(ctx context.Context, key string, body objstore.Body, opts objstore.PutOptions) (etag string, err error) {
+	opts.Checksum = opts.Checksum || s.needsChecksum.Load()
 	if body.Size() > cmp.Or(s.config.PartSize, maxPutBytes) {
 		etag, err = s.putParts(ctx, key, body, opts)
 	} else {

@@ -8,7 +8,7 @@ import (
 	"path/filepath"
 	"strings"
 
-	"bobr/lib/builds/repo/address"
+	"bobr/lib/builds/repo/reader"
 	"bobr/lib/canon"
 	"bobr/lib/fault"
 )
@@ -119,7 +119,7 @@ func (b Backend) checkLocal(capability Capability) error {
 }
 
 func (b Backend) checkRemote() error {
-	master, err := address.Master(b.MasterURL)
+	master, err := reader.ParseMaster(b.MasterURL)
 	switch {
 	case b.Store != "" || b.Transfer != nil:
 		return &canon.Error{Reason: "a remote backend has neither store nor transfer"}

@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 
 	"bobr/lib/builds/repo/address"
+	"bobr/lib/builds/repo/reader"
 	"bobr/lib/fault"
+	"bobr/lib/objstore/drivers"
 )
 
 // Source is a single backend as a command line gives it.
@@ -38,7 +40,7 @@ func (s Source) Backend() (Backend, error) {
 
 func (s Source) url() (*url.URL, error) {
 	if address.IsURL(s.From) {
-		return address.Parse(s.From, address.MasterSchemes()...)
+		return address.Parse(s.From, reader.MasterSchemes()...)
 	}
 	return address.OfPath(s.From)
 }
@@ -78,7 +80,8 @@ func (s Source) remote(u *url.URL) (Backend, error) {
 		return Backend{}, fault.Usage.Errorf("plain http shows everyone on the way what you fetch").WithHint("use https, or add --allow-http")
 	}
 	// A bucket or directory may be given as it is to --repository.
-	if u.Scheme == "s3" && path.Base(u.Path) != "master" || u.Scheme == "file" && isDir(u.Path) {
+	isBucket := u.Scheme != "file" && drivers.Has(u.Scheme)
+	if isBucket && path.Base(u.Path) != "master" || u.Scheme == "file" && isDir(u.Path) {
 		u = u.JoinPath("master")
 	}
 	b := Backend{Kind: Remote, MasterURL: u.String(), TrustedKeys: s.TrustedKeys, MinSerial: s.MinSerial, AllowHTTP: s.AllowHTTP}

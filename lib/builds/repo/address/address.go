@@ -69,17 +69,5 @@ func OfPath(path string) (*url.URL, error) {
 	return &url.URL{Scheme: "file", Path: absolute}, err
 }
 
-// MasterSchemes are those that a reader speaks.
-func MasterSchemes() []string { return []string{"https", "s3", "file", "http"} }
-
-// Master parses the URL of a master. One that ends in a slash stands for the master in that directory.
-func Master(text string) (*url.URL, error) {
-	u, err := Parse(text, MasterSchemes()...)
-	if err == nil && strings.HasSuffix(u.Path, "/") {
-		u = u.JoinPath("master")
-	}
-	return u, err
-}
-
 // Beside returns the directory that holds u, with its final slash.
 func Beside(u *url.URL) *url.URL { return u.ResolveReference(&url.URL{Path: "./"}) }

@@ -9,7 +9,7 @@ import (
 	"bobr/lib/builds/repo/repoformat"
 	"bobr/lib/durable"
 	"bobr/lib/fault"
-	"bobr/lib/objstore/s3"
+	"bobr/lib/objstore"
 )
 
 // Initialization says what init did.
@@ -23,7 +23,7 @@ type Initialization struct {
 // the bucket's policy by one that lets anyone read the repository's values.
 func (r *Repository) Init(ctx context.Context, public bool) (result Initialization, err error) {
 	result = Initialization{Repository: r.at.URL.String(), MadePublic: public}
-	bucket, isBucket := r.store.(*s3.Store)
+	bucket, isBucket := r.store.(objstore.Bucket)
 	switch {
 	case !isBucket && public:
 		return result, fault.Usage.Errorf("--public applies only to a bucket").WithHint("to make a directory public, serve it with any static web server")
@@ -33,7 +33,7 @@ func (r *Repository) Init(ctx context.Context, public bool) (result Initializati
 		return result, durable.MkdirAll(r.at.URL.Path, 0o777)
 	case r.at.URL.Path != "/":
 		return result, fault.Usage.Errorf("init sets up a whole bucket, so it takes no prefix").
-			WithHint("run it on s3://%s if the bucket is new; a prefix needs no set-up", r.at.URL.Host)
+			WithHint("run it on %s://%s if the bucket is new; a prefix needs no set-up", r.at.URL.Scheme, r.at.URL.Host)
 	}
 	err = r.retrying(ctx, func() (err error) {
 		result.Created, err = bucket.EnsureBucket(ctx)

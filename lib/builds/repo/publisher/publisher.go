@@ -21,6 +21,7 @@ import (
 	"bobr/lib/fault"
 	"bobr/lib/network"
 	"bobr/lib/objstore"
+	"bobr/lib/objstore/drivers"
 	"bobr/lib/observe"
 )
 
@@ -69,7 +70,7 @@ func Open(opts Options) (r *Repository, err error) {
 		r.store, r.master = r.at.Store, root.JoinPath(repoformat.MasterKey)
 	}
 	if opts.MasterURL != "" {
-		if r.master, err = address.Master(opts.MasterURL); err != nil {
+		if r.master, err = reader.ParseMaster(opts.MasterURL); err != nil {
 			return nil, fault.Invalid.Errorf("--master-url: %w", err)
 		}
 	}
@@ -78,7 +79,7 @@ func Open(opts Options) (r *Repository, err error) {
 
 func rootURL(text string) (root *url.URL, err error) {
 	if address.IsURL(text) {
-		root, err = address.Parse(text, "s3", "file")
+		root, err = address.Parse(text, drivers.Schemes()...)
 	} else {
 		root, err = address.OfPath(text)
 	}

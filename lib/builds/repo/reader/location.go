@@ -4,14 +4,16 @@ import (
 	"context"
 	"io"
 	"net/url"
+	"slices"
 	"strings"
 	"time"
 
+	"bobr/lib/builds/repo/address"
+	"bobr/lib/builds/repo/repoformat"
 	"bobr/lib/fault"
 	"bobr/lib/network"
 	"bobr/lib/objstore"
-	"bobr/lib/objstore/dir"
-	"bobr/lib/objstore/s3"
+	"bobr/lib/objstore/drivers"
 	"bobr/lib/observe"
 )
 
@@ -29,15 +31,25 @@ type Location struct {
 	breaker *breaker
 }
 
+// MasterSchemes are those that a reader speaks.
+func MasterSchemes() []string {
+	return slices.Concat([]string{"https"}, drivers.Schemes(), []string{"http"})
+}
+
+// ParseMaster parses the URL of a master. One that ends in a slash stands for the master in that directory.
+func ParseMaster(text string) (*url.URL, error) {
+	u, err := address.Parse(text, MasterSchemes()...)
+	if err == nil && strings.HasSuffix(u.Path, "/") {
+		u = u.JoinPath(repoformat.MasterKey)
+	}
+	return u, err
+}
+
 // Locate prepares to read the directory at u, without connecting to it.
 func Locate(u *url.URL, caBundle string) (*Location, error) {
-	switch u.Scheme {
-	case "file":
-		return InStore(u, dir.New(u.Path)), nil
-	case "s3":
-		config, err := s3.ParseURL("s3://" + u.Host + strings.TrimSuffix(u.Path, "/"))
-		config.CABundle, config.Stall = caBundle, stallTimeout
-		return InStore(u, s3.New(config)), err
+	if drivers.Has(u.Scheme) {
+		store, err := drivers.Open(u, objstore.Settings{CABundle: caBundle, Stall: stallTimeout})
+		return InStore(u, store), err
 	}
 	server, err := newWebServer(u, caBundle)
 	return &Location{URL: u, get: server, breaker: new(breaker)}, err

@@ -22,7 +22,7 @@ import (
 
 // Options say where a repository is and whom to believe.
 type Options struct {
-	Master    *url.URL // from address.Master
+	Master    *url.URL // from ParseMaster
 	Keys      []ed25519.PublicKey
 	CABundle  string
 	MinSerial uint64

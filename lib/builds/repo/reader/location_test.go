@@ -1,4 +1,4 @@
-package address
+package reader
 
 import (
 	"strings"
@@ -16,7 +16,7 @@ func TestMastersAreNormalised(t *testing.T) {
 		"s3://bucket/prefix/":                           "s3://bucket/prefix/master",
 		"file://localhost/srv/master":                   "file:///srv/master",
 	} {
-		if got, err := Master(text); err != nil || got.String() != want {
+		if got, err := ParseMaster(text); err != nil || got.String() != want {
 			t.Errorf("%s: got %v, %v", text, got, err)
 		}
 	}
@@ -35,7 +35,7 @@ func TestBadURLsAreRefusedWithoutBeingQuoted(t *testing.T) {
 		"https://example.org:99999/secret":     "port",
 		"https://example.org/%secret":          "valid",
 	} {
-		if _, err := Master(text); err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "secret") {
+		if _, err := ParseMaster(text); err == nil || !strings.Contains(err.Error(), words) || strings.Contains(err.Error(), "secret") {
 			t.Errorf("%s: got %v, want %q", text, err, words)
 		}
 	}
