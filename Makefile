@@ -9,6 +9,7 @@ GOBUILD = env CGO_ENABLED=0 go build
 
 build:
 	$(GOBUILD) -o bin/ $(addprefix ./cmd/,$(PROGRAMS))
+	@test -L bin/bobr || ln -s ../scripts/bobr bin/bobr
 
 test: build
 	BOBR_TEST_BIN='$(CURDIR)/bin' go test -count=1 -timeout 60m $(TESTFLAGS) ./...
@@ -23,7 +24,7 @@ lint:
 	go vet ./...
 	CGO_ENABLED=0 GOOS=darwin GOARCH=arm64 go vet ./cmd/... ./lib/...
 	go build -o /dev/null ./scripts/dev/bench/testdata/floor
-	shellcheck .ci/run $$(find scripts examples -name '*.sh')
+	shellcheck .ci/run scripts/bobr $$(find scripts examples -name '*.sh')
 
 govulncheck:
 	go run golang.org/x/vuln/cmd/govulncheck@v1.10.0 $(VULNFLAGS) ./...

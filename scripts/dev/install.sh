@@ -10,7 +10,7 @@ share=$prefix/share
 
 install -d "$prefix/bin" "$share/bobr/docs" "$share/bobr/scripts" "$share/bobr/examples" "$share/man/man1" \
 	"$share/bash-completion/completions" "$share/zsh/site-functions" "$share/fish/vendor_completions.d"
-install -m 755 "$binaries"/bobr-* scripts/bobr-*.sh "$prefix/bin"
+install -m 755 "$binaries"/bobr-* scripts/bobr scripts/bobr-*.sh "$prefix/bin"
 
 # share/bobr mirrors the source tree, so that the manual's links and the examples' paths hold.
 install -m 644 scripts/bobr.mk "$share/bobr/scripts"
@@ -22,7 +22,7 @@ for example in examples/*/; do
 done
 chmod -R a+rX "$share/bobr/examples"
 
-for program in bin/bobr-*; do
+for program in bin/bobr bin/bobr-*; do
 	name=${program#bin/}
 	"$program" --man >"$share/man/man1/$name.1"
 	"$program" --completion bash >"$share/bash-completion/completions/$name"
