@@ -28,7 +28,7 @@ var builderKinds = [...]builderKind{
 	{tag: "TreeMerge", version: "2/1", extras: true, minInputs: 2, decode: (*decoder).treeMerge},
 	{tag: "TreeSubset", version: "2/1", required: []string{"tree"}, decode: (*decoder).treeSubset},
 	{tag: "TreeMove", version: "2/1", required: []string{"tree"}, decode: (*decoder).treeMove},
-	{tag: "OciExtract", version: "2/1", required: []string{"image"}, decode: (*decoder).ociExtract},
+	{tag: "OciExtract", version: "2/1b", required: []string{"image"}, decode: (*decoder).ociExtract},
 	{tag: "Sandbox", version: "2/5", perArch: true, required: []string{RootfsInput}, extras: true, decode: (*decoder).sandbox},
 	{tag: "SandboxInstall", version: "2/6", perArch: true, required: []string{RootfsInput}, extras: true, decode: (*decoder).sandboxInstall},
 }

@@ -40,19 +40,17 @@ type pull struct {
 	have map[v1.Hash]bool // so that another try resumes after the last whole blob
 }
 
-// document is a manifest or an index; which one shows in the fields that are set.
+// document is a manifest or an index, with its bytes.
 type document struct {
-	Manifests []v1.Descriptor
-	Config    *v1.Descriptor
-	Layers    []v1.Descriptor
-
+	oci.Document
 	raw []byte
 }
 
 func (p *pull) image(ctx context.Context, digest v1.Hash, origin *recipe.OCIOrigin) error {
 	manifest, err := p.document(ctx, digest)
-	if err == nil && manifest.Manifests != nil {
-		if digest, err = choosePlatform(manifest.Manifests, origin); err == nil {
+	for depth := 0; err == nil && manifest.Manifests != nil && depth < oci.MaxIndexDepth; depth++ {
+		digest, err = choosePlatform(manifest.Manifests, origin)
+		if err == nil {
 			manifest, err = p.document(ctx, digest)
 		}
 	}
@@ -73,6 +71,7 @@ func (p *pull) image(ctx context.Context, digest v1.Hash, origin *recipe.OCIOrig
 	return p.to.Finish(digest, len(manifest.raw))
 }
 
+// choosePlatform returns the first entry for the origin's platform, or else the first nested index.
 func choosePlatform(entries []v1.Descriptor, origin *recipe.OCIOrigin) (v1.Hash, error) {
 	var offered []string
 	for _, entry := range entries {
@@ -83,6 +82,11 @@ func choosePlatform(entries []v1.Descriptor, origin *recipe.OCIOrigin) (v1.Hash,
 			return entry.Digest, nil
 		}
 		offered = append(offered, entry.Platform.OS+"/"+entry.Platform.Architecture)
+	}
+	for _, entry := range entries {
+		if entry.Platform == nil && entry.MediaType.IsIndex() {
+			return entry.Digest, nil
+		}
 	}
 	slices.Sort(offered)
 	return v1.Hash{}, fault.Invalid.Errorf("the image has no platform %s/%s; it has %q", origin.OS, origin.Architecture, slices.Compact(offered))

@@ -60,15 +60,12 @@ type extraction struct {
 }
 
 func (x *extraction) layer(ctx context.Context, layout Layout, layer v1.Descriptor) error {
-	format := archive.TarGz
-	switch layer.MediaType {
-	case types.OCILayer, types.DockerLayer:
-	case types.OCIUncompressedLayer:
-		format = archive.Tar
-	default:
-		return fault.Invalid.Errorf("its media type %.100q is neither a plain nor a gzipped tar", layer.MediaType)
+	format, known := layerFormat(layer.MediaType)
+	if !known {
+		return fault.Invalid.Errorf("its media type %.100q is not a plain, gzip or zstd tar", layer.MediaType)
 	}
-	return layout.openBlob(layer.Digest, func(blob io.Reader) error {
+	var all changes
+	err := layout.openBlob(layer.Digest, func(blob io.Reader) error {
 		stream := archive.Decompress(io.TeeReader(blob, x.progress), format)
 		defer stream.Close()
 		// The digest shows that the layer is whole, so it may lack a tar's end marker, as umoci's do.
@@ -80,36 +77,62 @@ func (x *extraction) layer(ctx context.Context, layout Layout, layer v1.Descript
 			if err != nil {
 				return archive.Damaged(err)
 			}
-			if err := x.member(ctx, header, archive.Content(ctx, members)); err != nil {
+			if err := x.read(ctx, &all, header, archive.Content(ctx, members)); err != nil {
 				return fmt.Errorf("member %.300q: %w", header.Name, err)
 			}
 		}
 		return ctx.Err()
 	})
+	if err != nil {
+		return err
+	}
+	return all.apply(x.root)
 }
 
-func (x *extraction) member(ctx context.Context, h *tar.Header, content io.Reader) error {
+func layerFormat(mediaType types.MediaType) (format archive.Format, known bool) {
+	switch mediaType {
+	case types.OCILayer, types.OCIRestrictedLayer, types.DockerLayer, types.DockerForeignLayer:
+		return archive.TarGz, true
+	case types.OCIUncompressedLayer, types.OCIUncompressedRestrictedLayer, types.DockerUncompressedLayer:
+		return archive.Tar, true
+	case types.OCILayerZStd, types.OCIUncompressedRestrictedLayer + "+zstd", types.DockerUncompressedLayer + ".zstd":
+		return archive.TarZst, true
+	default:
+		return "", false
+	}
+}
+
+// read adds a member to the changes of its layer, and its content to the store.
+func (x *extraction) read(ctx context.Context, layer *changes, h *tar.Header, content io.Reader) error {
 	path, err := splitPath(h.Name)
 	if err != nil || path == nil {
 		return err
 	}
-	if name, ok := strings.CutPrefix(path[len(path)-1], ".wh."); ok {
-		return x.root.whiteOut(path[:len(path)-1], name)
+	if name, ok := strings.CutPrefix(path[len(path)-1], whiteoutPrefix); ok {
+		if isNoName(name) {
+			return fault.Invalid.Errorf("the whiteout names nothing")
+		}
+		layer.whiteouts = append(layer.whiteouts, path)
+		return nil
 	}
 	if min(h.Uid, h.Gid) < 0 || int64(max(h.Uid, h.Gid)) > math.MaxUint32 {
 		return fault.Invalid.Errorf("its owner %d:%d does not fit 32 bits", h.Uid, h.Gid)
 	}
 	attrs := fstree.Attrs{UID: uint32(h.Uid), GID: uint32(h.Gid), Mode: uint32(h.Mode) & fstree.MaxMode}
-	added := &node{kind: object.File, attrs: attrs}
+	m := member{name: h.Name, path: path, node: &node{kind: object.File, attrs: attrs}}
 	switch h.Typeflag {
 	case tar.TypeDir:
-		added = newDir(attrs)
+		m.node = newDir(attrs)
 	case tar.TypeReg:
-		added.hash, err = x.store.AdmitFsFile(ctx, store.NewFsFile{Attrs: attrs, Size: h.Size}, content)
+		m.node.hash, err = x.store.AdmitFsFile(ctx, store.NewFsFile{Attrs: attrs, Size: h.Size}, content)
 	case tar.TypeSymlink:
-		added.kind, added.target = object.Symlink, h.Linkname
+		if len(h.Linkname) > archive.MaxPathBytes {
+			return fault.Invalid.Errorf("its target has more than %d bytes", archive.MaxPathBytes)
+		}
+		m.node.kind, m.node.target = object.Symlink, h.Linkname
 	case tar.TypeLink:
-		added, err = x.linkTarget(h.Linkname, attrs)
+		target, _ := splitPath(h.Linkname) // a bad one is reported when the link is applied
+		m.isLink, m.linkName, m.lower = true, h.Linkname, x.root.find(target)
 	default:
 		x.skipped = append(x.skipped, fmt.Sprintf("%q: a member of tar type %q was skipped", h.Name, h.Typeflag))
 		return nil
@@ -120,22 +143,8 @@ func (x *extraction) member(ctx context.Context, h *tar.Header, content io.Reade
 	if hasXattrs(h) {
 		x.skipped = append(x.skipped, fmt.Sprintf("%q: its extended attributes were dropped", h.Name))
 	}
-	return x.root.put(path, added)
-}
-
-func (x *extraction) linkTarget(name string, attrs fstree.Attrs) (*node, error) {
-	path, err := splitPath(name)
-	target := x.root.find(path)
-	if err != nil || target == nil || target.kind != object.File {
-		return nil, fault.Invalid.Errorf("it is a hard link to %.300q, which is no regular file of the image", name)
-	}
-	if attrs.Mode == 0 {
-		attrs.Mode = target.attrs.Mode
-	}
-	if attrs != target.attrs {
-		return nil, fault.Invalid.Errorf("it is a hard link to %q, which has another owner or mode", name)
-	}
-	return target, nil
+	layer.members = append(layer.members, m)
+	return nil
 }
 
 func hasXattrs(h *tar.Header) bool {

@@ -9,11 +9,13 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/types"
+	"github.com/klauspost/compress/zstd"
 
 	at "bobr/lib/builds/archive/archivetest"
 	"bobr/lib/builds/builder"
@@ -124,8 +126,13 @@ func TestLayersApplyInOrder(t *testing.T) {
 		{"/ d/(7:8 1770) d/a=1 d/sub/ d/sub/b=2 l->x(9:9)", members{at.Dir("./d/").With(7, 8, 0o1770), at.Symlink("l", "x").With(9, 9, 0)}},
 		{"/ d=file(0:0 4755) l/", members{at.File("d", "file").With(0, 0, 0o104755), at.Dir("l")}},
 		{"/ d/ d/a=1", members{at.File("d/.wh.sub", ""), at.File(".wh.l", ""), at.File("no/.wh.thing", "")}},
-		{"/ d/ d/after=4 l->d", members{at.File("d/before", "3"), at.File("d/.wh..wh..opq", ""), at.File(`d\after`, "4")}},
-		{"/ d/ d/a=1 d/sub/ d/sub/b=2 l->d", members{at.File("l/.wh.a", ""), at.File("l/.wh..wh..opq", "")}},
+		{`/ d/ d/a=1 d\x2de.slice=3 l->d`, members{at.File(`d\x2de.slice`, "3"), at.File("d/.wh.sub", "")}},
+		{"/ app/ app/x=3 h=3", members{at.File("/app/x", "3"), at.Link("/h", "/app/x"), at.File("/.wh..wh..opq", "")}},
+		{"/ d/ d/a=1 d/sub/ d/sub/b=2 h->d i=1 l->d", members{at.Link("h", "l").With(0, 0, 0o777), at.Link("i", "l/a")}},
+		{"/ d/ d/a=1 d/tool=3 l->d", members{at.File("l/tool", "3"), at.File("l/.wh.sub", "")}},
+		{"/ abs->/l/../../new d/ d/x=4 l->d new/ new/x=3 up->../../l", members{
+			at.Symlink("abs", "/l/../../new"), at.File("abs/x", "3"), at.Symlink("up", "../../l"), at.File("up/x", "4"), at.File("d/.wh..wh..opq", ""),
+		}},
 		{"/ d/ d/a=new h=1 i=1 l->d", members{
 			at.Link("h", "./d/a"), at.Link("i", "h").With(0, 0, 0o644), at.File("d/a", "new"), at.File("d/.wh.sub", ""),
 		}},
@@ -137,6 +144,46 @@ func TestLayersApplyInOrder(t *testing.T) {
 	}
 }
 
+func TestWhiteoutsSpareTheirOwnLayerInAnyOrder(t *testing.T) {
+	base := members{at.Dir("d").With(1, 1, 0o700), at.File("d/a", "1"), at.File("d/sub/b", "2"), at.Symlink("l", "d")}
+	const d = "d/(1:1 700) d/a=1 d/sub/ d/sub/b=2"
+	for _, c := range []struct {
+		want, whiteout string
+		others         members
+	}{
+		{"/ d/(1:1 700) d/.env=3 d/sub/ d/sub/c=4 l->d", "d/.wh..wh..opq", members{at.File("d/.env", "3"), at.File("d/sub/c", "4")}},
+		{"/ d/ d/new=3 l->d", ".wh.d", members{at.File("d/new", "3")}},
+		{"/ " + d + " l=3", ".wh.l", members{at.File("l", "3")}},
+		{"/ " + d + " l/ l/x=3", ".wh.l", members{at.File("l/x", "3")}},
+		{"/ " + d, ".wh.l", members{at.File("l/.wh.a", "")}},
+		{"/ " + d + " l/ l/x=3", "l/.wh..wh..opq", members{at.Dir("l"), at.File("l/x", "3")}},
+		{"/ l->d moved=1", ".wh.d", members{at.Link("moved", "d/a")}},
+	} {
+		for i := range len(c.others) + 1 {
+			upper := slices.Insert(slices.Clone(c.others), i, at.File(c.whiteout, ""))
+			if got, _, err := extract(t, imageOf(t, base, upper)); err != nil || got != c.want {
+				t.Errorf("%s at %d: got %s (%v)\nwant %s", c.whiteout, i, got, err, c.want)
+			}
+		}
+	}
+}
+
+func TestNestedIndexesAndZstdLayers(t *testing.T) {
+	encoder, err := zstd.NewWriter(nil)
+	check(t, err)
+	dir, _ := writeImage(t, "{}", layer{types.OCILayerZStd, encoder.EncodeAll(at.Tar(t, at.File("a", "1")), nil)})
+	for range oci.MaxIndexDepth {
+		if got, _, err := extract(t, dir); err != nil || got != "/ a=1" {
+			t.Fatalf("got %s (%v)", got, err)
+		}
+		index, err := os.ReadFile(dir + "/index.json")
+		check(t, err)
+		digest, _, err := v1.SHA256(bytes.NewReader(index))
+		check(t, errors.Join(err, oci.Layout(dir).AddBlob(digest, bytes.NewReader(index)), oci.Layout(dir).Finish(digest, len(index))))
+	}
+	wantRefusal(t, dir, "inside one another")
+}
+
 func wantRefusal(t *testing.T, image, message string) {
 	t.Helper()
 	if _, _, err := extract(t, image); err == nil || fault.KindOf(err) == fault.Local || !strings.Contains(err.Error(), message) {
@@ -145,24 +192,24 @@ func wantRefusal(t *testing.T, image, message string) {
 }
 
 func TestBadMembers(t *testing.T) {
-	base := members{at.File("f", "1"), at.Symlink("l", ".."), at.Dir("d")}
+	base := members{at.File("f", "1"), at.Symlink("l", "f"), at.Symlink("loop", "loop"), at.Dir("d")}
 	for _, c := range []struct {
 		message string
 		member  at.Member
 	}{
-		{"absolute", at.File("/etc/x", "")},
-		{"absolute", at.File("../x", "")},
-		{"absolute", at.File("a//b", "")},
-		{"absolute", at.File(`a\..\b`, "")},
+		{"symlinks", at.File("loop/x", "")},
+		{"component", at.File("../x", "")},
+		{"component", at.File("a//b", "")},
+		{"4095 bytes", at.Symlink("long", strings.Repeat("x", 5000))},
 		{"UTF-8", at.File("\xff", "")},
 		{"control character", at.File("a\nb", "")},
 		{"not a directory", at.File("l/x", "")},
 		{"not a directory", at.Dir("f/x")},
 		{"names nothing", at.File("d/.wh.", "")},
 		{"names nothing", at.File("d/.wh...", "")},
-		{"no regular file", at.Link("h", "l")},
-		{"no regular file", at.Link("h", "../f")},
-		{"no regular file", at.Link("h", "absent")},
+		{"no file or symlink", at.Link("h", "d")},
+		{"no file or symlink", at.Link("h", "../f")},
+		{"no file or symlink", at.Link("h", "absent")},
 		{"another owner or mode", at.Link("h", "f").With(1, 0, 0o644)},
 		{"another owner or mode", at.Link("h", "f").With(0, 0, 0o600)},
 		{"32 bits", at.Dir("big").With(1<<32, 0, 0o755)},
@@ -180,7 +227,7 @@ func TestBadLayouts(t *testing.T) {
 	}
 	wantRefusal(t, t.TempDir(), "not an OCI layout")
 	wantRefusal(t, image("not JSON", plain), "config")
-	wantRefusal(t, image("{}", layer{types.OCILayerZStd, data}), "media type")
+	wantRefusal(t, image("{}", layer{types.OCIConfigJSON, data}), "media type")
 	wantRefusal(t, image("{}", layer{types.OCILayer, data}), "damaged")
 	wantRefusal(t, image("{}", layer{plain.mediaType, data[:1000]}), "truncated")
 

@@ -14,32 +14,43 @@ import (
 	"bobr/lib/fault"
 )
 
-// layers returns those of the first manifest in the layout's index.
+// MaxIndexDepth bounds how many indexes may lie inside one another.
+const MaxIndexDepth = 8
+
+// Document is an index or a manifest; which one shows in the fields that are set.
+type Document struct {
+	Manifests []v1.Descriptor
+	Config    *v1.Descriptor
+	Layers    []v1.Descriptor
+}
+
+// layers returns those of the first manifest in the layout's index, through any nested indexes.
 func (l Layout) layers() ([]v1.Descriptor, error) {
-	var (
-		anything any
-		index    struct{ Manifests []v1.Descriptor }
-		manifest struct {
-			Config v1.Descriptor
-			Layers []v1.Descriptor
-		}
-	)
+	var anything any
 	if err := l.open(markerFile, decodeInto(&anything)); err != nil {
 		return nil, err
 	}
-	if err := l.open(indexFile, decodeInto(&index)); err != nil {
+	var doc Document
+	if err := l.open(indexFile, decodeInto(&doc)); err != nil {
 		return nil, err
 	}
-	if len(index.Manifests) == 0 {
-		return nil, fault.Invalid.Errorf("%s lists no manifest", indexFile)
+	for depth := 0; depth == 0 || doc.Config == nil; depth++ {
+		if len(doc.Manifests) == 0 {
+			return nil, fault.Invalid.Errorf("the image's index lists no manifest")
+		}
+		if depth == MaxIndexDepth {
+			return nil, fault.Invalid.Errorf("the image has more than %d indexes inside one another", MaxIndexDepth)
+		}
+		first := doc.Manifests[0].Digest
+		doc = Document{}
+		if err := l.openBlob(first, decodeInto(&doc)); err != nil {
+			return nil, fmt.Errorf("manifest: %w", err)
+		}
 	}
-	if err := l.openBlob(index.Manifests[0].Digest, decodeInto(&manifest)); err != nil {
-		return nil, fmt.Errorf("manifest: %w", err)
-	}
-	if err := l.openBlob(manifest.Config.Digest, decodeInto(&anything)); err != nil {
+	if err := l.openBlob(doc.Config.Digest, decodeInto(&anything)); err != nil {
 		return nil, fmt.Errorf("config: %w", err)
 	}
-	return manifest.Layers, nil
+	return doc.Layers, nil
 }
 
 func decodeInto(target any) func(io.Reader) error {

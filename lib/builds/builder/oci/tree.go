@@ -11,8 +11,11 @@ import (
 	"bobr/lib/fault"
 )
 
+// maxSymlinks is how many symlinks one path may pass through, as on Linux.
+const maxSymlinks = 40
+
 // node is a place in the image's tree. The tree stays in memory, because on
-// disk a whiteout below a symlink would lead out of it.
+// disk a path through a symlink could lead out of it.
 type node struct {
 	kind     object.Kind
 	attrs    fstree.Attrs
@@ -33,61 +36,104 @@ func splitPath(path string) ([]string, error) {
 	if len(path) > archive.MaxPathBytes || !utf8.ValidString(path) {
 		return nil, fault.Invalid.Errorf("the path is not UTF-8 of at most %d bytes", archive.MaxPathBytes)
 	}
-	path = strings.TrimPrefix(strings.TrimRight(strings.ReplaceAll(path, `\`, "/"), "/"), "./")
+	path = strings.TrimPrefix(strings.Trim(path, "/"), "./")
 	if path == "" || path == "." {
 		return nil, nil
 	}
 	parts := strings.Split(path, "/")
 	if slices.ContainsFunc(parts, isNoName) {
-		return nil, fault.Invalid.Errorf(`the path is absolute, or has an empty, "." or ".." component`)
+		return nil, fault.Invalid.Errorf(`the path has an empty, "." or ".." component`)
 	}
 	return parts, nil
 }
 
 func isNoName(name string) bool { return name == "" || name == "." || name == ".." }
 
-// find returns the node at path, or nil.
-func (n *node) find(path []string) *node {
-	for _, name := range path {
-		n = n.children[name]
-		if n == nil {
-			break
+// resolve returns the path without symlinks that dir leads to, as if n were the
+// root of the file system. It need not exist. Each symlink on the way is first
+// shown to follow, if that is not nil; ok is false if follow refuses one.
+func (n *node) resolve(dir []string, follow func(link []string) bool) (resolved []string, ok bool, _ error) {
+	nodes := []*node{n} // those along resolved; nil where nothing exists
+	for links := 0; len(dir) > 0; {
+		name, parent := dir[0], nodes[len(resolved)]
+		dir = dir[1:]
+		if isNoName(name) {
+			if name == ".." && len(resolved) > 0 {
+				resolved, nodes = resolved[:len(resolved)-1], nodes[:len(nodes)-1]
+			}
+			continue
 		}
+		child := parent.child(name)
+		if child == nil || child.kind != object.Symlink {
+			resolved, nodes = append(resolved, name), append(nodes, child)
+			continue
+		}
+		if follow != nil && !follow(append(resolved, name)) {
+			return nil, false, nil
+		}
+		links++
+		if links > maxSymlinks {
+			return nil, false, fault.Invalid.Errorf("the path leads through more than %d symlinks", maxSymlinks)
+		}
+		if strings.HasPrefix(child.target, "/") {
+			resolved, nodes = nil, nodes[:1]
+		}
+		dir = append(strings.Split(child.target, "/"), dir...)
+	}
+	return resolved, true, nil
+}
+
+func (n *node) child(name string) *node {
+	if n == nil {
+		return nil
+	}
+	return n.children[name]
+}
+
+// at returns the node at a resolved path, or nil.
+func (n *node) at(path []string) *node {
+	for _, name := range path {
+		n = n.child(name)
 	}
 	return n
+}
+
+// find returns the node at path, or nil. A symlink in last place is not followed.
+func (n *node) find(path []string) *node {
+	if path == nil {
+		return n
+	}
+	last := len(path) - 1
+	dir, ok, _ := n.resolve(path[:last], nil)
+	if !ok {
+		return nil
+	}
+	return n.at(dir).child(path[last])
 }
 
 // put replaces what is at path, except that a directory keeps an earlier one's contents.
 func (n *node) put(path []string, added *node) error {
 	last := len(path) - 1
-	for i, name := range path[:last] {
+	dir, _, err := n.resolve(path[:last], nil)
+	if err != nil {
+		return err
+	}
+	if len(strings.Join(dir, "/")) > archive.MaxPathBytes {
+		return fault.Invalid.Errorf("the path leads through symlinks to one of more than %d bytes", archive.MaxPathBytes)
+	}
+	for i, name := range dir {
 		if n.children[name] == nil {
 			n.children[name] = impliedDir()
 		}
 		n = n.children[name]
 		if n.kind != object.Dir {
-			return fault.Invalid.Errorf("%q is a %v, not a directory", strings.Join(path[:i+1], "/"), n.kind)
+			return fault.Invalid.Errorf("%q is a %v, not a directory", strings.Join(dir[:i+1], "/"), n.kind)
 		}
 	}
 	if old := n.children[path[last]]; old != nil && old.kind == object.Dir && added.kind == object.Dir {
 		added.children = old.children
 	}
 	n.children[path[last]] = added
-	return nil
-}
-
-// whiteOut applies the marker ".wh." + name that lies in dir.
-func (n *node) whiteOut(dir []string, name string) error {
-	if isNoName(name) {
-		return fault.Invalid.Errorf("the whiteout names nothing")
-	}
-	switch parent := n.find(dir); {
-	case parent == nil:
-	case name == ".wh..opq":
-		clear(parent.children)
-	default:
-		delete(parent.children, name)
-	}
 	return nil
 }
 
