@@ -34,7 +34,7 @@ var pinVerb = &tool.Verb{
 		if in.Regular && c.Arg(0) != "/dev/stdin" {
 			dir, _ = filepath.Split(c.Arg(0))
 		}
-		request, err := pin.File(c.Ctx, document, in.Name, dir, buildcli.Hashes(c), c.StringSlice("goal")...)
+		request, err := pin.File(c.Ctx, document, in.Name, dir, buildcli.Hashes(c.Bool("rehash")), c.StringSlice("goal")...)
 		if err != nil {
 			return err
 		}

@@ -44,7 +44,7 @@ func exec(c *tool.Call) error {
 	if err != nil {
 		return err
 	}
-	opts.Hashes, opts.Output = buildcli.Hashes(c), c.Stderr()
+	opts.Hashes, opts.Output = buildcli.Hashes(c.Bool("rehash")), c.Stderr()
 	command := pin.Exec{
 		Argv: c.Argv, Inputs: c.StringSlice("in"), Outputs: c.StringSlice("out"), Tools: c.StringSlice("tool"),
 		Env: c.StringSlice("env"), CacheDirs: c.StringSlice("cache-dir"), Host: c.String("host"), Name: c.String("name"),

@@ -48,7 +48,7 @@ func run(c *tool.Call) (err error) {
 			return err
 		}
 	}
-	request, err := planRequest(c, text)
+	request, plan, err := buildcli.Plan(c, text)
 	if err != nil {
 		return err
 	}
@@ -56,19 +56,15 @@ func run(c *tool.Call) (err error) {
 	if err != nil {
 		return err
 	}
-	opts.KeepGoing, opts.Hashes = c.Bool("keep-going"), buildcli.Hashes(c)
+	opts.KeepGoing, opts.Hashes = c.Bool("keep-going"), buildcli.Hashes(false)
 	shapeDisplay(c, request.Settings)
 	work := func(ctx context.Context) error {
-		if !isTrial(c) {
-			return emitter[realize.Result](c)(realize.Run(ctx, request.Outline, request.plan, opts))
+		if isTrial(c) {
+			return tryPlan(ctx, c, plan, opts)
 		}
-		plan, err := request.plan()
-		if err != nil {
-			return err
-		}
-		return tryPlan(ctx, c, plan, opts)
+		return emitter[realize.Result](c)(realize.Run(ctx, plan, opts))
 	}
-	if request.Outline.UsesOwners || opts.Providers.HasContent() {
+	if plan.UsesOwners() || opts.Providers.HasContent() {
 		return idmap.Run(c.Ctx, text, work)
 	}
 	return work(c.Ctx)

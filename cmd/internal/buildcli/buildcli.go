@@ -22,12 +22,12 @@ var (
 )
 
 // Hashes returns the user's cache of file hashes, or nil if there is no home to keep it in.
-func Hashes(c *tool.Call) *statcache.Cache {
+func Hashes(rehash bool) *statcache.Cache {
 	home, err := tool.Home()
 	if err != nil {
 		return nil
 	}
-	return statcache.Open(filepath.Join(home, "hashes"), c.Bool("rehash"))
+	return statcache.Open(filepath.Join(home, "hashes"), rehash)
 }
 
 // ReadRequest reads the text of the first operand or stdin. With --allow-empty it may return nothing.

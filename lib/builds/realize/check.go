@@ -30,12 +30,11 @@ type Comparison struct {
 // inputs; one without a known result is built twice. No mapping or ref changes,
 // and both objects stay in the store. If any pair differs the error is a fault.Failed.
 func Check(ctx context.Context, plan *recipe.Plan, opts Options) ([]Comparison, error) {
-	r, err := start(ctx, plan.Outline(), opts)
+	r, err := start(ctx, plan, opts)
 	if err != nil {
 		return nil, err
 	}
 	defer r.close()
-	r.follow(plan)
 	r.checking = true
 	all := make([]Comparison, len(plan.Nodes))
 	var group errgroup.Group

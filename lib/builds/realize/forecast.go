@@ -38,11 +38,10 @@ func DryRun(ctx context.Context, plan *recipe.Plan, opts Options) ([]Forecast, e
 		return f.nodes, nil
 	}
 	var err error
-	if f.run, err = open(ctx, opts, store.ReadOnly); err != nil {
+	if f.run, err = open(ctx, plan, opts, store.ReadOnly); err != nil {
 		return nil, err
 	}
 	defer f.close()
-	f.follow(plan)
 	f.differ = differ(f.store, localSources(plan))
 	if err := f.openProviders(); err != nil {
 		return nil, err

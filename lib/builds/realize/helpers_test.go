@@ -105,11 +105,7 @@ func (s *site) plan(g graph, goals ...string) *recipe.Plan {
 func (s *site) try(g graph, goals ...string) ([]Result, error) {
 	s.Helper()
 	s.Logs = tempDir(s.T)
-	return runPlan(s.Context(), s.plan(g, goals...), s.Options)
-}
-
-func runPlan(ctx context.Context, plan *recipe.Plan, opts Options) ([]Result, error) {
-	return Run(ctx, plan.Outline(), func() (*recipe.Plan, error) { return plan, nil }, opts)
+	return Run(s.Context(), s.plan(g, goals...), s.Options)
 }
 
 // expect runs one goal and checks its outcome, and what the log says became of each node.

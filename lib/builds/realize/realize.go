@@ -62,21 +62,12 @@ type Result struct {
 
 // Run realises the goals and returns, in goal order, those that succeeded. It
 // may return some beside an error. When it returns, no builder is running.
-// It asks for the whole plan only if the store lacks a goal of the outline.
-func Run(ctx context.Context, outline recipe.Outline, whole func() (*recipe.Plan, error), opts Options) ([]Result, error) {
-	r, err := start(ctx, outline, opts)
+func Run(ctx context.Context, plan *recipe.Plan, opts Options) ([]Result, error) {
+	r, err := start(ctx, plan, opts)
 	if err != nil {
 		return nil, err
 	}
 	defer r.close()
-	plan := outline.GoalsAlone()
-	if !r.followIfStored(plan) {
-		if plan, err = whole(); err != nil {
-			r.failures = append(r.failures, err)
-			return nil, r.finish(ctx, nil)
-		}
-		r.follow(plan)
-	}
 	results := r.realizeGoals(plan)
 	return results, r.finish(ctx, results)
 }

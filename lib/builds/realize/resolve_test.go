@@ -261,7 +261,7 @@ func TestCancelledRunBuildsNothing(t *testing.T) {
 	s.Logs = ""
 	ctx, cancel := context.WithCancel(t.Context())
 	cancel()
-	if results, err := runPlan(ctx, s.plan(chain("x"), "c"), s.Options); !errors.Is(err, context.Canceled) || len(results) > 0 || s.has("object-refs", "a") {
+	if results, err := Run(ctx, s.plan(chain("x"), "c"), s.Options); !errors.Is(err, context.Canceled) || len(results) > 0 || s.has("object-refs", "a") {
 		t.Errorf("got %v, %v", results, err)
 	}
 }

@@ -12,12 +12,11 @@ import (
 // refused is refused before anything runs. A pure hit claims no run directories.
 func Restore(ctx context.Context, plan *recipe.Plan, opts Options, targets []store.Target) (Result, error) {
 	opts.logOnDemand = true
-	r, err := start(ctx, plan.Outline(), opts)
+	r, err := start(ctx, plan, opts)
 	if err != nil {
 		return Result{}, err
 	}
 	defer r.close()
-	r.follow(plan)
 	for _, target := range targets {
 		if err := r.store.CheckTarget(ctx, target); err != nil {
 			return Result{}, err

@@ -4,6 +4,7 @@ import (
 	"context"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"golang.org/x/sync/semaphore"
 
@@ -19,7 +20,7 @@ import (
 )
 
 // start opens the store, the log and the providers, in that order.
-func start(ctx context.Context, outline recipe.Outline, opts Options) (*run, error) {
+func start(ctx context.Context, plan *recipe.Plan, opts Options) (*run, error) {
 	if err := opts.checkDirs(); err != nil {
 		return nil, err
 	}
@@ -27,7 +28,7 @@ func start(ctx context.Context, outline recipe.Outline, opts Options) (*run, err
 	if opts.StoreExists {
 		access = store.ReadWrite
 	}
-	r, err := open(ctx, opts, access)
+	r, err := open(ctx, plan, opts, access)
 	if err != nil {
 		return nil, err
 	}
@@ -39,11 +40,11 @@ func start(ctx context.Context, outline recipe.Outline, opts Options) (*run, err
 		r.close()
 		return nil, err
 	}
-	r.logStart(outline)
+	r.logStart(plan)
 	return r, nil
 }
 
-func open(ctx context.Context, opts Options, access store.Access) (*run, error) {
+func open(ctx context.Context, plan *recipe.Plan, opts Options, access store.Access) (*run, error) {
 	st, err := store.Open(ctx, opts.Store, access)
 	if err != nil {
 		return nil, err
@@ -51,7 +52,7 @@ func open(ctx context.Context, opts Options, access store.Access) (*run, error) 
 	r := &run{
 		Options: opts, store: st, log: new(runlog.Run), journal: explain.Open(st.Dir()),
 		pools: limit.New(limit.Settings(opts.Limits)), slots: semaphore.NewWeighted(int64(opts.jobs())),
-		progress: observe.Start(ctx, "resolving", 0, 0),
+		progress: observe.Start(ctx, "resolving", 0, 0), tasks: make([]atomic.Pointer[task], len(plan.Nodes)),
 	}
 	r.leaves = opts.newWindow()
 	r.ctx, r.cancel = context.WithCancel(ctx)
@@ -143,13 +144,21 @@ func (r *run) openProviders() (err error) {
 	return err
 }
 
-func (r *run) logStart(outline recipe.Outline) {
-	goals := make([]string, len(outline.Goals))
-	for i, goal := range outline.Goals {
+func (r *run) logStart(plan *recipe.Plan) {
+	goals := make([]string, len(plan.Goals))
+	for i, goal := range plan.Goals {
 		goals[i] = goal.ID
 	}
+	builders, sources := 0, 0
+	for _, node := range plan.Nodes {
+		if node.First == node && node.IsSource() {
+			sources++
+		} else if node.First == node {
+			builders++
+		}
+	}
 	r.log.Log(r.ctx, runlog.Event{Status: runlog.RunStarted, Op: "realize", Message: "the run started", Details: runlog.Details{
-		"goals": goals, "jobs": r.jobs(), "reachable": outline.Builders + outline.Sources, "reachable_builders": outline.Builders,
-		"reachable_sources": outline.Sources, "progress_policy": r.Progress, "providers": r.providers.Describe(),
+		"goals": goals, "jobs": r.jobs(), "reachable": builders + sources, "reachable_builders": builders,
+		"reachable_sources": sources, "progress_policy": r.Progress, "providers": r.providers.Describe(),
 	}})
 }

@@ -51,9 +51,6 @@ type result struct {
 	outcome Outcome
 }
 
-// follow makes room for the tasks of a plan.
-func (r *run) follow(plan *recipe.Plan) { r.tasks = make([]atomic.Pointer[task], len(plan.Nodes)) }
-
 // task returns the state of a node, making it at first use: a hit leaves the nodes below it untouched.
 func (r *run) task(node *recipe.Node) *task {
 	slot := &r.tasks[node.First.Index]

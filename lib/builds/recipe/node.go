@@ -66,3 +66,14 @@ type Plan struct {
 	Goals []*Node
 	Nodes []*Node // each after its inputs
 }
+
+// UsesOwners reports whether realising the plan may read or set logical owners.
+func (p *Plan) UsesOwners() bool {
+	return slices.ContainsFunc(p.Nodes, func(n *Node) bool {
+		switch n.Config.(type) {
+		case nil, *Tree, *Bundle, *Group, *Command:
+			return slices.ContainsFunc(n.Inputs, Input.WantsRoot)
+		}
+		return true
+	})
+}

@@ -1,7 +1,6 @@
 // Package statcache hashes files and trees, remembering each file's digest by
 // its device, inode, size, mode, mtime and ctime. An unchanged tree then costs
-// one stat a file. Beside the hashes lie notes, which spare the planning of an
-// unchanged request. The cache may be deleted at any time.
+// one stat a file. The cache may be deleted at any time.
 package statcache
 
 import (
