@@ -10,21 +10,15 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"bobr/lib/fdlimit"
+	"bobr/lib/parallel"
 )
-
-// Limits bound the transfers that run at once. A zero field takes its default.
-type Limits struct {
-	PerHostDefault int            // from one host; default 6
-	PerHost        map[string]int // by host name without port, overriding the above
-	MaxConnections int            // overall; default a quarter of the open-file limit, within 1 to 64
-}
 
 // Pool hands out permits for transfers and counts their retries. One serves a whole run.
 type Pool struct {
 	// FirstPause precedes a second try, and doubles from there. Change it only before use.
 	FirstPause time.Duration
 
-	limits Limits
+	limits parallel.Limits
 	all    *semaphore.Weighted
 
 	mu     sync.Mutex
@@ -33,7 +27,7 @@ type Pool struct {
 }
 
 // NewPool returns a pool with those limits.
-func NewPool(limits Limits) *Pool {
+func NewPool(limits parallel.Limits) *Pool {
 	limits.PerHostDefault = cmp.Or(limits.PerHostDefault, 6)
 	if limits.MaxConnections == 0 {
 		limits.MaxConnections = fdlimit.Connections()

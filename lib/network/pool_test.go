@@ -12,6 +12,7 @@ import (
 	"time"
 
 	"bobr/lib/fault"
+	"bobr/lib/parallel"
 )
 
 func status(code int, retryAfter string) error {
@@ -24,7 +25,7 @@ func TestPausesDoubleAndHonourRetryAfter(t *testing.T) {
 	} {
 		synctest.Test(t, func(t *testing.T) {
 			var times []time.Time
-			err := NewPool(Limits{}).Do(t.Context(), "host", func() error {
+			err := NewPool(parallel.Limits{}).Do(t.Context(), "host", func() error {
 				times = append(times, time.Now())
 				return status(503, retryAfter)
 			})
@@ -41,7 +42,7 @@ func TestPausesDoubleAndHonourRetryAfter(t *testing.T) {
 }
 
 func TestLocalFailureTriesNoOtherMirror(t *testing.T) {
-	errs := NewPool(Limits{}).First(t.Context(), []string{"a", "b", "c"}, func(i int) error {
+	errs := NewPool(parallel.Limits{}).First(t.Context(), []string{"a", "b", "c"}, func(i int) error {
 		return []error{status(403, ""), os.ErrClosed, nil}[i]
 	})
 	if len(errs) != 3 || !errors.Is(errs[0], fault.Unauthorized) || !errors.Is(errs[1], os.ErrClosed) {
@@ -51,7 +52,7 @@ func TestLocalFailureTriesNoOtherMirror(t *testing.T) {
 
 func TestPermits(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		pool := NewPool(Limits{PerHostDefault: 2, PerHost: map[string]int{"Narrow": 1}, MaxConnections: 4})
+		pool := NewPool(parallel.Limits{PerHostDefault: 2, PerHost: map[string]int{"Narrow": 1}, MaxConnections: 4})
 		ctx, cancel := context.WithCancel(t.Context())
 		var transfers sync.WaitGroup
 		for _, c := range []struct {
@@ -80,7 +81,7 @@ func TestPermits(t *testing.T) {
 
 func TestPauseHoldsNoPermitAndEndsWithItsContext(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		pool, start := NewPool(Limits{MaxConnections: 1}), time.Now()
+		pool, start := NewPool(parallel.Limits{MaxConnections: 1}), time.Now()
 		ctx, cancel := context.WithCancel(t.Context())
 		result := make(chan error)
 		go func() { result <- pool.Do(ctx, "host", func() error { return status(429, "") }) }()

@@ -8,13 +8,8 @@ import (
 	"golang.org/x/sync/semaphore"
 
 	"bobr/lib/network"
+	"bobr/lib/parallel"
 )
-
-// Settings are the bounds; a zero selects the default.
-type Settings struct {
-	PerHostDefault, MaxConnections, MaxLocalJobs int
-	PerHost                                      map[string]int // by host name, without a port
-}
 
 // Pools hands out permits in order of arrival. Waiting for one is cancellable.
 type Pools struct {
@@ -23,10 +18,10 @@ type Pools struct {
 }
 
 // New returns pools with these bounds.
-func New(s Settings) *Pools {
+func New(limits parallel.Limits) *Pools {
 	return &Pools{
-		Network: network.NewPool(network.Limits{PerHostDefault: s.PerHostDefault, PerHost: s.PerHost, MaxConnections: s.MaxConnections}),
-		local:   semaphore.NewWeighted(int64(cmp.Or(s.MaxLocalJobs, 4))),
+		Network: network.NewPool(limits),
+		local:   semaphore.NewWeighted(int64(cmp.Or(limits.MaxLocalJobs, 4))),
 	}
 }
 

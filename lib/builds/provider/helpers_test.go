@@ -20,6 +20,7 @@ import (
 	"bobr/lib/builds/runlog"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
+	"bobr/lib/parallel"
 )
 
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
@@ -67,7 +68,7 @@ func newConsumer(t *testing.T, entries ...secondary.Entry) *consumer {
 func (c *consumer) start(entries ...secondary.Entry) (err error) {
 	c.Close()
 	c.warnings, c.counts = nil, map[string]int64{}
-	pools := limit.New(limit.Settings{})
+	pools := limit.New(parallel.Limits{})
 	pools.Network.FirstPause = time.Microsecond
 	c.Set, err = Open(c.ctx, c.Store.Store, secondary.Config{Providers: entries}, pools, c.log)
 	return err

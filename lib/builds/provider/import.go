@@ -16,6 +16,7 @@ import (
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
+	"bobr/lib/parallel"
 )
 
 // importsAtOnce hides the latency of many small objects; the pools bound the real work.
@@ -43,7 +44,7 @@ type Imported struct {
 // the results come with the error. They are durable once working is synced.
 func (i Import) Into(ctx context.Context, working *store.Store) ([]Imported, error) {
 	config := secondary.Config{RepositoryCache: i.Cache, Providers: []secondary.Entry{{Name: "from", Capability: secondary.Content, Backend: i.From}}}
-	s, err := Open(ctx, working, config, limit.New(limit.Settings{}), new(runlog.Run))
+	s, err := Open(ctx, working, config, limit.New(parallel.Limits{}), new(runlog.Run))
 	if err != nil {
 		return nil, errors.Unwrap(err) // the provider's made-up name would mean nothing
 	}

@@ -51,7 +51,7 @@ func open(ctx context.Context, plan *recipe.Plan, opts Options, access store.Acc
 	}
 	r := &run{
 		Options: opts, store: st, log: new(runlog.Run), journal: explain.Open(st.Dir()),
-		pools: limit.New(limit.Settings(opts.Limits)), slots: semaphore.NewWeighted(int64(opts.jobs())),
+		pools: limit.New(opts.Limits), slots: semaphore.NewWeighted(int64(opts.jobs())),
 		progress: observe.Start(ctx, "resolving", 0, 0), tasks: make([]atomic.Pointer[task], len(plan.Nodes)),
 	}
 	r.leaves = opts.newWindow()

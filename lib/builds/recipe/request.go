@@ -6,6 +6,7 @@ import (
 
 	"bobr/lib/builds/object"
 	"bobr/lib/canon"
+	"bobr/lib/parallel"
 )
 
 const (
@@ -29,7 +30,7 @@ type Settings struct {
 	Quiet                    bool
 	Jobs                     int
 	Progress                 Progress
-	Limits                   Limits
+	Limits                   parallel.Limits
 	Secondaries              canon.Value `json:",omitempty"` // for the providers to decode
 }
 
@@ -37,12 +38,6 @@ type Settings struct {
 type Progress struct {
 	Mode     string `json:"mode"` // "auto", "summary" or "fixed"
 	MaxLines int    `json:"max_lines,omitempty"`
-}
-
-// Limits bound the transfers and disk-heavy operations that run at once.
-type Limits struct {
-	PerHostDefault, MaxConnections, MaxLocalJobs int
-	PerHost                                      map[string]int
 }
 
 // ParseRequest reads a request from JSON text. The name is for errors.
@@ -126,9 +121,9 @@ func (d *decoder) progress(v canon.Value) Progress {
 	return p
 }
 
-func (d *decoder) limits(v canon.Value) Limits {
+func (d *decoder) limits(v canon.Value) parallel.Limits {
 	f := d.object(v, 0, "per_host_default", "max_connections", "max_local_jobs", "per_host")
-	l := Limits{PerHostDefault: d.positive(f[0]), MaxConnections: d.positive(f[1]), MaxLocalJobs: d.positive(f[2])}
+	l := parallel.Limits{PerHostDefault: d.positive(f[0]), MaxConnections: d.positive(f[1]), MaxLocalJobs: d.positive(f[2])}
 	if d.is(f[3], canon.Object) {
 		l.PerHost = map[string]int{}
 		for host, value := range f[3].Members() {

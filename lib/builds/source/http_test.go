@@ -11,11 +11,11 @@ import (
 	"time"
 
 	at "bobr/lib/builds/archive/archivetest"
-	"bobr/lib/builds/limit"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/fault"
 	"bobr/lib/network"
 	"bobr/lib/objstore/faulty"
+	"bobr/lib/parallel"
 	"bobr/lib/testkit"
 )
 
@@ -47,7 +47,7 @@ func TestDownloadKeepsTheBytesAsServed(t *testing.T) {
 		w.WriteHeader(http.StatusNonAuthoritativeInfo)
 		_, _ = w.Write(packed)
 	}))
-	b := newBench(t, limit.Settings{})
+	b := newBench(t, parallel.Limits{})
 	b.want(urls(strings.Replace(url, "//", "//me:s3cret@", 1)+"/a.gz?s3cret"), "="+string(packed))
 	log := b.events()
 	if want := fmt.Sprintf(`"bytes":%[1]d,"host":"127.0.0.1","total_bytes":%[1]d,"transfer":"network"`, len(packed)); !strings.Contains(log, want) || strings.Contains(log, "s3cret") {
@@ -56,7 +56,7 @@ func TestDownloadKeepsTheBytesAsServed(t *testing.T) {
 }
 
 func TestUnpackStripsOneRealTopDirectory(t *testing.T) {
-	b := newBench(t, limit.Settings{})
+	b := newBench(t, parallel.Limits{})
 	for want, members := range map[string][]at.Member{
 		"a=1":         {at.Dir("./"), at.File("./pkg-1.0/a", "1")},
 		"x/ x/a=1":    {at.File("x/x/a", "1")},
@@ -70,7 +70,7 @@ func TestUnpackStripsOneRealTopDirectory(t *testing.T) {
 }
 
 func TestChoiceOfArchiveFormat(t *testing.T) {
-	b := newBench(t, limit.Settings{})
+	b := newBench(t, parallel.Limits{})
 	for _, name := range []string{"pkg.tar.xz", "pkg.tar.bz2", "pkg.tar.zst", "pkg.zip"} {
 		data, err := os.ReadFile("../archive/testdata/" + name)
 		check(t, err)
@@ -85,7 +85,7 @@ func TestChoiceOfArchiveFormat(t *testing.T) {
 
 func TestEveryMirrorIsTriedBeforeAnyIsRetried(t *testing.T) {
 	url, faults := serve(t, body([]byte("content")))
-	b := newBench(t, limit.Settings{})
+	b := newBench(t, parallel.Limits{})
 	faults.Sequence(faulty.Fail, faulty.Status(404), faulty.Status(429), faulty.CutBody, faulty.Throttle, faulty.Fail, faulty.None)
 	b.want(urls(url+"/m/a", url+"/m/gone", url+"/m/c"), "=content")
 	var order []string
@@ -106,12 +106,12 @@ func TestEveryMirrorIsTriedBeforeAnyIsRetried(t *testing.T) {
 func TestWrongBytesAreNotAReasonToTryAnotherMirror(t *testing.T) {
 	url, faults := serve(t, body([]byte("abc")))
 	faults.At(1, faulty.AlterBody)
-	newBench(t, limit.Settings{}).want(urls(url+"/a", url+"/b"), "=acc")
+	newBench(t, parallel.Limits{}).want(urls(url+"/a", url+"/b"), "=acc")
 }
 
 func TestTotalFailureListsEveryURL(t *testing.T) {
 	url, faults := serve(t, http.NotFoundHandler())
-	b, stopped := newBench(t, limit.Settings{}), testkit.Down(t)
+	b, stopped := newBench(t, parallel.Limits{}), testkit.Down(t)
 	b.wantFailure(urls(strings.Replace(stopped, "//", "//me:s3cret@", 1)+"/a", url+"/b?s3cret"),
 		fault.Transient, stopped+"/a: ", "refused", url+"/b: HTTP 404")
 	if faults.Count("GET") != 1 || b.pools.Network.Totals().ByReason[network.ReasonConnection] != 3 {
@@ -130,7 +130,7 @@ func TestRedirectsAreFollowedTenTimes(t *testing.T) {
 			http.Redirect(w, r, path+"?s3cret", http.StatusFound)
 		}
 	}))
-	b := newBench(t, limit.Settings{})
+	b := newBench(t, parallel.Limits{})
 	b.want(urls(url+"/"+strings.Repeat("x", 10)), "=")
 	b.wantFailure(urls(url+"/"+strings.Repeat("x", 11)), fault.Build, "more than 10 redirects")
 }
@@ -147,7 +147,7 @@ func TestStalledServerTimesOut(t *testing.T) {
 	impatient(t)
 	url, faults := serve(t, body([]byte("content")))
 	faults.Plan(func(r faulty.Request) faulty.Fault { return []faulty.Fault{faulty.Stall, faulty.StallBody}[r.N%2] })
-	b := newBench(t, limit.Settings{})
+	b := newBench(t, parallel.Limits{})
 	b.wantFailure(urls(url), fault.Transient, "no data for")
 	if got := b.pools.Network.Totals().ByReason[network.ReasonTimeout]; got != 3 {
 		t.Errorf("%d retries after a timeout", got)
@@ -156,7 +156,7 @@ func TestStalledServerTimesOut(t *testing.T) {
 
 func TestCancellationEndsTheDownload(t *testing.T) {
 	url, faults := serve(t, body([]byte("content")))
-	b := newBench(t, limit.Settings{})
+	b := newBench(t, parallel.Limits{})
 	ctx, cancel := context.WithCancel(t.Context())
 	b.ctx = ctx
 	faults.Plan(func(faulty.Request) faulty.Fault {
@@ -171,7 +171,7 @@ func TestCancellationEndsTheDownload(t *testing.T) {
 
 func TestDownloadWaitsForItsHostsPermit(t *testing.T) {
 	url, faults := serve(t, body([]byte("content")))
-	b := newBench(t, limit.Settings{PerHost: map[string]int{"127.0.0.1": 1}})
+	b := newBench(t, parallel.Limits{PerHost: map[string]int{"127.0.0.1": 1}})
 	check(t, b.pools.Network.Hold(t.Context(), "127.0.0.1", func() error {
 		ctx, cancel := context.WithTimeout(t.Context(), 100*time.Millisecond)
 		defer cancel()

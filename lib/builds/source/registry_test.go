@@ -17,11 +17,11 @@ import (
 	"github.com/google/go-containerregistry/pkg/registry"
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
-	"bobr/lib/builds/limit"
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/fault"
 	"bobr/lib/objstore/faulty"
+	"bobr/lib/parallel"
 	"bobr/lib/testkit"
 )
 
@@ -82,7 +82,7 @@ func (b *bench) wantImage(origin *recipe.OCIOrigin, img *image) {
 }
 
 func TestPullGivesOneLayoutDirectlyAndThroughAnIndex(t *testing.T) {
-	img, b := pushImage(t), newBench(t, limit.Settings{})
+	img, b := pushImage(t), newBench(t, parallel.Limits{})
 	url, _ := serve(t, img.registry)
 	origin := img.at(url)
 	b.wantImage(origin, img)
@@ -100,7 +100,7 @@ func TestPullGivesOneLayoutDirectlyAndThroughAnIndex(t *testing.T) {
 }
 
 func TestPullSurvivesOutagesAndKeepsWholeBlobs(t *testing.T) {
-	img, b := pushImage(t), newBench(t, limit.Settings{})
+	img, b := pushImage(t), newBench(t, parallel.Limits{})
 	url, faults := serve(t, img.registry)
 	// Manifest; manifest, layer; manifest, layer, config; manifest, config.
 	faults.Sequence(faulty.Throttle, faulty.None, faulty.CutBody, faulty.None, faulty.None, faulty.Fail)
@@ -115,7 +115,7 @@ func TestPullSurvivesOutagesAndKeepsWholeBlobs(t *testing.T) {
 }
 
 func TestWrongBytesFromARegistryAreRefused(t *testing.T) {
-	img, b := pushImage(t), newBench(t, limit.Settings{})
+	img, b := pushImage(t), newBench(t, parallel.Limits{})
 	url, faults := serve(t, img.registry)
 	for request := 1; request <= 3; request++ {
 		for _, f := range []faulty.Fault{faulty.AlterBody, faulty.ShortBody, faulty.LongBody} {
@@ -136,7 +136,7 @@ func TestWrongBytesFromARegistryAreRefused(t *testing.T) {
 }
 
 func TestAnonymousTokenIsRenewedAndStaysWithTheRegistry(t *testing.T) {
-	img, b := pushImage(t), newBench(t, limit.Settings{})
+	img, b := pushImage(t), newBench(t, parallel.Limits{})
 	cdn, fromCDN := serve(t, http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		if r.Header.Get("Authorization") != "" {
 			t.Error("the token went to another server")
@@ -162,7 +162,7 @@ func TestAnonymousTokenIsRenewedAndStaysWithTheRegistry(t *testing.T) {
 		t.Errorf("%d redirects; log:\n%s", fromCDN.Count(""), log)
 	}
 
-	b = newBench(t, limit.Settings{})
+	b = newBench(t, parallel.Limits{})
 	faults.At(2, faulty.Status(403))
 	b.wantFailure(img.at(url), fault.Build, "asking for a token: HTTP 403")
 	faults.Always(faulty.Status(401))

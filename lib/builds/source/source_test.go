@@ -19,6 +19,7 @@ import (
 	"bobr/lib/builds/runlog"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
+	"bobr/lib/parallel"
 )
 
 // bench is a run whose retries hardly pause.
@@ -32,7 +33,7 @@ type bench struct {
 	finish func()
 }
 
-func newBench(t *testing.T, settings limit.Settings) *bench {
+func newBench(t *testing.T, settings parallel.Limits) *bench {
 	run, err := runlog.Create(runlog.Dirs{ID: "run", Logs: t.TempDir(), Work: t.TempDir()})
 	check(t, err)
 	st, err := store.Open(t.Context(), t.TempDir(), store.ReadWrite)
@@ -96,7 +97,7 @@ func check(t testing.TB, err error) {
 }
 
 func TestPathIsCopiedNotLinked(t *testing.T) {
-	b, dir := newBench(t, limit.Settings{}), t.TempDir()
+	b, dir := newBench(t, parallel.Limits{}), t.TempDir()
 	check(t, errors.Join(
 		os.MkdirAll(dir+"/src/empty", 0o755), os.WriteFile(dir+"/src/run", []byte("old"), 0o700),
 		os.Symlink("nowhere", dir+"/src/link"), os.Symlink("src", dir+"/alias"),
@@ -110,13 +111,13 @@ func TestPathIsCopiedNotLinked(t *testing.T) {
 }
 
 func TestPathUnpacksWithoutStripping(t *testing.T) {
-	b, file := newBench(t, limit.Settings{}), filepath.Join(t.TempDir(), "a.tar")
+	b, file := newBench(t, parallel.Limits{}), filepath.Join(t.TempDir(), "a.tar")
 	check(t, os.WriteFile(file, at.Tar(t, at.File("BZh/a", "1")), 0o644)) // a name like a format's magic
 	b.want(&recipe.PathOrigin{Path: file, Unpack: true}, "BZh/ BZh/a=1")
 }
 
 func TestBadPaths(t *testing.T) {
-	b, dir := newBench(t, limit.Settings{}), t.TempDir()
+	b, dir := newBench(t, parallel.Limits{}), t.TempDir()
 	whole := at.Tar(t, at.File("a", "1"))
 	check(t, errors.Join(
 		syscall.Mkfifo(dir+"/pipe", 0o644), os.WriteFile(dir+"/empty", nil, 0o644),

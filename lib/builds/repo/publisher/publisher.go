@@ -23,6 +23,7 @@ import (
 	"bobr/lib/objstore"
 	"bobr/lib/objstore/drivers"
 	"bobr/lib/observe"
+	"bobr/lib/parallel"
 )
 
 const (
@@ -58,7 +59,7 @@ type Repository struct {
 // Open checks the options and sends no request.
 func Open(opts Options) (r *Repository, err error) {
 	r = &Repository{opts: opts, now: time.Now}
-	r.network = network.NewPool(network.Limits{PerHostDefault: width})
+	r.network = network.NewPool(parallel.Limits{PerHostDefault: width})
 	if opts.Repository != "" {
 		root, err := rootURL(opts.Repository)
 		if err != nil {

@@ -10,6 +10,7 @@ import (
 	"bobr/lib/builds/repo/repoformat"
 	"bobr/lib/builds/repo/repotest"
 	"bobr/lib/network"
+	"bobr/lib/parallel"
 )
 
 // The rest of the reader is tested through the providers, which keep what it reads.
@@ -25,7 +26,7 @@ func TestContentThatLooksLikeABombIsHandedOverOnlyOnceItsHashIsProven(t *testing
 		hash: repotest.Envelope(repoformat.Header{Compressed: true, DecodedSize: blocks * blockSize}, repotest.Zeros(blocks)),
 	})
 	server := repo.Serve()
-	r := New(Options{Master: server.Master, Keys: repotest.Keys(), CABundle: server.CABundle, Network: network.NewPool(network.Limits{})})
+	r := New(Options{Master: server.Master, Keys: repotest.Keys(), CABundle: server.CABundle, Network: network.NewPool(parallel.Limits{})})
 	defer r.Close()
 	r.decoder.SuspectSize = (blocks - 1) * blockSize
 
