@@ -41,7 +41,11 @@ func keys(c *tool.Call) error {
 		_, err = c.Stdout().Write(plan.Dot())
 		return err
 	case "catalog":
-		return c.EmitLines(plan.Catalog())
+		catalog, err := plan.Catalog()
+		if err != nil {
+			return err
+		}
+		return c.EmitLines(catalog)
 	}
 	nodes := plan.Nodes
 	if c.Bool("goals-only") {

@@ -26,7 +26,7 @@ var pinVerb = &tool.Verb{
 			return err
 		}
 		defer in.Close()
-		document, err := canon.ReadDocument(in, in.Name, recipe.MaxBytes)
+		document, err := canon.ReadJSON(in, in.Name, recipe.MaxBytes)
 		if err != nil {
 			return err
 		}

@@ -7,6 +7,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"bobr/cmd/internal/buildcli"
+	"bobr/lib/builds/builder/table"
 	"bobr/lib/builds/idmap"
 	"bobr/lib/builds/realize"
 	"bobr/lib/builds/recipe"
@@ -64,7 +65,7 @@ func run(c *tool.Call) (err error) {
 		}
 		return emitter[realize.Result](c)(realize.Run(ctx, plan, opts))
 	}
-	if plan.UsesOwners() || opts.Providers.HasContent() {
+	if table.UsesOwners(plan) || opts.Providers.HasContent() {
 		return idmap.Run(c.Ctx, text, work)
 	}
 	return work(c.Ctx)

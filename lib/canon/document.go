@@ -15,24 +15,39 @@ import (
 // ReadText. The name appears in errors and its extension picks the format; without a
 // known one, text that starts with { or [ is JSON.
 func ReadDocument(r io.Reader, name string, limit int64) (Value, error) {
-	text, err := ReadText(r, name, limit)
-	if err != nil {
-		return nil, err
+	text, isCanonical, err := readAsJSON(r, name, limit)
+	if err != nil || isCanonical {
+		return text, err
 	}
-	first := at(text, skipSpace(text, 0))
-	if skipSpace(text, 0) == len(text) {
-		return nil, fault.Invalid.Errorf("%s is empty", name)
-	}
-	parse := ParseYAML
-	extension := strings.ToLower(filepath.Ext(name))
-	if extension == ".json" || (first == '{' || first == '[') && extension != ".yaml" && extension != ".yml" {
-		parse = Parse
-	}
-	v, err := parse(text)
+	v, err := Parse(text)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	return v, nil
+}
+
+// ReadJSON is ReadDocument for a caller that parses JSON itself. It converts YAML, and leaves JSON unchecked.
+func ReadJSON(r io.Reader, name string, limit int64) ([]byte, error) {
+	text, _, err := readAsJSON(r, name, limit)
+	return text, err
+}
+
+func readAsJSON(r io.Reader, name string, limit int64) (text []byte, isCanonical bool, err error) {
+	if text, err = ReadText(r, name, limit); err != nil {
+		return nil, false, err
+	}
+	first := at(text, skipSpace(text, 0))
+	if skipSpace(text, 0) == len(text) {
+		return nil, false, fault.Invalid.Errorf("%s is empty", name)
+	}
+	extension := strings.ToLower(filepath.Ext(name))
+	if extension == ".json" || (first == '{' || first == '[') && extension != ".yaml" && extension != ".yml" {
+		return text, false, nil
+	}
+	if text, err = ParseYAML(text); err != nil {
+		return nil, false, fmt.Errorf("%s: %w", name, err)
+	}
+	return text, true, nil
 }
 
 // ReadText reads a file of at most limit bytes and returns it as UTF-8. A byte order

@@ -8,6 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
+	"bobr/lib/builds/builder/table"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/statcache"
 	"bobr/lib/canon"
@@ -57,7 +58,7 @@ func Plan(c *tool.Call, text []byte) (*recipe.Request, *recipe.Plan, error) {
 	if name == "-" {
 		name = "stdin"
 	}
-	request, err := recipe.ParseRequest(text, name)
+	request, err := recipe.ParseRequest(text, name, table.Kinds())
 	if err != nil {
 		return nil, nil, err
 	}

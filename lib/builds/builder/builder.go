@@ -1,5 +1,5 @@
-// Package builder defines what a builder is given and what it yields, and holds
-// the plain builders: Tree, Bundle and Group.
+// Package builder defines what a builder is given and what it yields. The builders
+// lie in the packages below, and package table lists them.
 //
 // A builder is a function of a Job and its typed config. It never modifies an
 // input, verifies those that it reads by path, stops when its context ends, and
@@ -7,6 +7,9 @@
 package builder
 
 import (
+	"os"
+	"path/filepath"
+
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/runlog"
 )
@@ -63,3 +66,13 @@ type Admitted struct{ Hash object.Hash }
 func (Staged) isOutput()   {}
 func (File) isOutput()     {}
 func (Admitted) isOutput() {}
+
+// OutputDir makes an empty directory in which to stage the result.
+func (j *Job) OutputDir() (string, error) {
+	scratch, err := j.Scratch()
+	if err != nil {
+		return "", err
+	}
+	out := filepath.Join(scratch, "out")
+	return out, os.Mkdir(out, 0o755)
+}

@@ -3,8 +3,6 @@ package builder
 import (
 	"maps"
 	"slices"
-
-	"bobr/lib/builds/recipe"
 )
 
 // Environment is the variables of a program that a builder runs. Nothing in it comes from the host.
@@ -16,13 +14,6 @@ func (j *Job) Environment() Environment {
 		"USER": "bobr", "LC_ALL": "C", "LANG": "C", "TZ": "UTC",
 		"SOURCE_DATE_EPOCH": "315532800", "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1",
 		"BOBR_BUILD_SEED": j.Seed.String(),
-	}
-}
-
-// Declare puts a recipe's variables on top.
-func (e Environment) Declare(variables []recipe.Variable) {
-	for _, v := range variables {
-		e[v.Name] = v.Value
 	}
 }
 

@@ -44,15 +44,15 @@ func Describe(node *recipe.Node, inputs []object.Hash) *Record {
 		Builder: node.Tag + " " + node.Version, Config: node.ConfigDigest,
 		Fields: map[string]string{}, Inputs: make([]Input, len(inputs)),
 	}
-	node.Fields(func(name string, value []byte) {
+	node.Config.Fields(func(name string, value []byte) {
 		sum := sha256.Sum256(value)
 		r.Fields[name] = hex.EncodeToString(sum[:8])
 	})
-	command, _ := node.Config.(*recipe.Command)
+	labels, hasLabels := node.Config.(interface{ InputLabel(name string) string })
 	for i, input := range node.Inputs {
 		r.Inputs[i] = Input{Label: input.Name, Hash: inputs[i]}
-		if command != nil {
-			r.Inputs[i].Label = command.Paths[input.Name]
+		if hasLabels {
+			r.Inputs[i].Label = labels.InputLabel(input.Name)
 		}
 		if !input.Node.IsSource() {
 			r.Inputs[i].Name = input.Node.Name

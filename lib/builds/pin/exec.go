@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"bobr/lib/builds/builder/command"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/statcache"
 	"bobr/lib/builds/store"
@@ -21,7 +22,7 @@ import (
 type Exec struct {
 	Argv, Inputs, Outputs, Tools, CacheDirs []string
 	Env                                     []string // NAME=VALUE, or NAME for the caller's value if it has one
-	Host                                    string   // "" or recipe.AnyHost
+	Host                                    string   // "" or command.AnyHost
 	Name                                    string   // "" names it after the first output
 	Stdin                                   *os.File // the caller's, which the command does not get; may be nil
 }
@@ -34,7 +35,7 @@ func (e *Exec) Plan(ctx context.Context, hashes *statcache.Cache) (*recipe.Plan,
 	}
 	// Slots are numbered in order of path, so that the order of flags enters no key.
 	nodes, inputs, places := map[string]any{}, map[string]string{}, map[string]string{}
-	for i, path := range recipe.Outermost(e.Inputs) {
+	for i, path := range command.Outermost(e.Inputs) {
 		slot, id := fmt.Sprintf("in%d", i), "--in "+path
 		inputs[slot], places[slot] = id, path
 		nodes[id] = map[string]any{"tag": recipe.SourceTag, "name": recipe.NameOfPath("input." + path),
@@ -62,8 +63,8 @@ func (e *Exec) normalize() (err error) {
 	if len(e.Outputs) == 0 {
 		return fault.Usage.Errorf("no output is declared").WithHint("name what the command writes with --out PATH")
 	}
-	if e.Host != "" && e.Host != recipe.AnyHost {
-		return fault.Usage.Errorf("--host takes only the value %q", recipe.AnyHost)
+	if e.Host != "" && e.Host != command.AnyHost {
+		return fault.Usage.Errorf("--host takes only the value %q", command.AnyHost)
 	}
 	if e.Inputs, err = relative("--in", e.Inputs); err != nil {
 		return err
@@ -102,12 +103,12 @@ func (e *Exec) checkInputs() error {
 
 // Targets says where the outputs of the planned command go. None may overlap an input or a tool.
 func (e *Exec) Targets(plan *recipe.Plan, like store.Target) []store.Target {
-	like.Inputs = recipe.Outermost(e.Inputs)
-	for _, tool := range plan.Goals[0].Config.(*recipe.Command).Tools {
+	like.Inputs = command.Outermost(e.Inputs)
+	for _, tool := range plan.Goals[0].Config.(*command.Config).Tools {
 		like.Inputs = append(like.Inputs, tool.Path)
 	}
 	var targets []store.Target
-	for _, like.Path = range recipe.Outermost(e.Outputs) {
+	for _, like.Path = range command.Outermost(e.Outputs) {
 		targets = append(targets, like)
 	}
 	return targets

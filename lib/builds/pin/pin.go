@@ -8,18 +8,20 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"strings"
+	"sync"
 
 	"bobr/lib/builds/builder/host"
+	"bobr/lib/builds/builder/table"
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/statcache"
-	"bobr/lib/canon"
 	"bobr/lib/fault"
 )
 
-// File returns a recipe file as a request. Its relative paths start from dir.
+// File returns a recipe file, given as JSON text, as a request. Its relative paths start from dir.
 // Given goals, the request holds only what they reach.
-func File(ctx context.Context, document canon.Value, name, dir string, hashes *statcache.Cache, goals ...string) ([]byte, error) {
+func File(ctx context.Context, document []byte, name, dir string, hashes *statcache.Cache, goals ...string) ([]byte, error) {
 	file, err := parse(ctx, document, name, dir, hashes)
 	if err != nil {
 		return nil, err
@@ -27,7 +29,7 @@ func File(ctx context.Context, document canon.Value, name, dir string, hashes *s
 	return file.Pin(goals...)
 }
 
-func parse(ctx context.Context, document canon.Value, name, dir string, hashes *statcache.Cache) (*recipe.Request, error) {
+func parse(ctx context.Context, document []byte, name, dir string, hashes *statcache.Cache) (*recipe.Request, error) {
 	dir, err := filepath.Abs(dir)
 	if err == nil {
 		// Origins are joined to it as text, so ".." must lead where the kernel would go.
@@ -36,8 +38,7 @@ func parse(ctx context.Context, document canon.Value, name, dir string, hashes *
 	if err != nil {
 		return nil, err
 	}
-	return recipe.ParseFile(document, name, &pinner{ctx: ctx, dir: dir, hashes: hashes,
-		sources: map[recipe.PathOrigin]object.Hash{}, tools: map[string][]recipe.Tool{}})
+	return recipe.ParseFile(document, name, table.Kinds(), &pinner{ctx: ctx, dir: dir, hashes: hashes})
 }
 
 // pinner hashes each thing once, however many nodes name it.
@@ -45,24 +46,27 @@ type pinner struct {
 	ctx     context.Context
 	dir     string
 	hashes  *statcache.Cache
-	sources map[recipe.PathOrigin]object.Hash
-	tools   map[string][]recipe.Tool
-	host    string
+	answers sync.Map
+}
+
+// once returns what compute gives the first time that it is asked for this key.
+func once[T any](p *pinner, key any, compute func() (T, error)) (T, error) {
+	answer, known := p.answers.Load(key)
+	if !known {
+		answer, _ = p.answers.LoadOrStore(key, sync.OnceValues(compute))
+	}
+	return answer.(func() (T, error))()
 }
 
 func (p *pinner) Dir() string { return p.dir }
 
-func (p *pinner) Source(origin *recipe.PathOrigin) (hash object.Hash, err error) {
-	if hash, known := p.sources[*origin]; known {
-		return hash, nil
-	}
-	if origin.Unpack {
-		hash, err = hashTar(p.ctx, origin.Path)
-	} else {
-		hash, err = p.hashes.Hash(p.ctx, origin.Path)
-	}
-	p.sources[*origin] = hash
-	return hash, err
+func (p *pinner) Source(origin *recipe.PathOrigin) (object.Hash, error) {
+	return once(p, *origin, func() (object.Hash, error) {
+		if origin.Unpack {
+			return hashTar(p.ctx, origin.Path)
+		}
+		return p.hashes.Hash(p.ctx, origin.Path)
+	})
 }
 
 func hashTar(ctx context.Context, path string) (object.Hash, error) {
@@ -82,23 +86,11 @@ func hashTar(ctx context.Context, path string) (object.Hash, error) {
 	return hash, err
 }
 
-func (p *pinner) Tools(c *recipe.Command, declared []string) (tools []recipe.Tool, err error) {
-	program := c.Argv[0]
-	if c.RunsInput() {
-		program = ""
-	}
-	key := string(canon.MustMarshal(append([]string{program}, declared...)))
-	if tools, known := p.tools[key]; known {
-		return tools, nil
-	}
-	tools, err = host.Tools(p.ctx, p.hashes, declared, program, p.dir)
-	p.tools[key] = tools
-	return tools, err
+func (p *pinner) Tools(program string, declared []string) ([]recipe.Tool, error) {
+	key := [2]string{program, strings.Join(declared, "\x00")}
+	return once(p, key, func() ([]recipe.Tool, error) { return host.Tools(p.ctx, p.hashes, declared, program, p.dir) })
 }
 
-func (p *pinner) Host() (_ string, err error) {
-	if p.host == "" {
-		p.host, err = host.Digest(p.ctx, p.hashes)
-	}
-	return p.host, err
+func (p *pinner) Host() (string, error) {
+	return once(p, "host", func() (string, error) { return host.Digest(p.ctx, p.hashes) })
 }

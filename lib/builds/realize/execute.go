@@ -87,7 +87,7 @@ func (r *run) build(node *recipe.Node, inputs []object.Hash, accept func(object.
 	hash, err = r.inWorkspace(node, nil, func(ws *runlog.Workspace) (object.Hash, error) {
 		job.Workspace = ws
 		ws.Log(r.ctx, runlog.Event{Op: "realize", Message: "building"})
-		output, err := r.dispatch(job, node.Config)
+		output, err := r.builders.Of(node).Build(r.ctx, r.store, job, node.Config)
 		release()
 		if err != nil {
 			return hash, err
@@ -117,7 +117,7 @@ func (r *run) prepare(node *recipe.Node, hashes []object.Hash) ([]builder.Input,
 				input.Path, err = r.store.Materialise(r.ctx, hash, edge.Node.Name)
 				return err
 			})
-		case readsPaths(node.Config): // asking for a path may cost a flush
+		case r.builders.Of(node).ReadsPaths(): // asking for a path may cost a flush
 			input.Path, err = r.store.Path(hash)
 		}
 		if err != nil {

@@ -2,7 +2,6 @@ package realize
 
 import (
 	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
 	"os"
@@ -13,6 +12,7 @@ import (
 
 	"go.uber.org/goleak"
 
+	"bobr/lib/builds/builder/table"
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/provider/secondary"
@@ -57,7 +57,7 @@ func (g graph) tryPlan(goals ...string) (*recipe.Plan, error) {
 			n["name"] = id
 		}
 	}
-	request, err := recipe.ParseRequest(canon.MustMarshal(node{"schema": recipe.Schema, "goals": goals, "nodes": g}), "test")
+	request, err := recipe.ParseRequest(canon.MustMarshal(node{"schema": recipe.Schema, "goals": goals, "nodes": g}), "test", table.Kinds())
 	if err != nil {
 		return nil, err
 	}

@@ -14,7 +14,7 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
-	"bobr/lib/builds/builder/sandbox"
+	"bobr/lib/builds/builder/table"
 	"bobr/lib/builds/explain"
 	"bobr/lib/builds/limit"
 	"bobr/lib/builds/object"
@@ -110,7 +110,7 @@ type run struct {
 	progress  *observe.Task
 	tasks     []atomic.Pointer[task] // by Node.Index
 	checking  bool                   // nothing is published
-	sandboxes sandbox.Pool
+	builders  *table.Table
 	reuseKeys keyLock
 	ownWork   string // a work directory that the run claimed, and removes
 

@@ -8,6 +8,8 @@ import (
 
 	"golang.org/x/sync/semaphore"
 
+	"bobr/lib/builds/builder/command"
+	"bobr/lib/builds/builder/table"
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/explain"
 	"bobr/lib/builds/limit"
@@ -54,6 +56,7 @@ func open(ctx context.Context, plan *recipe.Plan, opts Options, access store.Acc
 		pools: limit.New(opts.Limits), slots: semaphore.NewWeighted(int64(opts.jobs())),
 		progress: observe.Start(ctx, "resolving", 0, 0), tasks: make([]atomic.Pointer[task], len(plan.Nodes)),
 	}
+	r.builders = table.New(command.Builder{Cache: opts.Hashes, Output: opts.Output})
 	r.leaves = opts.newWindow()
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	return r, nil
@@ -63,7 +66,7 @@ func open(ctx context.Context, plan *recipe.Plan, opts Options, access store.Acc
 func (r *run) close() {
 	r.cancel()
 	r.progress.Done()
-	r.sandboxes.Close()
+	r.builders.Close()
 	r.providers.Close()
 	_ = r.store.Close()
 	if r.ownWork != "" {
@@ -145,10 +148,6 @@ func (r *run) openProviders() (err error) {
 }
 
 func (r *run) logStart(plan *recipe.Plan) {
-	goals := make([]string, len(plan.Goals))
-	for i, goal := range plan.Goals {
-		goals[i] = goal.ID
-	}
 	builders, sources := 0, 0
 	for _, node := range plan.Nodes {
 		if node.First == node && node.IsSource() {
@@ -158,7 +157,7 @@ func (r *run) logStart(plan *recipe.Plan) {
 		}
 	}
 	r.log.Log(r.ctx, runlog.Event{Status: runlog.RunStarted, Op: "realize", Message: "the run started", Details: runlog.Details{
-		"goals": goals, "jobs": r.jobs(), "reachable": builders + sources, "reachable_builders": builders,
+		"goals": plan.GoalIDs(), "jobs": r.jobs(), "reachable": builders + sources, "reachable_builders": builders,
 		"reachable_sources": sources, "progress_policy": r.Progress, "providers": r.providers.Describe(),
 	}})
 }

@@ -1,10 +1,10 @@
 package recipe
 
 import (
+	"encoding/json"
 	"fmt"
 
 	"bobr/lib/builds/object"
-	"bobr/lib/canon"
 )
 
 // Keys is what is known of a node before anything is built.
@@ -47,10 +47,17 @@ func (p *Plan) Dot() []byte {
 }
 
 // Catalog lists the plan's nodes for a run's log directory. It holds no config and no origin.
-func (p *Plan) Catalog() []byte {
-	b := []byte(`{"schema":"bobr-recipe-catalog-v1","nodes":{`)
-	for _, n := range p.Nodes {
-		b = append(appendAfter(appendAfter(canon.AppendName(b, n.ID), `{"name":`, n.Name), `,"tag":`, n.Tag), '}')
+func (p *Plan) Catalog() ([]byte, error) {
+	type entry struct {
+		Name string `json:"name"`
+		Tag  string `json:"tag"`
 	}
-	return append(b, "}}"...)
+	nodes := make(map[string]entry, len(p.Nodes))
+	for _, n := range p.Nodes {
+		nodes[n.ID] = entry{n.Name, n.Tag}
+	}
+	return json.Marshal(struct {
+		Schema string           `json:"schema"`
+		Nodes  map[string]entry `json:"nodes"`
+	}{"bobr-recipe-catalog-v1", nodes})
 }

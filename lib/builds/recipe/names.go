@@ -3,10 +3,8 @@ package recipe
 import (
 	"fmt"
 	"hash/crc32"
-	"path"
 	"strings"
 
-	"bobr/lib/builds/glob"
 	"bobr/lib/builds/object"
 )
 
@@ -34,8 +32,8 @@ func isWordByte(c byte) bool {
 	return c|0x20 >= 'a' && c|0x20 <= 'z' || c >= '0' && c <= '9' || c == '_'
 }
 
-// isIdentifier reports whether s matches [A-Za-z_][A-Za-z0-9_]*.
-func isIdentifier(s string) bool {
+// IsIdentifier reports whether s matches [A-Za-z_][A-Za-z0-9_]*.
+func IsIdentifier(s string) bool {
 	for i := range len(s) {
 		if !isWordByte(s[i]) {
 			return false
@@ -43,15 +41,3 @@ func isIdentifier(s string) bool {
 	}
 	return s != "" && (s[0] < '0' || s[0] > '9')
 }
-
-// Place is the entry's path without "." components.
-func (e TreeEntry) Place() string { return path.Clean(e.Path) }
-
-// SoleFile returns the entry that is the whole object, if the object is a file.
-func (t *Tree) SoleFile() (TreeEntry, bool) {
-	first := t.Entries[0]
-	return first, len(t.Entries) == 1 && first.Type == EntryFile && !strings.Contains(first.Path, "/")
-}
-
-// IsGlob reports whether From is a pattern rather than a literal path.
-func (c Copy) IsGlob() bool { return strings.ContainsAny(c.From, glob.Special) }

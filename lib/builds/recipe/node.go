@@ -32,8 +32,9 @@ type Node struct {
 	Twins []*Node
 	Index int // the position in Plan.Nodes
 
-	value canon.Value // as written
-	state planState
+	value   canon.Value // the whole recipe
+	written canon.Value // a builder's config or a Source's origin
+	state   planState
 }
 
 // Input is an edge to another node.
@@ -65,15 +66,4 @@ func (n *Node) Names() []string {
 type Plan struct {
 	Goals []*Node
 	Nodes []*Node // each after its inputs
-}
-
-// UsesOwners reports whether realising the plan may read or set logical owners.
-func (p *Plan) UsesOwners() bool {
-	return slices.ContainsFunc(p.Nodes, func(n *Node) bool {
-		switch n.Config.(type) {
-		case nil, *Tree, *Bundle, *Group, *Command:
-			return slices.ContainsFunc(n.Inputs, Input.WantsRoot)
-		}
-		return true
-	})
 }

@@ -1,6 +1,12 @@
 package recipe
 
-import "bobr/lib/builds/object"
+import (
+	"path/filepath"
+	"strings"
+
+	"bobr/lib/builds/object"
+	"bobr/lib/canon"
+)
 
 // Origin tells a Source where to get its content: a *PathOrigin, an
 // *HTTPOrigin or an *OCIOrigin. It enters no key.
@@ -30,10 +36,59 @@ func (*PathOrigin) isOrigin() {}
 func (*HTTPOrigin) isOrigin() {}
 func (*OCIOrigin) isOrigin()  {}
 
-// Tool is a program, or a whole installation directory, that a Command may use.
-// Like an origin, Path enters no key: equal tools in two places share results.
-type Tool struct {
-	Name string // the base name under which it was declared
-	Path string // absolute
-	Hash object.Hash
+func (d *decoder) origin(f canon.Field) Origin {
+	o := f.Object()
+	var origin Origin
+	switch o.Get("tag").OneOf("Path", "Http", "OciRegistry") {
+	case "Path":
+		origin = &PathOrigin{Path: d.originPath(o.Get("path")), Unpack: o.Get("unpack").Or("false").Bool()}
+	case "Http":
+		origin = decodeHTTPOrigin(o)
+	case "OciRegistry":
+		origin = decodeOCIOrigin(o)
+	default:
+		return nil
+	}
+	o.Done()
+	return origin
+}
+
+func (d *decoder) originPath(f canon.Field) string {
+	if path := NotBlank(f); d.Pinner != nil && !filepath.IsAbs(path) {
+		return filepath.Join(d.Pinner.Dir(), path)
+	}
+	return Absolute(f)
+}
+
+func decodeHTTPOrigin(o canon.Fields) *HTTPOrigin {
+	origin := &HTTPOrigin{Unpack: o.Get("unpack").Or("false").Bool()}
+	if urls := o.Get("url"); urls.Value.Kind() == canon.Array {
+		origin.URLs = canon.NonEmptyList(urls, decodeURL)
+	} else {
+		origin.URLs = []string{decodeURL(urls)}
+	}
+	if format := o.Get("archive_format"); format.Present() {
+		origin.ArchiveFormat = format.OneOf("tar-gz", "tar-xz", "tar-bz2", "tar-zst", "zip")
+	}
+	return origin
+}
+
+// decodeURL never quotes the URL in an error, since it may hold a credential.
+func decodeURL(f canon.Field) string {
+	url := f.Text()
+	f.Check(strings.HasPrefix(url, "http://") || strings.HasPrefix(url, "https://"), "must start with http:// or https://")
+	return url
+}
+
+func decodeOCIOrigin(o canon.Fields) *OCIOrigin {
+	digest, platform := o.Get("digest"), o.Get("platform").Object()
+	defer platform.Done()
+	digits, hasPrefix := strings.CutPrefix(digest.Text(), "sha256:")
+	digits = strings.ToLower(digits)
+	_, isDigest := object.Decode[object.Digest](digits)
+	digest.Check(hasPrefix && isDigest, "must be sha256: and 64 hex digits")
+	return &OCIOrigin{
+		Image: NotBlank(o.Get("image")), Digest: "sha256:" + digits,
+		OS: NotBlank(platform.Get("os")), Architecture: NotBlank(platform.Get("architecture")),
+	}
 }

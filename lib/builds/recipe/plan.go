@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"bobr/lib/builds/object"
+	"bobr/lib/canon"
 	"bobr/lib/fault"
 	"bobr/lib/parallel"
 )
@@ -27,56 +28,45 @@ func (r *Request) Plan(goals ...string) (*Plan, error) {
 	if len(goals) == 0 {
 		goals = r.Goals
 	}
-	r.decodeAhead()
-	p := planner{decoder: &r.decoder, byKey: make(map[object.BuildKey]*Node, len(r.all))}
-	p.plan.Nodes = make([]*Node, 0, len(r.all))
-	isGoal := map[*Node]bool{}
-	for _, id := range goals {
-		goal := r.nodes[id]
-		if goal == nil {
-			return nil, fault.Invalid.Errorf("%s: there is no node %q", r.name, id)
-		}
-		if !isGoal[goal] {
-			isGoal[goal] = true
-			p.plan.Goals = append(p.plan.Goals, goal)
-			p.walk(goal)
-		}
+	if r.pinner == nil { // pinning reads files, so it is done only for what the goals reach
+		r.decodeAhead(true)
 	}
-	if r.err != nil {
-		return nil, r.err
+	p := r.newPlanner(true)
+	if err := p.walkGoals(goals); err != nil {
+		return nil, err
 	}
 	return &p.plan, nil
 }
 
 // decodeAhead spreads the decoding of a large request over the processors. It
 // reports nothing: the walk decodes a bad node again, if it comes to it.
-func (r *Request) decodeAhead() {
-	const batch = 256
-	if r.pinner != nil || len(r.all) <= batch {
-		return
-	}
-	batches := slices.Collect(slices.Chunk(r.all, batch))
+func (r *Request) decodeAhead(withKeys bool) {
+	batches := slices.Collect(slices.Chunk(r.all, 256))
 	_ = parallel.Each(context.Background(), len(batches), func(i int) error {
-		d := decoder{nodes: r.nodes, arch: r.arch, silent: true}
+		d := r.newDecoder()
 		for j := range batches[i] {
-			d.err = nil
-			d.decode(&batches[i][j])
+			d.decode(&batches[i][j], withKeys)
 		}
 		return nil
 	})
 }
 
 // decode does all that needs no other node's key.
-func (d *decoder) decode(n *Node) {
+func (d *decoder) decode(n *Node, withKeys bool) {
 	d.recipe(n)
-	if d.err != nil {
-		return
+	if d.Err() == nil && withKeys && !n.IsSource() {
+		d.digest(n)
 	}
-	n.state = decoded
-	if n.IsSource() {
-		return
+	if d.Err() == nil {
+		n.state = decoded
 	}
-	d.buf = n.Config.appendCanonical(d.buf[:0])
+}
+
+func (d *decoder) digest(n *Node) {
+	var err error
+	if d.buf, err = canon.Append(d.buf[:0], n.Config); err != nil {
+		d.startNode(n).Fail(err)
+	}
 	n.ConfigDigest = sha256.Sum256(d.buf)
 	if len(n.Inputs) == 0 {
 		d.computeKey(n)
@@ -91,9 +81,10 @@ func (d *decoder) computeKey(n *Node) {
 // planner walks with a stack of its own, so that only memory limits the depth of a graph.
 type planner struct {
 	*decoder
-	plan  Plan
-	byKey map[object.BuildKey]*Node
-	stack []visit
+	withKeys bool // pinning needs none
+	plan     Plan
+	byKey    map[object.BuildKey]*Node
+	stack    []visit
 }
 
 // visit is a node whose inputs are being planned.
@@ -102,9 +93,36 @@ type visit struct {
 	pending []Input
 }
 
-func (p *planner) walk(goal *Node) {
-	p.enter(goal)
-	for len(p.stack) > 0 && p.err == nil {
+func (r *Request) newPlanner(withKeys bool) *planner {
+	p := &planner{decoder: r.newDecoder(), withKeys: withKeys}
+	p.plan.Nodes = make([]*Node, 0, len(r.all))
+	if withKeys {
+		p.byKey = make(map[object.BuildKey]*Node, len(r.all))
+	}
+	return p
+}
+
+func (p *planner) walkGoals(ids []string) error {
+	isGoal := map[*Node]bool{}
+	for _, id := range ids {
+		goal := p.request.nodes[id]
+		if goal == nil {
+			return fault.Invalid.Errorf("%s: there is no node %q", p.request.name, id)
+		}
+		if !isGoal[goal] {
+			isGoal[goal] = true
+			p.plan.Goals = append(p.plan.Goals, goal)
+		}
+		if err := p.walk(goal); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (p *planner) walk(root *Node) error {
+	p.enter(root)
+	for len(p.stack) > 0 && p.Err() == nil {
 		top := &p.stack[len(p.stack)-1]
 		if len(top.pending) == 0 {
 			p.finish(top.node)
@@ -114,15 +132,20 @@ func (p *planner) walk(goal *Node) {
 		next := top.pending[0]
 		top.pending = top.pending[1:]
 		if next.Node.state == visiting {
-			p.fail(top.node.value.Get("inputs").Get(next.Name), "the inputs form a cycle: %s", p.cycleThrough(next.Node))
+			edge := p.startNode(top.node).Object().Get("inputs").Object().Get(next.Name)
+			edge.Failf("the inputs form a cycle: %s", p.cycleThrough(next.Node))
 		}
 		p.enter(next.Node)
 	}
+	if p.Err() != nil {
+		return p.failure()
+	}
+	return nil
 }
 
 func (p *planner) enter(n *Node) {
-	if n.state == unread && p.err == nil {
-		p.decode(n)
+	if n.state == unread {
+		p.decode(n, p.withKeys)
 	}
 	if n.state == decoded {
 		n.state = visiting
@@ -131,17 +154,20 @@ func (p *planner) enter(n *Node) {
 }
 
 func (p *planner) finish(n *Node) {
+	n.state, n.Index, n.First = planned, len(p.plan.Nodes), n
+	p.plan.Nodes = append(p.plan.Nodes, n)
+	if !p.withKeys {
+		return
+	}
 	if len(n.Inputs) > 0 {
 		p.computeKey(n)
 	}
-	n.state, n.Index, n.First = planned, len(p.plan.Nodes), n
-	p.plan.Nodes = append(p.plan.Nodes, n)
 	first := p.byKey[n.Key]
 	switch {
 	case first == nil:
 		p.byKey[n.Key] = n
 	case first.IsSource() != n.IsSource():
-		p.fail(n.value, "a Source and a builder have the same key: this node and %q", first.ID)
+		p.startNode(n).Failf("a Source and a builder have the same key: this node and %q", first.ID)
 	default:
 		n.First = first
 		first.Twins = append(first.Twins, n)

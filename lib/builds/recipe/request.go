@@ -20,8 +20,13 @@ const (
 type Request struct {
 	Goals []string
 	Settings
-	decoder
-	all []Node
+
+	name   string // of the document, for errors; "" if the user never saw it
+	kinds  []Kind
+	pinner Pinner
+	size   int // of the document
+	all    []Node
+	nodes  map[string]*Node
 }
 
 // Settings say where and how a request is run; none enters a key. Zero values stand for the defaults.
@@ -31,7 +36,7 @@ type Settings struct {
 	Jobs                     int
 	Progress                 Progress
 	Limits                   parallel.Limits
-	Secondaries              canon.Value `json:",omitempty"` // for the providers to decode
+	Secondaries              canon.Value // for the providers to decode
 }
 
 // Progress shapes the live display on a terminal.
@@ -40,24 +45,67 @@ type Progress struct {
 	MaxLines int    `json:"max_lines,omitempty"`
 }
 
-// ParseRequest reads a request from JSON text. The name is for errors.
-func ParseRequest(text []byte, name string) (*Request, error) {
-	r, err := newRequest(text, name, nil)
+// ParseRequest reads a request for these builders from JSON text. The name is for errors.
+func ParseRequest(text []byte, name string, kinds []Kind) (*Request, error) {
+	return parse(text, name, kinds, nil)
+}
+
+// ParseFile is ParseRequest for a recipe file. Planning it calls pinner.
+func ParseFile(text []byte, name string, kinds []Kind, pinner Pinner) (*Request, error) {
+	return parse(text, name, kinds, pinner)
+}
+
+func parse(text []byte, name string, kinds []Kind, pinner Pinner) (*Request, error) {
+	root, members, err := canon.Split(text, "nodes")
 	if err != nil {
-		return nil, err
+		return nil, fmt.Errorf("%s: %w", name, err)
 	}
-	document := r.root
-	f := r.object(document, 2, "goals", "nodes", "schema",
-		"store", "logs", "work", "run_id", "quiet", "jobs", "progress", "limits", "secondaries")
-	r.oneOf(r.defaulted(document, f[2], "schema"), Schema)
-	r.Settings = Settings{
-		Store: r.absolute(f[3]), Logs: r.absolute(f[4]), Work: r.absolute(f[5]), RunID: r.text(f[6]),
-		Quiet: given(f[7]) && r.boolean(f[7]), Jobs: r.positive(f[8]),
-		Progress: r.progress(f[9]), Limits: r.limits(f[10]), Secondaries: f[11],
+	r := &Request{name: name, kinds: kinds, pinner: pinner, size: len(text)}
+	r.all, r.nodes = make([]Node, len(members)), make(map[string]*Node, len(members))
+	d := r.newDecoder()
+	for i, member := range members {
+		node := &r.all[i]
+		node.ID, node.value = string(member.Name), member.Value
+		r.nodes[node.ID] = node
+		if node.value.Kind() != canon.Object {
+			d.startNode(node).Object()
+			return nil, d.failure()
+		}
 	}
-	r.check(!present(f[6]) || ValidRunID(r.RunID), f[6], "must match "+RunIDPattern)
-	r.graph(f[0], f[1])
-	return r, r.err
+	o := d.Start(root).Object()
+	o.Get("nodes").Object()
+	d.Pinnable(o, "schema").Or(`"` + Schema + `"`).OneOf(Schema)
+	r.Goals = r.decodeGoals(o.Get("goals"))
+	if pinner == nil {
+		r.Settings = decodeSettings(o)
+	}
+	o.Done()
+	return r, d.failure()
+}
+
+func (r *Request) decodeGoals(f canon.Field) []string {
+	seen := map[*Node]bool{}
+	return canon.NonEmptyList(f, func(id canon.Field) string {
+		node := r.nodeAt(id)
+		id.Check(!seen[node], "repeats an earlier goal")
+		seen[node] = true
+		return id.Text()
+	})
+}
+
+func decodeSettings(o canon.Fields) Settings {
+	quiet := o.Get("quiet")
+	return Settings{
+		Store:       canon.Optional(o.Get("store"), Absolute),
+		Logs:        canon.Optional(o.Get("logs"), Absolute),
+		Work:        canon.Optional(o.Get("work"), Absolute),
+		RunID:       canon.Optional(o.Get("run_id"), decodeRunID),
+		Quiet:       quiet.Given() && quiet.Bool(),
+		Jobs:        positiveOrDefault(o.Get("jobs")),
+		Progress:    decodeProgress(o.Get("progress").Or(`{"mode":"auto"}`).Object()),
+		Limits:      decodeLimits(o.Get("limits").Or("{}").Object()),
+		Secondaries: o.Get("secondaries").Value,
+	}
 }
 
 // RunIDPattern describes the ids that ValidRunID accepts.
@@ -68,67 +116,40 @@ func ValidRunID(id string) bool {
 	return object.IsPlainName(id) && len(id) <= 64 && isWordByte(id[0]) && id[0] != '_'
 }
 
-func newRequest(text []byte, name string, pinner Pinner) (*Request, error) {
-	root, members, err := canon.Split(text, "nodes")
-	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, err)
-	}
-	r := &Request{all: make([]Node, len(members))}
-	r.decoder = decoder{name: name, root: root, current: root, nodes: make(map[string]*Node, len(members)), arch: Arch(), pinner: pinner}
-	for i, member := range members {
-		node := &r.all[i]
-		node.ID, node.value = borrow(member.Name), member.Value
-		r.nodes[node.ID] = node
-	}
-	return r, nil
+func decodeRunID(f canon.Field) string {
+	id := f.Text()
+	f.Check(ValidRunID(id), "must match "+RunIDPattern)
+	return id
 }
 
-// graph checks the shape of the nodes, and the goals.
-func (r *Request) graph(goals, nodes canon.Value) {
-	r.is(nodes, canon.Object)
-	for i := range r.all {
-		r.is(r.all[i].value, canon.Object)
-	}
-	seen := map[string]bool{}
-	r.Goals = nonEmptyList(&r.decoder, goals, func(v canon.Value) string {
-		id := r.text(v)
-		if r.nodes[id] == nil {
-			r.fail(v, "there is no node %q", id)
-		}
-		r.check(!seen[id], v, "repeats an earlier goal")
-		seen[id] = true
-		return id
-	})
-}
-
-func (d *decoder) positive(v canon.Value) int {
-	if !given(v) {
+func positiveOrDefault(f canon.Field) int {
+	if !f.Given() {
 		return 0
 	}
-	return int(d.integer(v, 1, math.MaxInt32))
+	return int(f.Int(1, math.MaxInt32))
 }
 
-func (d *decoder) progress(v canon.Value) Progress {
-	if !present(v) {
-		return Progress{Mode: "auto"}
-	}
-	f := d.object(v, 1, "mode", "max_lines")
-	p := Progress{Mode: d.oneOf(f[0], "auto", "summary", "fixed")}
-	d.check(given(f[1]) == (p.Mode == "fixed"), v, "max_lines goes with the mode fixed, and only with it")
-	if given(f[1]) {
-		p.MaxLines = int(d.integer(f[1], 4, math.MaxInt32))
+func decodeProgress(o canon.Fields) Progress {
+	defer o.Done()
+	p := Progress{Mode: o.Get("mode").OneOf("auto", "summary", "fixed")}
+	if lines := o.Get("max_lines"); lines.Given() != (p.Mode == "fixed") {
+		o.Failf("max_lines goes with the mode fixed, and only with it")
+	} else if lines.Given() {
+		p.MaxLines = int(lines.Int(4, math.MaxInt32))
 	}
 	return p
 }
 
-func (d *decoder) limits(v canon.Value) parallel.Limits {
-	f := d.object(v, 0, "per_host_default", "max_connections", "max_local_jobs", "per_host")
-	l := parallel.Limits{PerHostDefault: d.positive(f[0]), MaxConnections: d.positive(f[1]), MaxLocalJobs: d.positive(f[2])}
-	if d.is(f[3], canon.Object) {
-		l.PerHost = map[string]int{}
-		for host, value := range f[3].Members() {
-			l.PerHost[string(host)] = int(d.integer(value, 1, math.MaxInt32))
-		}
+func decodeLimits(o canon.Fields) parallel.Limits {
+	defer o.Done()
+	limits := parallel.Limits{
+		PerHostDefault: positiveOrDefault(o.Get("per_host_default")),
+		MaxConnections: positiveOrDefault(o.Get("max_connections")),
+		MaxLocalJobs:   positiveOrDefault(o.Get("max_local_jobs")),
+		PerHost:        map[string]int{},
 	}
-	return l
+	for host, limit := range o.Get("per_host").Or("{}").Members() {
+		limits.PerHost[host] = int(limit.Int(1, math.MaxInt32))
+	}
+	return limits
 }

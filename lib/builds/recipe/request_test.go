@@ -1,15 +1,15 @@
-package recipe
+package recipe_test
 
 import (
 	"bytes"
 	"crypto/sha256"
 	"errors"
-	"fmt"
 	"strings"
 	"testing"
 
+	"bobr/lib/builds/builder/table"
 	"bobr/lib/builds/object"
-	"bobr/lib/canon"
+	"bobr/lib/builds/recipe"
 	"bobr/lib/fault"
 )
 
@@ -19,8 +19,8 @@ const (
 	tool  = `"tools":[{"name":"cc","path":"/usr/bin/cc","object_hash":` + zeros + `}],"host":"any"`
 )
 
-func plan(text string) (*Plan, error) {
-	request, err := ParseRequest([]byte(text), "request")
+func plan(text string) (*recipe.Plan, error) {
+	request, err := recipe.ParseRequest([]byte(text), "request", table.Kinds())
 	if err != nil {
 		return nil, err
 	}
@@ -56,10 +56,10 @@ func badRequests() map[string]string {
 	const step = `"run_as":"root","cwd":"/","argv":["x"]`
 	return map[string]string{
 		`[]`:                           "$: expected an object",
-		`{"goals":["a"],"nodes":{}}`:   `"schema" is missing`,
-		withSettings(`"Jobs":1`):       "$.Jobs: unknown field",
-		withSettings(`"jobs":0`):       "$.jobs: must be an integer from 1",
-		withSettings(`"jobs":1.0`):     "$.jobs: must be an integer",
+		`{"goals":["a"],"nodes":{}}`:   `missing member "schema"`,
+		withSettings(`"Jobs":1`):       `unknown member "Jobs"`,
+		withSettings(`"jobs":0`):       "$.jobs: expected an integer from 1",
+		withSettings(`"jobs":1.0`):     "$.jobs: expected an integer",
 		withSettings(`"goals":[]`):     "line 1",
 		withSettings(`"store":"rel"`):  "$.store: must be an absolute path",
 		withSettings(`"store":null`):   "$.store: expected a string",
@@ -81,8 +81,8 @@ func badRequests() map[string]string {
 		withNode(`{"name":"a/b","tag":"Source"}`):                              "$.nodes.n.name",
 		withNode(`{"name":"` + strings.Repeat("x", 201) + `","tag":"Source"}`): "$.nodes.n.name",
 		withNode(`{"name":"n","tag":"Source","object_hash":"AB"}`):             "$.nodes.n.object_hash",
-		withNode(`{"name":"n","tag":"Source","inputs":{}}`):                    "$.nodes.n.inputs",
-		withNode(`{"name":"n","tag":"Group","inputs":{"a":"leaf"}}`):           `$.nodes.n: the field "config" is missing`,
+		withNode(`{"name":"n","tag":"Source","inputs":{}}`):                    `$.nodes.n: unknown member "inputs"`,
+		withNode(`{"name":"n","tag":"Group","inputs":{"a":"leaf"}}`):           `$.nodes.n: missing member "config"`,
 
 		withBuilder("source", "", ""):              `unknown tag "source"`,
 		withBuilder("ſandbox", "", ""):             "unknown tag",
@@ -99,7 +99,7 @@ func badRequests() map[string]string {
 		withBuilder("TreeSubset", `"tree":"leaf"`, `"include":["[a"]`):                                            "include[0]",
 		withBuilder("FsTreeExport", `"input":"leaf"`, `"copies":[{"from":"a","to":"/b"}]`):                        "copies[0].to",
 		withBuilder("FsTreeImport", `"input":"leaf"`, `"install":{"rules":[{"path":"*","attrs":{"uid":-1}}]}`):    "attrs.uid",
-		withBuilder("FsTreeImport", `"input":"leaf"`, `"install":{"rules":[{"path":"*","attrs":{"mode":4096}}]}`): "attrs.mode: unknown",
+		withBuilder("FsTreeImport", `"input":"leaf"`, `"install":{"rules":[{"path":"*","attrs":{"mode":4096}}]}`): `attrs: unknown member "mode"`,
 
 		withOrigin(`null`):                      "$.nodes.n.origin: expected an object",
 		withOrigin(`{"tag":"path"}`):            "$.nodes.n.origin.tag",
@@ -110,7 +110,7 @@ func badRequests() map[string]string {
 		withOrigin(`{"tag":"Http","url":"http://a","archive_format":"rar"}`):                                         "origin.archive_format",
 		withOrigin(`{"tag":"OciRegistry","image":"i","digest":"sha256:1","platform":{"os":"l","architecture":"a"}}`): "origin.digest",
 
-		withEntries(`{"type":"file","path":"a","text":""}`):      `"executable" is missing`,
+		withEntries(`{"type":"file","path":"a","text":""}`):      `entries[0]: missing member "executable"`,
 		withEntries(`{"type":"symlink","path":"a","target":""}`): "entries[0].target",
 		withEntries(`{"type":"dir","path":"a//b"}`):              "entries[0].path",
 		withEntries(`{"type":"dir","path":"a\\b"}`):              "entries[0].path",
@@ -131,7 +131,7 @@ func badRequests() map[string]string {
 		withBuilder("Sandbox", `"_rootfs":"leaf"`, `"steps":[{"name":"a",`+step+`}],"script_config":{"a":[{"..":""}]}`): `script_config.a[0][".."]`,
 
 		withBuilder("Command", "", `"argv":["cc"],"outputs":["a"],"host":"any"`):                                   "not among the tools",
-		withBuilder("Command", "", `"argv":["cc"],"outputs":["a"],"tools":["cc"]`):                                 "tools[0]",
+		withBuilder("Command", "", `"argv":["cc"],"outputs":["a"],"tools":["cc"],"host":"any"`):                    "tools[0]",
 		withBuilder("Command", "", `"argv":["cc"],"outputs":["../a"],`+tool):                                       "outputs[0]",
 		withBuilder("Command", "", `"argv":["cc"],"outputs":["a"],"paths":{"x":"y"},`+tool):                        "paths.x: names no input",
 		withBuilder("Command", `"x":"leaf","y":"leaf"`, `"argv":["cc"],"outputs":["a"],"paths":{"x":"y/x"},`+tool): `"y/x" lies below "y"`,
@@ -148,7 +148,7 @@ func TestBadRequestsNameThePlace(t *testing.T) {
 	}
 }
 
-func mustPlan(t *testing.T, text string) *Plan {
+func mustPlan(t *testing.T, text string) *recipe.Plan {
 	t.Helper()
 	p, err := plan(text)
 	if err != nil {
@@ -175,15 +175,6 @@ func TestSourceCannotShareABuildersKey(t *testing.T) {
 	}
 }
 
-func TestInterpolation(t *testing.T) {
-	node := mustPlan(t, withStep("Sandbox", `"cwd":"@{build}/x","argv":["a@b @@{out} @{out}@{src}@"],"env":{"C":"@{config}"}`)).Goals[0]
-	steps, err := node.Config.(*Sandbox).Interpolate([]string{"_rootfs", "src"})
-	got, want := fmt.Sprint(steps, err), "[{s true /__bobr/build/x [a@b @{out} /__bobr/out/__bobr/inputs/src@] [{C /__bobr/config}]}] <nil>"
-	if got != want {
-		t.Errorf("got  %s\nwant %s", got, want)
-	}
-}
-
 func TestCommandKeyCoversToolContentNotItsPlace(t *testing.T) {
 	key := func(from, to string) object.BuildKey {
 		return mustPlan(t, strings.Replace(withBuilder("Command", "", `"argv":["cc"],"outputs":["a","b"],`+tool), from, to, 1)).Goals[0].Key
@@ -202,12 +193,12 @@ type fakePinner struct{}
 func (fakePinner) Dir() string           { return "/project" }
 func (fakePinner) Host() (string, error) { return strings.Trim(zeros, `"`), nil }
 
-func (fakePinner) Source(o *PathOrigin) (object.Hash, error) {
+func (fakePinner) Source(o *recipe.PathOrigin) (object.Hash, error) {
 	return sha256.Sum256([]byte(o.Path)), nil
 }
 
-func (fakePinner) Tools(*Command, []string) ([]Tool, error) {
-	return []Tool{{Name: "cc", Path: "/bin/cc"}}, nil
+func (fakePinner) Tools(string, []string) ([]recipe.Tool, error) {
+	return []recipe.Tool{{Name: "cc", Path: "/bin/cc"}}, nil
 }
 
 // FuzzRequest shows that any document is planned or refused as invalid, and
@@ -242,11 +233,7 @@ func FuzzRequest(f *testing.F) {
 }
 
 func pin(text string) ([]byte, error) {
-	document, err := canon.Parse([]byte(text))
-	if err != nil {
-		return nil, err
-	}
-	file, err := ParseFile(document, "file", fakePinner{})
+	file, err := recipe.ParseFile([]byte(text), "file", table.Kinds(), fakePinner{})
 	if err != nil {
 		return nil, err
 	}

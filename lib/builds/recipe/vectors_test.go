@@ -1,15 +1,18 @@
-package recipe
+package recipe_test
 
 import (
 	"encoding/json"
 	"maps"
 	"os"
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
+	"bobr/lib/builds/builder/table"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/recipe"
 	"bobr/lib/canon"
 )
 
@@ -40,11 +43,14 @@ func TestKeysOfEveryVector(t *testing.T) {
 	}
 	for arch, expected := range map[string]map[string]expectation{"x86_64": vectors.Expected, "aarch64": vectors.Aarch64} {
 		goals := slices.Sorted(maps.Keys(expected))
-		request, err := ParseRequest(canon.MustMarshal(map[string]any{"schema": Schema, "goals": goals, "nodes": vectors.Nodes}), "vectors")
+		kinds := table.Kinds()
+		for i := range kinds {
+			kinds[i].Version = strings.Replace(kinds[i].Version, "@"+recipe.Arch(), "@"+arch, 1)
+		}
+		request, err := recipe.ParseRequest(canon.MustMarshal(map[string]any{"schema": recipe.Schema, "goals": goals, "nodes": vectors.Nodes}), "vectors", kinds)
 		if err != nil {
 			t.Fatal(err)
 		}
-		request.arch = arch
 		plan, err := request.Plan()
 		if err != nil {
 			t.Fatal(err)
@@ -58,7 +64,7 @@ func TestKeysOfEveryVector(t *testing.T) {
 	}
 }
 
-func describe(t *testing.T, n *Node, all map[string]expectation, objectHash string) expectation {
+func describe(t *testing.T, n *recipe.Node, all map[string]expectation, objectHash string) expectation {
 	got := expectation{Tag: n.Tag, BuildKey: n.Key.String(), ObjectHash: objectHash}
 	if n.IsSource() {
 		return got
@@ -71,8 +77,8 @@ func describe(t *testing.T, n *Node, all map[string]expectation, objectHash stri
 		}
 		inputs = append(inputs, hash)
 	}
-	got.Version, got.Config, got.ConfigDigest = n.Version, string(n.Config.appendCanonical(nil)), n.ConfigDigest.String()
-	got.BuildFingerprint = string(n.appendBuildFingerprint(nil))
-	got.ReuseKey, got.Seed = n.ReuseKey(inputs).String(), Seed(n.ReuseKey(inputs)).String()
+	got.Version, got.Config, got.ConfigDigest = n.Version, string(canon.MustMarshal(n.Config)), n.ConfigDigest.String()
+	got.BuildFingerprint = string(n.BuildFingerprint())
+	got.ReuseKey, got.Seed = n.ReuseKey(inputs).String(), recipe.Seed(n.ReuseKey(inputs)).String()
 	return got
 }

@@ -14,7 +14,7 @@ const (
 )
 
 func comparisons() []comparison {
-	return slices.Concat(hashRows(), buildRows(), caseRows(), treeRows(), serviceRows(), []comparison{workRow(), verifyRow()}, startRows(), convertRows())
+	return slices.Concat(hashRows(), graphRows(), buildRows(), caseRows(), treeRows(), serviceRows(), []comparison{workRow(), verifyRow()}, startRows(), convertRows())
 }
 
 func hashRows() []comparison {
@@ -39,30 +39,12 @@ func hashRows() []comparison {
 }
 
 func buildRows() []comparison {
-	graph := func(l *lab) {
-		l.write("graph.json", wideGraph(graphNodes))
-		l.write("build.ninja", ninjaGraph(graphNodes))
-	}
 	smallC := func(l *lab) {
 		l.sh(`printf '#include <stdio.h>\nint main(void) { return puts("hello") < 0; }\n' > main.c; sleep 2`)
 	}
 	hit := side{run: "bobr-realize exec --in main.c --out main.o -- cc -O2 -c main.c -o main.o"}
 	ccache := side{run: "ccache cc -O2 -c main.c -o peer.o"}
 	return []comparison{{
-		id: "4", work: "**graph**, nothing to do", peerName: "`ninja`", target: 1, runs: 31,
-		caveat: "bobr hashes the request, recalls its goal's key and finds the result; ninja parses its file and checks the time of every output",
-		setup: func(l *lab) {
-			graph(l)
-			l.sh("bobr-realize graph.json; ninja > /dev/null")
-		},
-		ours: side{run: "bobr-realize graph.json"}, peer: side{run: "ninja"},
-	}, {
-		id: "5", work: "**graph**, empty store, 2 jobs", peerName: "`ninja`", target: 2,
-		caveat: "ninja starts a shell for each node and flushes nothing; bobr starts none and flushes everything",
-		setup:  graph,
-		ours:   side{run: "bobr-realize --store $N --jobs 2 graph.json"},
-		peer:   side{before: "cp build.ninja $N", run: "ninja -C $N -j 2"},
-	}, {
 		id: "6", work: "`exec` hit on one small C file", peerName: "`ccache` hit", target: 1.0 / 3, runs: 201,
 		setup: smallC, ours: hit, peer: ccache, floor: realizeFloor,
 	}, {

@@ -13,21 +13,20 @@ import (
 
 	"bobr/lib/builds/builder"
 	"bobr/lib/builds/builder/host"
-	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/statcache"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 )
 
-// Options are what a run of the builder takes from its caller. None of them affects the result.
-type Options struct {
+// Builder runs Command recipes. None of its fields affects a result.
+type Builder struct {
 	Cache  *statcache.Cache // for checking tools and the host
 	Output io.Writer        // gets what the program prints, as it does; if nil, an error quotes the end of it
 }
 
 // Build runs a Command recipe.
-func Build(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.Command, opts Options) (builder.Output, error) {
-	if err := checkPins(ctx, opts.Cache, cfg); err != nil {
+func (b Builder) Build(ctx context.Context, st *store.Store, job *builder.Job, cfg *Config) (builder.Output, error) {
+	if err := checkPins(ctx, b.Cache, cfg); err != nil {
 		return nil, err
 	}
 	dir, err := job.Scratch()
@@ -42,7 +41,7 @@ func Build(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.C
 	if err != nil {
 		return nil, err
 	}
-	log, err := run(ctx, job, req, opts.Output)
+	log, err := run(ctx, job, req, b.Output)
 	if err != nil {
 		return nil, err
 	}
@@ -50,7 +49,7 @@ func Build(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.C
 		return nil, log.explain(cfg.Argv[0] + " " + log.Failure)
 	}
 	// A tool that changed during the run would put a result under a key that does not describe it.
-	if err := checkPins(ctx, opts.Cache, cfg); err != nil {
+	if err := checkPins(ctx, b.Cache, cfg); err != nil {
 		return nil, err
 	}
 	for _, output := range cfg.Outputs {
@@ -58,7 +57,7 @@ func Build(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.C
 			return nil, log.explain(cfg.Argv[0] + " exited with status 0 but did not write its output " + output)
 		}
 	}
-	for _, output := range recipe.Outermost(cfg.Outputs) {
+	for _, output := range Outermost(cfg.Outputs) {
 		if err := s.collect(output); err != nil {
 			return nil, fault.Build.Errorf("output %s: %w", output, err)
 		}
@@ -67,9 +66,9 @@ func Build(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.C
 }
 
 // checkPins refuses a host or a tool that is not the one in the key.
-func checkPins(ctx context.Context, cache *statcache.Cache, cfg *recipe.Command) error {
+func checkPins(ctx context.Context, cache *statcache.Cache, cfg *Config) error {
 	const hint = "run bobr-hash pin, or the exec command, again"
-	if cfg.Host != recipe.AnyHost {
+	if cfg.Host != AnyHost {
 		digest, err := host.Digest(ctx, cache)
 		if err != nil {
 			return fault.Build.Errorf("the recipe is pinned to another host: %w", err)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"strconv"
@@ -29,7 +30,7 @@ func (s scratch) tools() string { return string(s) + "/tools" }
 func (s scratch) out() string   { return string(s) + "/out" }
 
 // fill copies the inputs to their places, and makes the directories that outputs go into.
-func (s scratch) fill(ctx context.Context, job *builder.Job, cfg *recipe.Command) error {
+func (s scratch) fill(ctx context.Context, job *builder.Job, cfg *Config) error {
 	implied := map[string]bool{}
 	for _, input := range job.Inputs {
 		addParents(implied, cfg.Paths[input.Name])
@@ -56,7 +57,7 @@ func (s scratch) fill(ctx context.Context, job *builder.Job, cfg *recipe.Command
 		return err
 	}
 	defer work.Close()
-	for _, output := range recipe.Outermost(cfg.Outputs) {
+	for _, output := range Outermost(cfg.Outputs) {
 		// An input in the way is the program's to deal with.
 		if work.MkdirAll(filepath.Dir(output), 0o755) == nil {
 			addParents(implied, output)
@@ -77,9 +78,9 @@ func addParents(dirs map[string]bool, path string) {
 	}
 }
 
-func (s scratch) request(st *store.Store, job *builder.Job, cfg *recipe.Command) (*request, error) {
+func (s scratch) request(st *store.Store, job *builder.Job, cfg *Config) (*request, error) {
 	req := &request{Program: cfg.Argv[0], Argv: cfg.Argv, Dir: s.work(), Writable: []string{s.work(), s.home(), s.tmp()}}
-	if !cfg.RunsInput() {
+	if !cfg.runsInput() {
 		var ok bool
 		if req.Program, ok = host.Program(cfg.Tools, cfg.Argv[0]); !ok {
 			return nil, fault.Build.Errorf("the program %q is not among the tools", cfg.Argv[0]).WithHint("bobr-hash pin fills them in")
@@ -104,7 +105,7 @@ func (s scratch) request(st *store.Store, job *builder.Job, cfg *recipe.Command)
 		}
 		req.Writable = append(req.Writable, env[name])
 	}
-	env.Declare(cfg.Env)
+	maps.Copy(env, cfg.Env)
 	req.Env = env.List()
 	return req, nil
 }

@@ -9,7 +9,6 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bobr/lib/builds/disk"
-	"bobr/lib/builds/recipe"
 )
 
 // enterRoot puts a build's root together and makes it this thread's, in a mount namespace of the build's own.
@@ -81,17 +80,17 @@ func mountPrivate(req *request) error {
 		return err
 	}
 	errs := []error{
-		bindWritable(buildDir, newRoot+recipe.SandboxBuildDir),
-		writeConfig(newRoot+recipe.SandboxConfigDir, req.Config),
-		os.Mkdir(newRoot+recipe.SandboxInputsDir, 0o755),
+		bindWritable(buildDir, newRoot+insideBuildDir),
+		writeConfig(newRoot+insideConfigDir, req.Config),
+		os.Mkdir(newRoot+insideInputsDir, 0o755),
 	}
 	if !req.Install {
-		errs = append(errs, bindWritable(outDir, newRoot+recipe.SandboxOutDir))
+		errs = append(errs, bindWritable(outDir, newRoot+insideOutDir))
 	}
 	for _, in := range req.Inputs {
-		errs = append(errs, bindInput(hostRoot+in.Path, newRoot+recipe.SandboxInputsDir+"/"+in.Name))
+		errs = append(errs, bindInput(hostRoot+in.Path, newRoot+insideInputsDir+"/"+in.Name))
 	}
-	return errors.Join(append(errs, stamp(newRoot+recipe.SandboxInputsDir), makeReadOnly(newRoot+privateDir, 0))...)
+	return errors.Join(append(errs, stamp(newRoot+insideInputsDir), makeReadOnly(newRoot+privateDir, 0))...)
 }
 
 func bindWritable(source, target string) error {
@@ -116,7 +115,7 @@ func bindInput(source, target string) error {
 	return bindReadOnly(source, target)
 }
 
-func writeConfig(dir string, entries []recipe.ScriptEntry) error {
+func writeConfig(dir string, entries []scriptEntry) error {
 	errs := []error{os.Mkdir(dir, 0o755)}
 	for _, entry := range entries {
 		if entry.Dir {

@@ -12,12 +12,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
 
 	"bobr/lib/builds/builder"
 	"bobr/lib/builds/idmap"
-	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/runlog"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
@@ -40,7 +40,7 @@ type request struct {
 	Install         bool
 	HasBuildUser    bool
 	Inputs          []input
-	Config          []recipe.ScriptEntry
+	Config          []scriptEntry
 	Steps           []step
 }
 
@@ -60,7 +60,7 @@ type reply struct {
 }
 
 // Build runs a Sandbox or a SandboxInstall recipe.
-func (p *Pool) Build(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.Sandbox) (builder.Output, error) {
+func (p *Pool) Build(ctx context.Context, st *store.Store, job *builder.Job, cfg *Config) (builder.Output, error) {
 	if err := p.verify(ctx, job.Inputs); err != nil {
 		return nil, err
 	}
@@ -80,37 +80,37 @@ func (p *Pool) Build(ctx context.Context, st *store.Store, job *builder.Job, cfg
 	if err := writeResult(job, cfg, req, rep); err != nil {
 		return nil, err
 	}
-	if cfg.Install {
+	if cfg.install {
 		return internAdditions(ctx, st, filepath.Join(req.Scratch, upperDir), req.Rootfs)
 	}
 	return builder.Staged{Path: filepath.Join(req.Scratch, outDir)}, nil
 }
 
-func newRequest(job *builder.Job, cfg *recipe.Sandbox) (*request, error) {
-	req := &request{Install: cfg.Install, Config: cfg.ScriptConfig, Rootfs: job.Input(recipe.RootfsInput).Path}
+func newRequest(job *builder.Job, cfg *Config) (*request, error) {
+	req := &request{Install: cfg.install, Config: cfg.files, Rootfs: job.Input(RootfsInput).Path}
 	if _, err := os.Lstat(filepath.Join(req.Rootfs, privateDir)); err == nil {
-		return nil, fault.Build.Errorf("input %s contains %s, which the sandbox needs for itself", recipe.RootfsInput, privateDir)
+		return nil, fault.Build.Errorf("input %s contains %s, which the sandbox needs for itself", RootfsInput, privateDir)
 	} else if !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
 	names := make([]string, len(job.Inputs))
 	for i, in := range job.Inputs {
 		names[i] = in.Name
-		if in.Name != recipe.RootfsInput {
+		if in.Name != RootfsInput {
 			req.Inputs = append(req.Inputs, input{in.Name, in.Path})
 		}
 	}
-	steps, err := cfg.Interpolate(names)
+	steps, err := cfg.interpolate(names)
 	if err != nil {
 		return nil, err
 	}
 	_, _, noBuildUser := idmap.ToDisk(buildUser, buildUser)
 	req.HasBuildUser = noBuildUser == nil
 	for _, s := range steps {
-		if !s.AsRoot && noBuildUser != nil {
+		if !s.asRoot() && noBuildUser != nil {
 			return nil, fmt.Errorf("step %q runs as build-user: %w", s.Name, noBuildUser)
 		}
-		prepared, err := newStep(job, s, cfg.Install)
+		prepared, err := newStep(job, s, cfg.install)
 		if err != nil {
 			return nil, err
 		}
@@ -120,19 +120,19 @@ func newRequest(job *builder.Job, cfg *recipe.Sandbox) (*request, error) {
 	return req, err
 }
 
-func newStep(job *builder.Job, s recipe.Step, install bool) (step, error) {
+func newStep(job *builder.Job, s Step, install bool) (step, error) {
 	env := job.Environment()
 	env["PATH"] = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin"
-	env["HOME"], env["TMPDIR"], env["BOBR_STEP_NAME"] = recipe.SandboxBuildDir, "/tmp", s.Name
-	env["BOBR_BUILD_DIR"], env["BOBR_CONFIG_DIR"] = recipe.SandboxBuildDir, recipe.SandboxConfigDir
-	env["BOBR_INPUTS_DIR"] = recipe.SandboxInputsDir
+	env["HOME"], env["TMPDIR"], env["BOBR_STEP_NAME"] = insideBuildDir, "/tmp", s.Name
+	env["BOBR_BUILD_DIR"], env["BOBR_CONFIG_DIR"] = insideBuildDir, insideConfigDir
+	env["BOBR_INPUTS_DIR"] = insideInputsDir
 	if !install {
-		env["BOBR_OUT_DIR"] = recipe.SandboxOutDir
+		env["BOBR_OUT_DIR"] = insideOutDir
 	}
-	env.Declare(s.Env)
-	stdout, stdoutErr := createLog(job, "sandbox-step-"+s.LogName()+"-stdout")
-	stderr, stderrErr := createLog(job, "sandbox-step-"+s.LogName()+"-stderr")
-	prepared := step{Argv: s.Argv, Env: env.List(), Cwd: s.Cwd, Search: env["PATH"], AsRoot: s.AsRoot, Stdout: stdout, Stderr: stderr}
+	maps.Copy(env, s.Env)
+	stdout, stdoutErr := createLog(job, "sandbox-step-"+s.logName()+"-stdout")
+	stderr, stderrErr := createLog(job, "sandbox-step-"+s.logName()+"-stderr")
+	prepared := step{Argv: s.Argv, Env: env.List(), Cwd: s.Cwd, Search: env["PATH"], AsRoot: s.asRoot(), Stdout: stdout, Stderr: stderr}
 	return prepared, errors.Join(stdoutErr, stderrErr)
 }
 
@@ -148,7 +148,7 @@ func stepFailure(name string, s step, how string) error {
 	return fault.Build.Errorf("step %q %s\nstdout: %s\nstderr: %s%s", name, how, s.Stdout, s.Stderr, builder.Tail(s.Stderr))
 }
 
-func writeResult(job *builder.Job, cfg *recipe.Sandbox, req *request, rep *reply) error {
+func writeResult(job *builder.Job, cfg *Config, req *request, rep *reply) error {
 	type result struct {
 		Name       string `json:"name"`
 		RunAs      string `json:"run_as"`
@@ -159,7 +159,7 @@ func writeResult(job *builder.Job, cfg *recipe.Sandbox, req *request, rep *reply
 	}
 	results := make([]result, len(req.Steps))
 	for i, s := range req.Steps {
-		results[i] = result{Name: cfg.Steps[i].Name, RunAs: cfg.Steps[i].RunAs(), DurationMS: rep.Durations[i], Stdout: s.Stdout, Stderr: s.Stderr}
+		results[i] = result{Name: cfg.Steps[i].Name, RunAs: cfg.Steps[i].RunAs, DurationMS: rep.Durations[i], Stdout: s.Stdout, Stderr: s.Stderr}
 	}
 	file, err := job.Raw("sandbox-result")
 	if err != nil {

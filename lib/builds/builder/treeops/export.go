@@ -9,14 +9,13 @@ import (
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/fstree"
 	"bobr/lib/builds/object"
-	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 	"bobr/lib/parallel"
 )
 
 // Export is FsTreeExport: it copies files and symlinks of an fs-tree into a directory.
-func Export(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.FsTreeExport) (builder.Output, error) {
+func Export(ctx context.Context, st *store.Store, job *builder.Job, cfg *ExportConfig) (builder.Output, error) {
 	exports, err := selectCopies(entriesOf(ctx, st, job.Input("input")), cfg.Copies)
 	if err != nil {
 		return nil, err
@@ -25,12 +24,11 @@ func Export(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.
 	if err != nil {
 		return nil, err
 	}
-	scratch, err := job.Scratch()
+	out, err := job.OutputDir()
 	if err != nil {
 		return nil, err
 	}
 	// With every directory made before any symlink, nothing is ever written through one.
-	out := filepath.Join(scratch, "out")
 	for dir := range dirs {
 		if err := os.MkdirAll(filepath.Join(out, dir), 0o755); err != nil {
 			return nil, err

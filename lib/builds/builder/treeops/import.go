@@ -11,19 +11,18 @@ import (
 	"bobr/lib/builds/fstree"
 	"bobr/lib/builds/glob"
 	"bobr/lib/builds/object"
-	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 )
 
 // Import is FsTreeImport: it gives a directory the owners and modes that its rules choose.
-func Import(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.FsTreeImport) (builder.Output, error) {
+func Import(ctx context.Context, st *store.Store, job *builder.Job, cfg *ImportConfig) (builder.Output, error) {
 	input := job.Input("input")
 	if info, err := os.Stat(input.Path); err == nil && !info.IsDir() {
 		return nil, fault.Build.Errorf("input is a file or an fs-tree, and FsTreeImport needs a directory")
 	}
-	texts := make([]string, len(cfg.Rules))
-	for i, rule := range cfg.Rules {
+	texts := make([]string, len(cfg.Install.Rules))
+	for i, rule := range cfg.Install.Rules {
 		texts[i] = rule.Path
 	}
 	patterns, err := compileAll(texts)
@@ -33,7 +32,7 @@ func Import(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.
 	if err := input.Verify(ctx); err != nil {
 		return nil, err
 	}
-	tree, err := st.Intern(ctx, input.Path, installer{cfg.Rules, patterns}.attrs)
+	tree, err := st.Intern(ctx, input.Path, installer{cfg.Install.Rules, patterns}.attrs)
 	if errors.Is(err, fault.Invalid) {
 		err = fault.Build.Errorf("%w", err)
 	}
@@ -41,20 +40,20 @@ func Import(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.
 }
 
 type installer struct {
-	rules    []recipe.InstallRule
+	rules    []InstallRule
 	patterns []*glob.Pattern
 }
 
 func (in installer) attrs(path string, stat disk.Stat) (fstree.Attrs, error) {
-	var all recipe.InstallRule
+	var all InstallAttrs
 	matched := false
 	for i, rule := range in.rules {
 		if in.patterns[i].MatchOrPrefix(path) {
 			matched = true
-			all.UID, all.GID = cmp.Or(rule.UID, all.UID), cmp.Or(rule.GID, all.GID)
-			all.DirectoryMode = cmp.Or(rule.DirectoryMode, all.DirectoryMode)
-			all.RegularFileMode = cmp.Or(rule.RegularFileMode, all.RegularFileMode)
-			all.ExecutableFileMode = cmp.Or(rule.ExecutableFileMode, all.ExecutableFileMode)
+			all.UID, all.GID = cmp.Or(rule.Attrs.UID, all.UID), cmp.Or(rule.Attrs.GID, all.GID)
+			all.DirectoryMode = cmp.Or(rule.Attrs.DirectoryMode, all.DirectoryMode)
+			all.RegularFileMode = cmp.Or(rule.Attrs.RegularFileMode, all.RegularFileMode)
+			all.ExecutableFileMode = cmp.Or(rule.Attrs.ExecutableFileMode, all.ExecutableFileMode)
 		}
 	}
 	mode, missing := modeFor(all, stat)
@@ -72,15 +71,15 @@ func (in installer) attrs(path string, stat disk.Stat) (fstree.Attrs, error) {
 		WithHint(`start with a rule for the path "**" that sets all five attributes`)
 }
 
-func modeFor(rule recipe.InstallRule, stat disk.Stat) (mode *uint32, field string) {
+func modeFor(attrs InstallAttrs, stat disk.Stat) (mode *uint32, field string) {
 	switch {
 	case stat.Kind == disk.Symlink:
 		return new(uint32), ""
 	case stat.Kind == disk.Dir:
-		return rule.DirectoryMode, "directory_mode"
+		return attrs.DirectoryMode, "directory_mode"
 	case object.Executable(stat.Mode):
-		return rule.ExecutableFileMode, "executable_file_mode"
+		return attrs.ExecutableFileMode, "executable_file_mode"
 	default:
-		return rule.RegularFileMode, "regular_file_mode"
+		return attrs.RegularFileMode, "regular_file_mode"
 	}
 }

@@ -6,13 +6,12 @@ import (
 
 	"bobr/lib/builds/builder"
 	"bobr/lib/builds/fstree"
-	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 )
 
 // Move is TreeMove: what lies below a prefix moves up into the root, which stays as it was.
-func Move(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.TreeMove) (builder.Output, error) {
+func Move(ctx context.Context, st *store.Store, job *builder.Job, cfg *MoveConfig) (builder.Output, error) {
 	prefix := cfg.StripPrefix + "/"
 	return admit(st, func(emit func(fstree.Entry) bool) error {
 		moved := false

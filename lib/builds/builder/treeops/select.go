@@ -8,13 +8,12 @@ import (
 	"bobr/lib/builds/fstree"
 	"bobr/lib/builds/glob"
 	"bobr/lib/builds/object"
-	"bobr/lib/builds/recipe"
 	"bobr/lib/fault"
 )
 
 // selection applies the copies of an FsTreeExport to one entry after another.
 type selection struct {
-	copies   []recipe.Copy
+	copies   []Copy
 	literals map[string][]int // indexes of copies, by their from
 	globs    []globCopy
 	used     []bool
@@ -28,7 +27,7 @@ type globCopy struct {
 }
 
 // selectCopies returns the selected files and symlinks, each with its destination as its path.
-func selectCopies(entries fstree.Entries, copies []recipe.Copy) ([]fstree.Entry, error) {
+func selectCopies(entries fstree.Entries, copies []Copy) ([]fstree.Entry, error) {
 	s := selection{copies: copies, literals: map[string][]int{}, used: make([]bool, len(copies))}
 	for i, c := range copies {
 		special := strings.IndexAny(c.From, glob.Special)

@@ -9,14 +9,13 @@ import (
 	"bobr/lib/builds/fstree"
 	"bobr/lib/builds/glob"
 	"bobr/lib/builds/object"
-	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 )
 
 // Subset is TreeSubset: the entries that match, and their ancestors. It reads the manifest
 // twice, because a directory comes before the matches that make it needed.
-func Subset(ctx context.Context, st *store.Store, job *builder.Job, cfg *recipe.TreeSubset) (builder.Output, error) {
+func Subset(ctx context.Context, st *store.Store, job *builder.Job, cfg *SubsetConfig) (builder.Output, error) {
 	patterns, err := compileAll(cfg.Include)
 	if err != nil {
 		return nil, err

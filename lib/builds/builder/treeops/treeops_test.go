@@ -13,7 +13,6 @@ import (
 	"bobr/lib/builds/builder/treeops"
 	"bobr/lib/builds/fstree"
 	"bobr/lib/builds/object"
-	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 	"bobr/lib/testkit"
@@ -57,9 +56,9 @@ func apply(t testing.TB, st *store.Store, operation string, inputs []builder.Inp
 	case "merge":
 		return treeops.Merge(t.Context(), st, job)
 	case "subset":
-		return treeops.Subset(t.Context(), st, job, &recipe.TreeSubset{Include: words[1:]})
+		return treeops.Subset(t.Context(), st, job, &treeops.SubsetConfig{Include: words[1:]})
 	default:
-		return treeops.Move(t.Context(), st, job, &recipe.TreeMove{StripPrefix: words[1]})
+		return treeops.Move(t.Context(), st, job, &treeops.MoveConfig{StripPrefix: words[1]})
 	}
 }
 

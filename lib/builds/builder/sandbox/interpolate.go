@@ -1,34 +1,33 @@
-package recipe
+package sandbox
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
+	"bobr/lib/builds/recipe"
 	"bobr/lib/fault"
 )
 
 // Where a step finds things inside the sandbox.
 const (
-	SandboxBuildDir  = "/__bobr/build"
-	SandboxConfigDir = "/__bobr/config"
-	SandboxOutDir    = "/__bobr/out"
-	SandboxInputsDir = "/__bobr/inputs"
+	insideBuildDir  = "/__bobr/build"
+	insideConfigDir = "/__bobr/config"
+	insideOutDir    = "/__bobr/out"
+	insideInputsDir = "/__bobr/inputs"
 )
 
-// RootfsInput is the input that a sandbox runs on.
-const RootfsInput = "_rootfs"
-
-// Interpolate returns the steps with every @{name} replaced by its path inside
+// interpolate returns the steps with every @{name} replaced by its path inside
 // the sandbox, given the names of all inputs. Planning has shown that it succeeds.
-func (c *Sandbox) Interpolate(inputs []string) ([]Step, error) {
-	paths := map[string]string{"build": SandboxBuildDir, "config": SandboxConfigDir}
-	if !c.Install {
-		paths["out"] = SandboxOutDir
+func (c *Config) interpolate(inputs []string) ([]Step, error) {
+	paths := map[string]string{"build": insideBuildDir, "config": insideConfigDir}
+	if !c.install {
+		paths["out"] = insideOutDir
 	}
 	for _, name := range inputs {
 		if name != RootfsInput {
-			paths[name] = SandboxInputsDir + "/" + name
+			paths[name] = insideInputsDir + "/" + name
 		}
 	}
 	steps := slices.Clone(c.Steps)
@@ -41,7 +40,7 @@ func (c *Sandbox) Interpolate(inputs []string) ([]Step, error) {
 }
 
 func (s *Step) interpolate(paths map[string]string) (err error) {
-	s.Argv, s.Env = slices.Clone(s.Argv), slices.Clone(s.Env)
+	s.Argv, s.Env = slices.Clone(s.Argv), maps.Clone(s.Env)
 	if s.Cwd, err = expand(s.Cwd, paths); err != nil {
 		return fmt.Errorf("cwd: %w", err)
 	}
@@ -53,9 +52,9 @@ func (s *Step) interpolate(paths map[string]string) (err error) {
 			return fmt.Errorf("argv[%d]: %w", i, err)
 		}
 	}
-	for i := range s.Env {
-		if s.Env[i].Value, err = expand(s.Env[i].Value, paths); err != nil {
-			return fmt.Errorf("env.%s: %w", s.Env[i].Name, err)
+	for _, name := range slices.Sorted(maps.Keys(s.Env)) {
+		if s.Env[name], err = expand(s.Env[name], paths); err != nil {
+			return fmt.Errorf("env.%s: %w", name, err)
 		}
 	}
 	return nil
@@ -69,7 +68,7 @@ func expand(text string, paths map[string]string) (string, error) {
 			return out.String() + text, nil
 		}
 		name, after, closed := strings.Cut(rest, "}")
-		if !closed || !isIdentifier(name) {
+		if !closed || !recipe.IsIdentifier(name) {
 			return "", fmt.Errorf("@{ must be followed by a name and }")
 		}
 		path, known := paths[name]
@@ -83,6 +82,3 @@ func expand(text string, paths map[string]string) (string, error) {
 		text = after
 	}
 }
-
-// LogName is the step's name as it appears in the names of its log files.
-func (s Step) LogName() string { return strings.ReplaceAll(Sanitize(s.Name), ".", "_") }

@@ -1,4 +1,5 @@
-package builder
+// Package plain holds the builders that need no program and no fs-tree: Tree, Bundle and Group.
+package plain
 
 import (
 	"context"
@@ -7,54 +8,57 @@ import (
 	"path/filepath"
 	"syscall"
 
+	"bobr/lib/builds/builder"
 	"bobr/lib/builds/object"
-	"bobr/lib/builds/recipe"
+	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 )
 
 // Group yields the empty file.
-func Group() Output { return File{} }
+func Group(context.Context, *store.Store, *builder.Job) (builder.Output, error) {
+	return builder.File{}, nil
+}
 
 // Tree yields the entries of its config.
-func Tree(ctx context.Context, job *Job, config *recipe.Tree) (Output, error) {
-	if file, ok := config.SoleFile(); ok {
-		return File{Data: []byte(file.Text), Executable: file.Executable}, nil
+func Tree(ctx context.Context, _ *store.Store, job *builder.Job, config *TreeConfig) (builder.Output, error) {
+	if file, ok := config.soleFile(); ok {
+		return builder.File{Data: []byte(*file.Text), Executable: *file.Executable}, nil
 	}
-	out, err := job.outputDir()
+	out, err := job.OutputDir()
 	if err != nil {
 		return nil, err
 	}
-	for _, entry := range config.Entries {
+	for _, entry := range config.Tree.Entries {
 		if err := ctx.Err(); err != nil {
 			return nil, err
 		}
-		if err := writeEntry(filepath.Join(out, entry.Place()), entry); err != nil {
+		if err := writeEntry(filepath.Join(out, entry.place()), entry); err != nil {
 			return nil, err
 		}
 	}
-	return Staged{Path: out}, nil
+	return builder.Staged{Path: out}, nil
 }
 
 // writeEntry follows no link: planning refused every path below a file or symlink.
-func writeEntry(path string, entry recipe.TreeEntry) error {
-	if entry.Type == recipe.EntryDir {
+func writeEntry(path string, entry Entry) error {
+	if entry.Type == entryDir {
 		return os.MkdirAll(path, 0o755)
 	}
 	if err := os.MkdirAll(filepath.Dir(path), 0o755); err != nil {
 		return err
 	}
-	if entry.Type == recipe.EntrySymlink {
+	if entry.Type == entrySymlink {
 		return os.Symlink(entry.Target, path)
 	}
-	if err := os.WriteFile(path, []byte(entry.Text), 0o644); err != nil || !entry.Executable {
+	if err := os.WriteFile(path, []byte(*entry.Text), 0o644); err != nil || !*entry.Executable {
 		return err
 	}
 	return os.Chmod(path, 0o755)
 }
 
 // Bundle yields a directory with one file from each input, named after the input.
-func Bundle(ctx context.Context, job *Job) (Output, error) {
-	out, err := job.outputDir()
+func Bundle(ctx context.Context, _ *store.Store, job *builder.Job) (builder.Output, error) {
+	out, err := job.OutputDir()
 	if err != nil {
 		return nil, err
 	}
@@ -63,12 +67,12 @@ func Bundle(ctx context.Context, job *Job) (Output, error) {
 			return nil, err
 		}
 	}
-	return Staged{Path: out, SharesFiles: true}, nil
+	return builder.Staged{Path: out, SharesFiles: true}, nil
 }
 
 // bundle links the input's file where it can. One of a root is always copied,
 // since it has an owner and a mode, perhaps set-uid, that no object may have.
-func bundle(ctx context.Context, input Input, to string) error {
+func bundle(ctx context.Context, input builder.Input, to string) error {
 	if err := input.Verify(ctx); err != nil {
 		return err
 	}
@@ -85,7 +89,7 @@ func bundle(ctx context.Context, input Input, to string) error {
 	return err
 }
 
-func soleFile(input Input) (string, error) {
+func soleFile(input builder.Input) (string, error) {
 	info, err := os.Lstat(input.Path)
 	if err != nil || info.Mode().IsRegular() {
 		return input.Path, err
@@ -104,13 +108,4 @@ func soleFile(input Input) (string, error) {
 		return "", fault.Build.Errorf("input %s has %d regular files at its top level, and Bundle needs exactly one", input.Name, len(files))
 	}
 	return filepath.Join(input.Path, files[0]), nil
-}
-
-func (j *Job) outputDir() (string, error) {
-	scratch, err := j.Scratch()
-	if err != nil {
-		return "", err
-	}
-	out := filepath.Join(scratch, "out")
-	return out, os.Mkdir(out, 0o755)
 }
