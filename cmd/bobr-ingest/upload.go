@@ -60,7 +60,7 @@ func runUpload(call *tool.Call) (err error) {
 	if err != nil {
 		return err
 	}
-	target.Alias = owner.Alias()
+	target.Alias, target.RefuseNew = owner.Alias(), site.RefuseDefaultStorage(call)
 	prepared, err := prepare(call, call.Args, owner, ref.DefaultLimits())
 	if err != nil {
 		return err

@@ -32,6 +32,21 @@ func Postgres(t testing.TB) string {
 	return address.String()
 }
 
+// Pooled returns two URLs of a private, empty database: through the PgBouncer
+// in $BOBR_TEST_POOLER, which pools by transaction, and past it.
+func Pooled(t testing.TB) (pooled, direct string) {
+	t.Helper()
+	pooler, server := os.Getenv("BOBR_TEST_POOLER"), os.Getenv("BOBR_TEST_POSTGRES")
+	if pooler == "" || server == "" {
+		t.Skip("no PgBouncer; install it, and " + startServices)
+	}
+	database := uniqueName()
+	psql(t, server, "CREATE DATABASE "+database)
+	t.Cleanup(func() { psql(t, server, "DROP DATABASE "+database+" WITH (FORCE)") })
+	rename := strings.NewReplacer("/postgres?", "/"+database+"?")
+	return rename.Replace(pooler), rename.Replace(server)
+}
+
 // psql keeps a database driver out of the many tests that need none.
 func psql(t testing.TB, server, statement string) {
 	t.Helper()

@@ -10,6 +10,7 @@ import (
 
 	"bobr/lib/blob"
 	"bobr/lib/cases/catalog"
+	"bobr/lib/fault"
 	"bobr/lib/tool"
 )
 
@@ -99,4 +100,16 @@ func OpenStorage(call *tool.Call, access Access) (*blob.Storage, error) {
 		options.Requests = call.Int("requests")
 	}
 	return blob.Open(options)
+}
+
+// RefuseDefaultStorage returns an error if the catalog is on a server and no storage is named:
+// other machines would see what is published, and could not read it.
+func RefuseDefaultStorage(call *tool.Call) error {
+	location, err := call.CatalogLocation()
+	if err != nil || !catalog.IsServer(location) || len(call.StoragePaths()) > 0 {
+		return err
+	}
+	return fault.Invalid.Errorf("the catalog is on PostgreSQL but no storage is named, so the objects would be on this machine alone").
+		WithHint(`set BOBR_STORAGE or --storage to an owner file; for the home's own directory it holds `+
+			`provider = "dir", alias = %q and the path of <home>/blobs`, blob.DefaultAlias)
 }

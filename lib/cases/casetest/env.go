@@ -28,8 +28,9 @@ type Env struct {
 	Dir       string          // holds each object as a file at its key
 	Bucket    *testkit.Bucket // nil for the embedded backend
 
-	t  testing.TB
-	db *sql.DB
+	t      testing.TB
+	direct string // the catalog's URL past any pooler
+	db     *sql.DB
 }
 
 // Each runs test once on each backend, in parallel.
@@ -49,6 +50,16 @@ func EachOpener(t *testing.T, test func(t *testing.T, open func(testing.TB) *Env
 	}
 }
 
+// EachCatalog is Each, and runs test through PgBouncer too.
+func EachCatalog(t *testing.T, test func(*testing.T, *Env)) {
+	t.Helper()
+	Each(t, test)
+	t.Run("pooled", func(t *testing.T) {
+		t.Parallel()
+		test(t, Pooled(t))
+	})
+}
+
 // Embedded returns a SQLite catalog and a directory owner.
 func Embedded(t testing.TB) *Env {
 	dir := t.TempDir()
@@ -59,9 +70,20 @@ func Embedded(t testing.TB) *Env {
 
 // Servers returns a PostgreSQL catalog and an S3 owner, or skips.
 func Servers(t testing.TB) *Env {
+	url := testkit.Postgres(t)
+	return servers(t, url, url)
+}
+
+// Pooled is Servers with the catalog behind PgBouncer.
+func Pooled(t testing.TB) *Env {
+	pooled, direct := testkit.Pooled(t)
+	return servers(t, pooled, direct)
+}
+
+func servers(t testing.TB, url, direct string) *Env {
 	bucket := testkit.S3(t)
 	e := &Env{
-		Catalog: testkit.Postgres(t), OwnerFile: filepath.Join(t.TempDir(), "owner.toml"),
+		Catalog: url, direct: direct, OwnerFile: filepath.Join(t.TempDir(), "owner.toml"),
 		Dir: filepath.Join(bucket.Dir, "team"), Bucket: &bucket, t: t,
 	}
 	e.UseEndpoint(bucket.Endpoint)

@@ -14,7 +14,7 @@ import (
 func (e *Env) SQL() *sql.DB {
 	e.t.Helper()
 	if e.db == nil {
-		driver, source := "pgx", e.Catalog
+		driver, source := "pgx", e.direct
 		if e.Bucket == nil {
 			driver, source = "sqlite", e.Catalog+"?_pragma=busy_timeout(60000)"
 		}

@@ -35,13 +35,19 @@ type Catalog struct {
 type dialect interface {
 	// macros lists pairs of a macro and its SQL.
 	macros() []string
-	txOptions() *sql.TxOptions
 	// tuple is placeholders for a statement that uses each argument once, in order.
 	tuple(first, count int) string
 	// classify categorises an error of the driver.
 	classify(err error) *fault.Error
-	// migrator keeps other processes from migrating until unlock is called.
-	migrator(ctx context.Context, db *sql.DB) (name string, unlock func(), err error)
+	isMissingTable(err error) bool
+	// lock waits for the other transactions that have locked name. Migrations lock "".
+	lock(tx *tx, name string) error
+	// beforeMigration does what cannot be done inside the migration's transaction.
+	beforeMigration(ctx context.Context) error
+	// beforeWrite refuses a catalog that this process can only read.
+	beforeWrite() error
+	// watch is called before a read, and returns a check that it was not disturbed.
+	watch() (check func() error)
 	holders
 	close() error
 }
@@ -68,23 +74,26 @@ const (
 )
 
 // Open connects to a postgres:// URL or a SQLite file and brings its tables up to date.
-func Open(ctx context.Context, location string, mode Mode) (c *Catalog, err error) {
+func Open(ctx context.Context, location string, mode Mode) (*Catalog, error) {
 	switch lower := strings.ToLower(location); {
-	case strings.HasPrefix(location, "postgres://"), strings.HasPrefix(location, "postgresql://"):
-		c, err = openPostgres(location)
+	case IsServer(location):
+		return openPostgres(ctx, location)
 	case location == "", strings.Contains(location, "://"), strings.Contains(location, "password="),
 		strings.HasPrefix(location, "host="), strings.HasPrefix(lower, "postgres:"), strings.HasPrefix(lower, "postgresql:"):
 		// The text may hold a password, so it is not repeated.
 		return nil, fault.Invalid.Errorf("the catalog setting is neither a postgres:// URL nor a file name").
 			WithHint("write postgres://USER@HOST/DATABASE, or the path of a SQLite file")
-	default:
-		c, err = openSQLite(location, mode)
 	}
+	return openSQLite(ctx, location, mode)
+}
+
+func newCatalog(db *sql.DB, dialect dialect, name string) *Catalog {
+	return &Catalog{db: db, dialect: dialect, macros: strings.NewReplacer(dialect.macros()...), name: name}
+}
+
+// closeOnError ends the opening of c, which had that outcome.
+func (c *Catalog) closeOnError(err error) (*Catalog, error) {
 	if err != nil {
-		return nil, err
-	}
-	c.macros = strings.NewReplacer(c.dialect.macros()...)
-	if err := c.migrate(ctx); err != nil {
 		_ = c.Close()
 		return nil, err
 	}
@@ -98,7 +107,12 @@ func (c *Catalog) String() string { return c.name }
 func (c *Catalog) Close() error { return errors.Join(c.db.Close(), c.dialect.close()) }
 
 // hold ties token to this process, so that gone is false until drop or the process's end.
-func (c *Catalog) hold(token uuid.UUID) error { return c.dialect.hold(token) }
+func (c *Catalog) hold(token uuid.UUID) error {
+	if err := c.dialect.beforeWrite(); err != nil {
+		return err
+	}
+	return c.dialect.hold(token)
+}
 
 func (c *Catalog) drop(token uuid.UUID) { c.dialect.drop(token) }
 

@@ -17,7 +17,7 @@ import (
 )
 
 func TestProcessesMigrateAtOnce(t *testing.T) {
-	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
+	casetest.EachCatalog(t, func(t *testing.T, env *casetest.Env) {
 		var group errgroup.Group
 		for range 8 {
 			group.Go(func() error {
@@ -36,7 +36,7 @@ func TestProcessesMigrateAtOnce(t *testing.T) {
 }
 
 func TestTablesOfALaterVersionAreRefused(t *testing.T) {
-	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
+	casetest.EachCatalog(t, func(t *testing.T, env *casetest.Env) {
 		env.OpenCatalog()
 		if _, err := env.SQL().Exec(`INSERT INTO bobr_migrations (version_id, is_applied) VALUES (999, TRUE)`); err != nil {
 			t.Fatal(err)
@@ -75,7 +75,9 @@ func TestOtherFileIsRefusedAndKept(t *testing.T) {
 }
 
 // hangUp returns the address of a server that closes every connection.
-func hangUp(t *testing.T) net.Addr {
+func hangUp(t *testing.T) net.Addr { return serveEach(t, func(net.Conn) {}) }
+
+func serveEach(t *testing.T, handle func(net.Conn)) net.Addr {
 	listener, err := net.Listen("tcp", "127.0.0.1:0")
 	if err != nil {
 		t.Fatal(err)
@@ -83,13 +85,14 @@ func hangUp(t *testing.T) net.Addr {
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
+			handle(conn)
 			_ = conn.Close()
 		}
 	}()
 	return listener.Addr()
 }
 
-// No message holds a password, wherever a mistake has put it (P2).
+// No message holds a password, wherever a mistake has put it.
 func TestPasswordsStayOutOfErrors(t *testing.T) {
 	t.Chdir(t.TempDir())
 	address := hangUp(t)

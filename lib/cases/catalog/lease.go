@@ -57,7 +57,7 @@ type Lease struct {
 
 	c          *Catalog
 	ledger     *ledger
-	owner      uuid.UUID
+	token      uuid.UUID
 	generation int64
 	cleaning   bool // it is for deleting objects, not for writing them
 	cleared    bool
@@ -71,8 +71,8 @@ func (c *Catalog) claim(ctx context.Context, g *ledger, id uuid.UUID, first ...f
 }
 
 func (l *Lease) take(ctx context.Context, op string, first []func(*tx) error) (*Lease, error) {
-	l.owner = l.c.dialect.newToken()
-	if err := l.c.hold(l.owner); err != nil {
+	l.token = l.c.dialect.newToken()
+	if err := l.c.hold(l.token); err != nil {
 		return nil, fault.Local.Errorf("catalog %s: %s: %w", l.c, op, err)
 	}
 	err := l.c.write(ctx, op, func(tx *tx) error {
@@ -107,7 +107,7 @@ func (l *Lease) acquire(tx *tx) error {
 	taken, err := tx.one(l.ledger.sql(`UPDATE {table}
 		SET lease_owner = $2, leased_until = {now} + `+leaseTerm+`, generation = generation + 1
 		WHERE {id} = $1 AND ($3 OR leased_until <= {now}) AND `+l.allowed()+` RETURNING generation`),
-		l.ID, l.owner, free).scan(&l.generation)
+		l.ID, l.token, free).scan(&l.generation)
 	if taken || err != nil {
 		return err
 	}
@@ -130,7 +130,7 @@ func (l *Lease) fenced(ctx context.Context, op string, do func(*tx) error) error
 		}
 		rows, err := tx.exec(l.ledger.sql(`UPDATE {table} SET leased_until = {now} + `+leaseTerm+l.ledger.renew+`
 			WHERE {id} = $1 AND lease_owner = $2 AND generation = $3 AND leased_until > {now} AND `+l.allowed()),
-			l.ID, l.owner, l.generation)
+			l.ID, l.token, l.generation)
 		if err != nil {
 			return err
 		}
@@ -149,7 +149,7 @@ func (l *Lease) Renew(ctx context.Context) error {
 // clear gives the lease up as part of a transaction.
 func (l *Lease) clear(tx *tx) error {
 	_, err := tx.exec(l.ledger.sql(`UPDATE {table} SET lease_owner = NULL, leased_until = NULL
-		WHERE {id} = $1 AND lease_owner = $2 AND generation = $3`), l.ID, l.owner, l.generation)
+		WHERE {id} = $1 AND lease_owner = $2 AND generation = $3`), l.ID, l.token, l.generation)
 	return err
 }
 
@@ -172,7 +172,7 @@ func (l *Lease) Release(ctx context.Context) {
 		defer cancel()
 		l.cleared = l.c.write(ctx, "release lease", l.clear) == nil
 	}
-	l.c.drop(l.owner)
+	l.c.drop(l.token)
 }
 
 // revocation assigns what ends all authority over a row and starts its quarantine.

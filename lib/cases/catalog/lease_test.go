@@ -32,7 +32,7 @@ func objectAt(kind datasetformat.Kind, start, end int) catalog.Object {
 }
 
 func TestCheckpointTakesOnlyTheNextRecordedBatches(t *testing.T) {
-	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
+	casetest.EachCatalog(t, func(t *testing.T, env *casetest.Env) {
 		type objects = []catalog.Object
 		c := env.OpenCatalog()
 		lease := claimUpload(t, c, uuid.New())
@@ -70,7 +70,7 @@ func TestCheckpointTakesOnlyTheNextRecordedBatches(t *testing.T) {
 }
 
 func TestPublishingNeedsEveryObjectAndATrueManifest(t *testing.T) {
-	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
+	casetest.EachCatalog(t, func(t *testing.T, env *casetest.Env) {
 		lease := claimUpload(t, env.OpenCatalog(), uuid.New())
 		all := []catalog.Object{objectAt("source", 0, 1), objectAt("index", 0, 6), objectAt("manifest", 0, 6), objectAt("batch", 0, 6)}
 		manifest := datasetformat.Manifest{Identity: sixCases.Identity, BatchLimits: sixCases.Limits.Batch, SourceFields: all[0].Ref}
@@ -96,7 +96,7 @@ func TestPublishingNeedsEveryObjectAndATrueManifest(t *testing.T) {
 }
 
 func TestHolderThatEnded(t *testing.T) {
-	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
+	casetest.EachCatalog(t, func(t *testing.T, env *casetest.Env) {
 		first, second, id := env.OpenCatalog(), env.OpenCatalog(), uuid.New()
 		claimUpload(t, first, id)
 		for _, c := range []*catalog.Catalog{first, second} {
@@ -118,7 +118,7 @@ func TestHolderThatEnded(t *testing.T) {
 }
 
 func TestFormerHolderCannotReleaseItsSuccessor(t *testing.T) {
-	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
+	casetest.EachCatalog(t, func(t *testing.T, env *casetest.Env) {
 		c, id := env.OpenCatalog(), uuid.New()
 		former := claimUpload(t, c, id)
 		env.Advance(301 * time.Second)
@@ -160,7 +160,7 @@ func TestFenceReadsTheClockAfterItsWait(t *testing.T) {
 }
 
 func TestManyUploadsAreListedAndExpiredInPages(t *testing.T) {
-	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
+	casetest.EachCatalog(t, func(t *testing.T, env *casetest.Env) {
 		const count = 2100
 		c := env.OpenCatalog()
 		_, err := env.SQL().Exec(`WITH RECURSIVE n (i) AS (SELECT 1000 UNION ALL SELECT i + 1 FROM n WHERE i < 3099)

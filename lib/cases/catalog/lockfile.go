@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/uuid"
 	"golang.org/x/sys/unix"
+
+	"bobr/lib/network"
 )
 
 // lockFile recognises dead lease holders on one machine. A holder locks the
@@ -59,19 +61,18 @@ func (l *lockFile) gone(token uuid.UUID) bool {
 
 func (l *lockFile) present(*tx, uuid.UUID) (bool, error) { return true, nil }
 
-// lockSchema polls, because a blocking lock could not be interrupted.
 func (l *lockFile) lockSchema(ctx context.Context) (unlock func(), err error) {
-	for {
-		err := l.set(unix.F_WRLCK, 0)
-		if !errors.Is(err, unix.EAGAIN) {
-			return func() { _ = l.set(unix.F_UNLCK, 0) }, err
-		}
-		select {
-		case <-ctx.Done():
-			return nil, ctx.Err()
-		case <-time.After(5 * time.Millisecond):
-		}
+	return func() { _ = l.set(unix.F_UNLCK, 0) }, awaitLock(ctx, func() error { return l.set(unix.F_WRLCK, 0) })
+}
+
+// awaitLock polls, because a blocking lock could not be interrupted.
+func awaitLock(ctx context.Context, try func() error) error {
+	poll := network.Backoff{First: time.Millisecond, Limit: 20 * time.Millisecond}
+	err := poll.Retry(ctx, try, func(err error) bool { return errors.Is(err, unix.EAGAIN) })
+	if errors.Is(err, unix.EAGAIN) {
+		return ctx.Err()
 	}
+	return err
 }
 
 func (l *lockFile) close() error {

@@ -2,12 +2,8 @@ package catalog
 
 import (
 	"context"
-	"database/sql"
 	"embed"
-	"errors"
 	"io/fs"
-
-	"github.com/pressly/goose/v3"
 
 	"bobr/lib/fault"
 )
@@ -18,54 +14,68 @@ import (
 //go:embed migrations/*.sql
 var migrations embed.FS
 
-const versionTable = "bobr_migrations"
-
-// migrate costs one statement when the tables are current.
-func (c *Catalog) migrate(ctx context.Context) error {
-	files, err := fs.Glob(migrations, "migrations/*.sql")
-	if err != nil {
-		return err
+// pendingMigrations returns the version of the tables, and the files that follow it.
+func (t *tx) pendingMigrations() (version int, files []string, err error) {
+	_, err = t.one(`SELECT coalesce(max(version_id), 0) FROM bobr_migrations`).scan(&version)
+	if err != nil && !t.c.dialect.isMissingTable(err) {
+		return 0, nil, err
 	}
-	var version int
-	err = c.read(ctx, "open", func(tx *tx) error {
-		_, err := tx.one(`SELECT coalesce(max(version_id), 0) FROM ` + versionTable).scan(&version)
-		return err
-	})
-	// A missing table has no category of its own; any other fault recurs below.
-	if err != nil && !errors.Is(err, fault.Failed) && !errors.Is(err, fault.Local) && !errors.Is(err, fault.Busy) {
-		return err
-	}
-	switch {
-	case version == len(files):
-		return nil
-	case version > len(files):
-		return fault.Unsupported.Errorf("catalog %s has tables of version %d, and this bobr knows version %d", c, version, len(files)).
+	files, _ = fs.Glob(migrations, "migrations/*.sql") // the pattern is well formed
+	if version > len(files) {
+		return 0, nil, fault.Unsupported.Errorf("catalog %s has tables of version %d, and this bobr knows version %d", t.c, version, len(files)).
 			WithHint("upgrade bobr")
 	}
-	return c.operation(ctx, "create the tables", func(ctx context.Context) error { return c.apply(ctx, files) })
+	return version, files[version:], nil
 }
 
-func (c *Catalog) apply(ctx context.Context, files []string) error {
-	steps := make([]*goose.Migration, len(files))
-	for i, file := range files {
-		steps[i] = goose.NewGoMigration(int64(i+1), &goose.GoFunc{RunTx: func(ctx context.Context, open *sql.Tx) error {
-			script, err := migrations.ReadFile(file)
-			if err == nil {
-				_, err = (&tx{c, ctx, open}).exec(string(script))
-			}
+// isCurrent costs one statement.
+func (c *Catalog) isCurrent(ctx context.Context) (current bool, err error) {
+	err = c.read(ctx, "open", func(tx *tx) error {
+		_, files, err := tx.pendingMigrations()
+		current = len(files) == 0
+		return err
+	})
+	return current, err
+}
+
+// migrate brings the tables up to date, unless they are.
+func (c *Catalog) migrate(ctx context.Context) error {
+	current, err := c.isCurrent(ctx)
+	if err != nil || current {
+		return err
+	}
+	return c.upgrade(ctx)
+}
+
+// upgrade is one transaction with its lock, so that it needs only one connection of a pooler.
+func (c *Catalog) upgrade(ctx context.Context) error {
+	const op = "set up the tables"
+	if err := c.operation(ctx, op, c.dialect.beforeMigration); err != nil {
+		return err
+	}
+	return c.write(ctx, op, func(tx *tx) error {
+		if err := c.dialect.lock(tx, ""); err != nil {
 			return err
-		}}, nil)
-	}
-	dialect, unlock, err := c.dialect.migrator(ctx, c.db)
+		}
+		if _, err := tx.exec(`CREATE TABLE IF NOT EXISTS bobr_migrations (version_id BIGINT NOT NULL, is_applied BOOLEAN NOT NULL)`); err != nil {
+			return err
+		}
+		version, files, err := tx.pendingMigrations()
+		for i := 0; i < len(files) && err == nil; i++ {
+			err = tx.applyMigration(version+i+1, files[i])
+		}
+		return err
+	})
+}
+
+func (t *tx) applyMigration(version int, file string) error {
+	script, err := migrations.ReadFile(file)
 	if err != nil {
 		return err
 	}
-	defer unlock()
-	provider, err := goose.NewProvider(goose.Dialect(dialect), c.db, nil,
-		goose.WithGoMigrations(steps...), goose.WithTableName(versionTable), goose.WithDisableGlobalRegistry(true))
-	if err != nil {
+	if _, err := t.exec(string(script)); err != nil {
 		return err
 	}
-	_, err = provider.Up(ctx)
+	_, err = t.exec(`INSERT INTO bobr_migrations (version_id, is_applied) VALUES ($1, TRUE)`, version)
 	return err
 }

@@ -4,17 +4,12 @@ import (
 	"context"
 	"crypto/rand"
 	"database/sql"
-	"errors"
+	"database/sql/driver"
 	"fmt"
-	"strings"
-	"time"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
-	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
-
-	"bobr/lib/fault"
 )
 
 const (
@@ -25,86 +20,81 @@ const (
 
 // server is the PostgreSQL dialect. Its connections carry session in their
 // application name, and its lease tokens start with it.
+//
+// It keeps no state in a session: no named statement, setting or lock outlives
+// a transaction, so a pooler may run each on another server connection.
 type server struct{ session [4]byte }
 
-func openPostgres(location string) (*Catalog, error) {
-	config, err := pgx.ParseConfig(location)
-	if err != nil || strayAt(location) {
-		// The parser's message quotes the URL, and cannot hide a password that it failed to find.
-		return nil, fault.Invalid.Errorf("the catalog's postgres:// URL is malformed, or names a file that cannot be read").
-			WithHint("write postgres://USER:PASSWORD@HOST:PORT/DATABASE?sslmode=MODE, with @ / ? # %% and spaces in a password percent-encoded")
+func openPostgres(ctx context.Context, location string) (*Catalog, error) {
+	config, err := parsePostgresURL(location)
+	if err != nil {
+		return nil, err
 	}
 	dialect := &server{}
 	_, _ = rand.Read(dialect.session[:])
 	config.RuntimeParams["application_name"] = applicationName(dialect.session[:])
-	db := stdlib.OpenDB(*config, stdlib.OptionAfterConnect(func(ctx context.Context, conn *pgx.Conn) error {
-		// A process that is paused inside a transaction must not keep its row locks.
-		setting := fmt.Sprint("SET idle_in_transaction_session_timeout = ", operationTimeout.Milliseconds())
-		defer record(ctx, setting, time.Now())
-		_, err := conn.Exec(ctx, setting)
-		return err
-	}))
+	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	db := sql.OpenDB(postgresConnector{stdlib.GetConnector(*config)})
 	db.SetMaxOpenConns(postgresConnections)
 	db.SetMaxIdleConns(postgresConnections)
-	name := fmt.Sprintf("postgres://%s:%d/%s", config.Host, config.Port, config.Database)
-	return &Catalog{db: db, dialect: dialect, name: name}, nil
-}
-
-// strayAt reports an "@" that an unescaped password put outside the user part
-// of the URL. Pieces of that password would be printed as host or database.
-func strayAt(location string) bool {
-	_, rest, _ := strings.Cut(location, "://")
-	address, query, _ := strings.Cut(rest, "?")
-	authority, path, _ := strings.Cut(address, "/")
-	firstKey, _, _ := strings.Cut(query, "=")
-	return strings.Count(authority, "@") > 1 || strings.Contains(path+firstKey, "@")
+	c := newCatalog(db, dialect, fmt.Sprintf("postgres://%s:%d/%s", config.Host, config.Port, config.Database))
+	return c.closeOnError(c.migrate(ctx))
 }
 
 func applicationName(session []byte) string { return fmt.Sprintf("bobr %x", session) }
+
+type postgresConnector struct{ driver.Connector }
+
+func (c postgresConnector) Connect(ctx context.Context) (driver.Conn, error) {
+	conn, err := c.Connector.Connect(ctx)
+	if err != nil {
+		return nil, err
+	}
+	return postgresConn{conn.(*stdlib.Conn)}, nil
+}
+
+type postgresConn struct{ *stdlib.Conn }
+
+// BeginTx sets a transaction up in one round trip. It overrides a stricter default isolation,
+// since a lease check must see what was committed while it waited. And it sets a timeout,
+// since a process that is paused inside a transaction must not keep its row locks.
+func (c postgresConn) BeginTx(ctx context.Context, _ driver.TxOptions) (driver.Tx, error) {
+	conn := c.Conn.Conn()
+	if conn.IsClosed() {
+		return nil, driver.ErrBadConn
+	}
+	tx, err := conn.BeginTx(ctx, pgx.TxOptions{BeginQuery: fmt.Sprint(
+		"BEGIN ISOLATION LEVEL READ COMMITTED; SET LOCAL idle_in_transaction_session_timeout = ", operationTimeout.Milliseconds())})
+	return postgresTx{ctx, tx}, err
+}
+
+type postgresTx struct {
+	ctx context.Context
+	tx  pgx.Tx
+}
+
+func (t postgresTx) Commit() error   { return t.tx.Commit(t.ctx) }
+func (t postgresTx) Rollback() error { return t.tx.Rollback(t.ctx) }
 
 func (*server) macros() []string {
 	return []string{
 		// now() would be the start of the transaction, which precedes its lock waits.
 		"{now}", "(extract(epoch FROM clock_timestamp()) * 1000)::bigint",
-		"{lock}", "FOR UPDATE", "{skip}", "FOR UPDATE SKIP LOCKED", "{bytewise}", `COLLATE "C"`, "{bytes}", "BYTEA",
+		"{lock}", "FOR UPDATE", "{share}", "FOR SHARE", "{skip}", "FOR UPDATE SKIP LOCKED",
+		"{bytewise}", `COLLATE "C"`, "{bytes}", "BYTEA",
 	}
 }
 
 func (*server) tuple(first, count int) string { return placeholders(first, count) }
 
-// txOptions overrides a stricter default: a fence must see what was committed while it waited.
-func (*server) txOptions() *sql.TxOptions { return &sql.TxOptions{Isolation: sql.LevelReadCommitted} }
-
-func (*server) classify(err error) *fault.Error {
-	const again = "check that the database is up, then run the same command again"
-	cause, ok := errors.AsType[*pgconn.PgError](err)
-	if !ok {
-		// pgx gives a line to each address that it tried.
-		return fault.Transient.Errorf("%s", strings.Join(strings.Fields(err.Error()), " ")).WithHint(again)
-	}
-	switch class := cause.Code[:min(2, len(cause.Code))]; {
-	case class == "28", cause.Code == "42501", cause.Code == "25006":
-		return fault.Unauthorized.Errorf("%w", cause).WithHint("check the user and password of --catalog, and that user's privileges")
-	case class == "3D", class == "3F":
-		return fault.Invalid.Errorf("%w", cause).WithHint("create the database and its schema first; the tables are made on first use")
-	case class == "08", class == "40", class == "53", class == "57", cause.Code == "25P03", cause.Code == "55P03":
-		return fault.Transient.Errorf("%w", cause).WithHint(again)
-	}
-	return fault.Failed.Errorf("%w", cause)
+func (*server) lock(tx *tx, name string) error {
+	_, err := tx.exec(`SELECT pg_advisory_xact_lock($1, hashtext(current_schema() || $2))`, schemaLock, name)
+	return err
 }
 
-func (*server) migrator(ctx context.Context, db *sql.DB) (string, func(), error) {
-	tx, err := db.BeginTx(ctx, nil)
-	if err != nil {
-		return "", nil, err
-	}
-	unlock := func() { _ = tx.Rollback() }
-	if _, err := tx.ExecContext(ctx, "SELECT pg_advisory_xact_lock($1, hashtext(current_schema()))", schemaLock); err != nil {
-		unlock()
-		return "", nil, err
-	}
-	return "postgres", unlock, nil
-}
+func (*server) beforeMigration(context.Context) error { return nil }
+func (*server) beforeWrite() error                    { return nil }
+func (*server) watch() func() error                   { return func() error { return nil } }
 
 func (s *server) newToken() uuid.UUID {
 	token := uuid.New()
@@ -119,6 +109,7 @@ func (*server) close() error         { return nil }
 // gone is false: a holder without a connection may only be cut off for a while.
 func (*server) gone(uuid.UUID) bool { return false }
 
+// present sees, behind a pooler, only the holders that were the last to use a server connection.
 func (s *server) present(tx *tx, token uuid.UUID) (bool, error) {
 	return tx.one(`SELECT 1 FROM pg_stat_activity WHERE application_name = $1`, applicationName(token[:len(s.session)])).scan(new(int))
 }

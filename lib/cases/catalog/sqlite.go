@@ -5,10 +5,10 @@ import (
 	"database/sql"
 	"errors"
 	"io/fs"
-	"net/url"
 	"os"
 	"path/filepath"
 	"strings"
+	"syscall"
 
 	"modernc.org/sqlite"
 	sqlite3 "modernc.org/sqlite/lib"
@@ -17,28 +17,80 @@ import (
 	"bobr/lib/fault"
 )
 
-const sqliteSettings = "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)"
-
 // embedded is the SQLite dialect. Its transactions take the write lock as they
 // begin, so no statement needs a row lock.
-type embedded struct{ lockFile }
+type embedded struct {
+	lockFile
+	file sqliteFile
 
-func openSQLite(path string, mode Mode) (*Catalog, error) {
-	file, err := locateFile(path, mode)
+	unwritable error // set if this is only a copy of the catalog, and says why
+}
+
+func openSQLite(ctx context.Context, name string, mode Mode) (*Catalog, error) {
+	path, err := locateFile(name, mode)
 	if err != nil {
 		return nil, fault.Local.Errorf("open the catalog: %w", err)
 	}
-	source, dialect := ":memory:", &embedded{}
-	if file != "" {
-		source, dialect.path = (&url.URL{Scheme: "file", Path: file}).String(), file+"-locks"
+	c, e := newEmbedded(name, path)
+	if e.file.isOursToWrite() {
+		err := c.migrate(ctx)
+		if _, absent := os.Stat(path); absent != nil || !errors.Is(err, fault.Local) {
+			return c.closeOnError(err)
+		}
+		// The disk or a quota may be full, which reading can do without.
 	}
-	db, err := sql.Open("sqlite", source+"?"+sqliteSettings)
-	if err != nil {
-		return nil, err
+	if err := e.file.startReadOnly(ctx); err != nil {
+		return c.closeOnError(err)
 	}
+	current, err := c.isCurrent(ctx)
+	if err != nil || current {
+		return c.closeOnError(err)
+	}
+	source := e.file.source()
+	err = c.upgrade(ctx)
+	if !errors.Is(err, fault.Local) {
+		return c.closeOnError(err)
+	}
+	defer func() { _ = c.Close() }()
+	return upgradedCopy(ctx, name, source, err)
+}
+
+func newEmbedded(name, path string) (*Catalog, *embedded) {
+	e := &embedded{file: sqliteFile{path: path}}
+	if path != "" {
+		e.lockFile.path = path + "-locks"
+	}
+	e.file.db = sql.OpenDB(&e.file)
 	// Goroutines then queue for the connection, not in SQLite's sleeping busy handler.
-	db.SetMaxOpenConns(1)
-	return &Catalog{db: db, dialect: dialect, name: path}, nil
+	e.file.db.SetMaxOpenConns(1)
+	return newCatalog(e.file.db, e, name), e
+}
+
+// upgradedCopy serves reads of an older release's catalog that cannot be written, from a copy in memory.
+func upgradedCopy(ctx context.Context, name, source string, unwritable error) (*Catalog, error) {
+	c, e := newEmbedded(name, "")
+	err := c.operation(ctx, "copy the tables", func(ctx context.Context) error {
+		conn, err := c.db.Conn(ctx)
+		if err != nil {
+			return err
+		}
+		defer func() { _ = conn.Close() }()
+		return conn.Raw(func(raw any) error {
+			restore, err := raw.(interface {
+				NewRestore(string) (*sqlite.Backup, error)
+			}).NewRestore(source)
+			if err != nil {
+				return err
+			}
+			_, err = restore.Step(-1)
+			return errors.Join(err, restore.Finish())
+		})
+	})
+	if err == nil {
+		err = c.upgrade(ctx)
+	}
+	e.unwritable = unwritable
+	return c.closeOnError(err)
 }
 
 // locateFile returns the one name by which all processes know the database, or
@@ -64,21 +116,46 @@ func locateFile(path string, mode Mode) (string, error) {
 func (*embedded) macros() []string {
 	return []string{
 		"{now}", "CAST(unixepoch('subsec') * 1000 AS INTEGER)",
-		"{lock}", "", "{skip}", "", "{bytewise}", "", "{bytes}", "BLOB",
+		"{lock}", "", "{share}", "", "{skip}", "", "{bytewise}", "", "{bytes}", "BLOB",
 	}
 }
 
 // tuple leaves the numbers out: SQLite looks each up in a list, which made a long INSERT quadratic.
 func (*embedded) tuple(_, count int) string { return "(?" + strings.Repeat(", ?", count-1) + ")" }
 
-func (*embedded) txOptions() *sql.TxOptions { return nil }
+func (*embedded) lock(*tx, string) error { return nil }
 
-func (*embedded) classify(err error) *fault.Error {
+func (e *embedded) watch() func() error { return e.file.watch() }
+
+func (e *embedded) close() error { return errors.Join(e.lockFile.close(), e.file.close()) }
+
+func (e *embedded) beforeWrite() error {
+	if e.unwritable != nil {
+		return e.unwritable
+	}
+	return e.file.beforeWrite()
+}
+
+func (*embedded) isMissingTable(err error) bool {
+	return strings.Contains(err.Error(), "no such table")
+}
+
+func (e *embedded) classify(err error) *fault.Error {
 	cause, ok := errors.AsType[*sqlite.Error](err)
 	if !ok {
 		return fault.Local.Errorf("%w", err)
 	}
-	switch cause.Code() & 0xff {
+	code := cause.Code() & 0xff
+	// SQLite does not pass on what the system said.
+	if code == sqlite3.SQLITE_CANTOPEN || code == sqlite3.SQLITE_READONLY || code == sqlite3.SQLITE_IOERR || code == sqlite3.SQLITE_FULL {
+		if obstacle := e.file.obstacle(); obstacle != nil {
+			return fault.Local.Errorf("%w", obstacle)
+		}
+		if e.file.isDiskFull() {
+			return fault.Local.Errorf("%w", syscall.ENOSPC).WithHint("make room on the disk of %s, then run the same command again", filepath.Dir(e.file.path))
+		}
+	}
+	switch code {
 	case sqlite3.SQLITE_BUSY, sqlite3.SQLITE_LOCKED:
 		return fault.Busy.Errorf("%w", err).WithHint("another process is writing to the catalog; run the command again")
 	case sqlite3.SQLITE_NOTADB, sqlite3.SQLITE_CANTOPEN:
@@ -89,15 +166,16 @@ func (*embedded) classify(err error) *fault.Error {
 	return fault.Local.Errorf("%w", err)
 }
 
-func (e *embedded) migrator(ctx context.Context, db *sql.DB) (string, func(), error) {
+// beforeMigration turns the log on. The mode is kept in the file, and racing to set it fails without waiting.
+func (e *embedded) beforeMigration(ctx context.Context) error {
+	if err := e.beforeWrite(); err != nil {
+		return err
+	}
 	unlock, err := e.lockSchema(ctx)
 	if err != nil {
-		return "", nil, err
+		return err
 	}
-	// The mode is kept in the file. Racing to set it fails without waiting, hence the lock.
-	if _, err := db.ExecContext(ctx, "PRAGMA journal_mode = WAL"); err != nil {
-		unlock()
-		return "", nil, err
-	}
-	return "sqlite3", unlock, nil
+	defer unlock()
+	_, err = e.file.db.ExecContext(ctx, "PRAGMA journal_mode = WAL")
+	return err
 }

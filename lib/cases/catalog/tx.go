@@ -1,6 +1,7 @@
 package catalog
 
 import (
+	"cmp"
 	"context"
 	"database/sql"
 	"errors"
@@ -17,6 +18,7 @@ import (
 //
 //	{now}   the database's wall clock, in milliseconds since 1970
 //	{lock}  FOR UPDATE
+//	{share} FOR SHARE
 //	{skip}  FOR UPDATE SKIP LOCKED
 type tx struct {
 	c   *Catalog
@@ -31,8 +33,11 @@ type tx struct {
 // may have committed. Operations must not nest: SQLite has one connection.
 func (c *Catalog) write(ctx context.Context, op string, do func(*tx) error) error {
 	return c.operation(ctx, op, func(ctx context.Context) error {
+		if err := c.dialect.beforeWrite(); err != nil {
+			return err
+		}
 		start := time.Now()
-		open, err := c.db.BeginTx(ctx, c.dialect.txOptions())
+		open, err := c.db.BeginTx(ctx, nil)
 		record(ctx, "BEGIN -- "+op, start)
 		if err != nil {
 			return err
@@ -55,7 +60,9 @@ func (c *Catalog) write(ctx context.Context, op string, do func(*tx) error) erro
 // read runs do without a transaction, so each statement stands alone.
 func (c *Catalog) read(ctx context.Context, op string, do func(*tx) error) error {
 	return c.operation(ctx, op, func(ctx context.Context) error {
-		return c.finish(op, func() error { return do(&tx{c, ctx, c.db}) })
+		check := c.dialect.watch()
+		err := c.finish(op, func() error { return do(&tx{c, ctx, c.db}) })
+		return cmp.Or(check(), err)
 	})
 }
 

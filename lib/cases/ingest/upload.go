@@ -1,6 +1,7 @@
 package ingest
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -27,6 +28,9 @@ type Target struct {
 	ID   uuid.NullUUID // the upload to begin or continue; without one, an equal upload serves
 	Name string        // to give it, or ""
 	Wait bool          // for another process's lease
+
+	// RefuseNew, if set, is the error in place of beginning an upload. One that exists may still be reused or continued.
+	RefuseNew error
 }
 
 type uploader struct {
@@ -43,7 +47,12 @@ func (p *Prepared) Upload(ctx context.Context, to Target) (upload catalog.Upload
 	if u.owner, err = to.Storage.Owner(to.Alias); err != nil {
 		return upload, err
 	}
-	u.content.Binding, err = u.owner.Establish(ctx, func(ctx context.Context) (bool, error) { return to.Catalog.AliasInUse(ctx, to.Alias) })
+	u.content.Binding, err = u.owner.Establish(ctx, func(ctx context.Context) (bool, error) {
+		if to.RefuseNew != nil {
+			return false, to.RefuseNew
+		}
+		return to.Catalog.AliasInUse(ctx, to.Alias)
+	})
 	if err != nil {
 		return upload, err
 	}
@@ -69,6 +78,8 @@ func (u *uploader) attempt(ctx context.Context) (catalog.Upload, error) {
 	switch {
 	case err != nil && !errors.Is(err, fault.Missing):
 		return existing, naming(u.ID.UUID, err)
+	case err != nil && u.RefuseNew != nil:
+		return existing, u.RefuseNew
 	case existing.Status != catalog.Finalized:
 		return u.store(ctx, u.ID.UUID)
 	}
@@ -107,8 +118,8 @@ func (u *uploader) anyID(ctx context.Context) (none catalog.Upload, err error) {
 			blocked = err
 		}
 	}
-	if blocked != nil {
-		return none, blocked
+	if err := cmp.Or(blocked, u.RefuseNew); err != nil {
+		return none, err
 	}
 	return u.store(ctx, uuid.Must(uuid.NewV7()))
 }

@@ -6,7 +6,6 @@ import (
 
 	_ "github.com/jackc/pgx/v5/stdlib"
 	"github.com/pelletier/go-toml/v2"
-	"github.com/pressly/goose/v3"
 	"github.com/zeebo/blake3"
 	_ "modernc.org/sqlite"
 )
@@ -14,8 +13,7 @@ import (
 func init() {
 	calls = append(calls, func(ctx context.Context) {
 		db, _ := sql.Open("", "")
-		migrations, _ := goose.NewProvider("", db, nil)
-		migrations.Up(ctx)
+		db.PingContext(ctx)
 		toml.Unmarshal(blake3.New().Sum(nil), db)
 	})
 }
