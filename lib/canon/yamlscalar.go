@@ -4,7 +4,7 @@ import (
 	"strconv"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 const decimalDigits = "0123456789"
@@ -40,7 +40,7 @@ func scalarKind(n *yaml.Node) (Kind, error) {
 	var forced Kind
 	switch explicitTag(n) {
 	case "":
-		if n.Style != 0 {
+		if n.Style != 0 || n.Tag == "!" { // a lone ! makes a string, as quotes do
 			return Text, nil
 		}
 		return plainKind(n.Value), nil

@@ -5,7 +5,7 @@ import (
 	"maps"
 	"slices"
 
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 const (
@@ -37,9 +37,6 @@ func explicitTag(n *yaml.Node) string {
 type yamlWriter struct {
 	out    []byte
 	budget int
-
-	list      *yaml.Node // a list whose first elements were parsed apart
-	listStart []byte     // its bracket and those elements
 }
 
 func (w *yamlWriter) charge(n *yaml.Node, cost int) error {
@@ -85,23 +82,14 @@ func (w *yamlWriter) sequence(n *yaml.Node, depth int) error {
 	if err := enter(n, "!!seq", depth); err != nil {
 		return err
 	}
-	if n == w.list && w.listStart != nil {
-		w.out = append(w.out, w.listStart...)
-	} else {
-		w.out = append(w.out, '[')
-	}
-	err := w.elements(n, depth)
-	w.out = append(w.out, ']')
-	return err
-}
-
-func (w *yamlWriter) elements(list *yaml.Node, depth int) error {
-	for _, element := range list.Content {
+	w.out = append(w.out, '[')
+	for _, element := range n.Content {
 		w.out = AppendComma(w.out)
 		if err := w.value(element, depth+1); err != nil {
 			return err
 		}
 	}
+	w.out = append(w.out, ']')
 	return nil
 }
 

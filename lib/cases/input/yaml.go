@@ -53,7 +53,7 @@ func (f *File) YAML(key string) (Document, error) {
 type yamlReader struct {
 	file    string
 	records []canon.Value
-	starts  [][2]int
+	starts  []canon.Position
 }
 
 func (r *yamlReader) Next(c *feed.Chunk) error {
@@ -65,7 +65,7 @@ func (r *yamlReader) Next(c *feed.Chunk) error {
 	for ; len(r.records) > 0 && !c.Full(); r.records, r.starts = r.records[1:], r.starts[1:] {
 		start := len(c.Data)
 		c.Data = append(c.Data, r.records[0]...)
-		c.Records = append(c.Records, feed.Record{Start: start, End: len(c.Data), Line: r.starts[0][0], Column: r.starts[0][1]})
+		c.Records = append(c.Records, feed.Record{Start: start, End: len(c.Data), Line: r.starts[0].Line, Column: r.starts[0].Column})
 	}
 	return nil
 }

@@ -8,7 +8,7 @@ import (
 	"os"
 
 	"github.com/urfave/cli/v2"
-	"go.yaml.in/yaml/v3"
+	"go.yaml.in/yaml/v4"
 )
 
 // calls keeps the linker from dropping what a real program would use.
