@@ -15,6 +15,7 @@ import (
 	"github.com/parquet-go/parquet-go/format"
 
 	"bobr/lib/builds/repo/repotest"
+	"bobr/lib/cases/input/xlsx/xlsxtest"
 	"bobr/lib/testkit"
 )
 
@@ -158,6 +159,27 @@ func TestADeepParquetSchemaIsRefusedUnderAMemoryCap(t *testing.T) {
 			sh := testkit.NewShell(t)
 			repotest.Must(t, os.WriteFile(sh.Dir+"/deep.parquet", file, 0o644))
 			wantRefusal(sh, usualCap, "ingest deep.parquet", 2, "nest more than 60")
+		})
+	}
+}
+
+func TestASmallWorkbookThatUnpacksToMuchIsRefusedUnderAMemoryCap(t *testing.T) {
+	const text, use = "<si><t>q</t></si>", `<c t="s"><v>0</v></c>`
+	for message, parts := range map[string]struct {
+		rows, sharedStrings string
+		times               int // of the rows
+	}{
+		"128 MiB":              {strings.Repeat(" ", 1<<20), text, 128},
+		"2000000 XML elements": {"", strings.Repeat("<si/>", 2_000_000), 1},
+		"8388608":              {"<row>" + strings.Repeat(use, 16_000) + "</row>", "<si><t>" + strings.Repeat("a", 1<<20) + "</t></si>", 1},
+		"50000000 cells":       {`<row><c r="XFD1"><v>1</v></c></row>`, text, 5000},
+	} {
+		t.Run(message, func(t *testing.T) {
+			t.Parallel()
+			file := xlsxtest.Workbook(t, strings.Repeat(parts.rows, parts.times), parts.sharedStrings)
+			sh := testkit.NewShell(t)
+			repotest.Must(t, os.WriteFile(sh.Dir+"/d.xlsx", file, 0o644))
+			wantRefusal(sh, usualCap, "ingest d.xlsx", 2, message)
 		})
 	}
 }

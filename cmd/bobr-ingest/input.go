@@ -18,9 +18,9 @@ import (
 )
 
 // inputHelp describes the operands of every verb that reads files.
-const inputHelp = `A native dataset needs no flags. Any other table of records is converted, and needs --input: JSONL, a JSON or YAML list, CSV, TSV or Parquet, plain or compressed with gzip or zstd. Several files make one dataset; none, or -, is stdin. A COLUMN is a name or a JSON Pointer such as /answers/0/text. Columns that no flag names are kept in metadata.
+const inputHelp = `A native dataset needs no flags. Any other table of records is converted, and needs --input: JSONL, a JSON or YAML list, CSV, TSV, Parquet or an .xlsx workbook, plain or compressed with gzip or zstd. Several files make one dataset; none, or -, is stdin. A COLUMN is a name or a JSON Pointer such as /answers/0/text. Columns that no flag names are kept in metadata.
 
-Limits: 8 GiB a file, 16 MiB for YAML; --batch-bytes a record; 126 levels of nesting in a case.`
+Limits: 8 GiB a file, 16 MiB for YAML, 128 MiB for a workbook once unpacked; --batch-bytes a record; 126 levels of nesting in a case.`
 
 // inputFlags say how to read files and what their columns mean, after a verb's own flags.
 func inputFlags(own ...cli.Flag) []cli.Flag {
@@ -39,11 +39,12 @@ func inputFlags(own ...cli.Flag) []cli.Flag {
 		&cli.StringFlag{Name: "records", Usage: "the `KEY` under which a JSON or YAML document lists its records"},
 		&cli.StringSliceFlag{Name: "unnest", Usage: "make a record of each element of the list in `COLUMN`, or with * of each member; repeat to go deeper"},
 		&cli.StringSliceFlag{Name: "json", Usage: "read the text in this `COLUMN` as JSON"},
-		&cli.StringFlag{Name: "input-format", Usage: "read files as `FORMAT`: jsonl, json, yaml, csv, tsv or parquet (default: by content and name)"},
+		&cli.StringFlag{Name: "input-format", Usage: "read files as `FORMAT`: jsonl, json, yaml, csv, tsv, parquet or xlsx (default: by content and name)"},
+		&cli.StringFlag{Name: "sheet", Usage: "the `NAME` of the workbook's sheet to read (default: the first)"},
 		&cli.StringFlag{Name: "encoding", Usage: "the `ENCODING` of text that is not UTF-8, such as windows-1252"},
 		&cli.StringFlag{Name: "delimiter", Usage: "the `CHARACTER` between CSV cells, or tab (default: found from the header)"},
-		&cli.IntFlag{Name: "header-line", Usage: "the CSV header is on line `N` (default: found by the columns named)"},
-		&cli.StringFlag{Name: "columns", Usage: "the `NAMES`, joined by commas, of the columns of CSV that has no header"},
+		&cli.IntFlag{Name: "header-line", Usage: "the header is on line `N` of CSV, or in that row of a sheet (default: found by the columns named)"},
+		&cli.StringFlag{Name: "columns", Usage: "the `NAMES`, joined by commas, of the columns of CSV or a sheet that has no header"},
 		&cli.BoolFlag{Name: "quotes", Usage: "quotes in CSV or TSV enclose cells, even where the rows suggest otherwise"},
 		&cli.BoolFlag{Name: "no-quotes", Usage: "quotes in CSV or TSV are ordinary characters"},
 	}, own...)
@@ -90,7 +91,7 @@ func inputOptions(call *tool.Call, limits input.Options) (convert.Options, error
 		Mapping: mapping(call), Read: limits,
 		Name: call.String("name"), Label: call.String("label"), Records: call.String("records"),
 		HeaderLine: call.Int("header-line"), Quotes: call.Bool("quotes"), NoQuotes: call.Bool("no-quotes"),
-		Unnest: call.StringSlice("unnest"),
+		Unnest: call.StringSlice("unnest"), Sheet: call.String("sheet"),
 	}
 	if o.Quotes && o.NoQuotes {
 		return o, fault.Usage.Errorf("give --quotes or --no-quotes, not both")

@@ -201,7 +201,7 @@ func (d decompressor) explain(err error) error {
 }
 
 func (f *File) decode() error {
-	if f.startsWith(parquetMagic) {
+	if f.isBinary() {
 		return nil
 	}
 	mark, enc := canon.ByteOrderMark(f.Peek(4))

@@ -21,10 +21,12 @@ const (
 	CSV     Format = "csv"
 	TSV     Format = "tsv"
 	Parquet Format = "parquet"
+	XLSX    Format = "xlsx"
 )
 
 const (
 	parquetMagic   = "PAR1\x15" // with the first byte of a page header or of the footer
+	zipMagic       = "PK\x03\x04"
 	tarMagicOffset = 257
 	space          = " \t\r\n"
 	sniffBytes     = 4 << 10
@@ -34,14 +36,14 @@ const (
 // ParseFormat reads the name of a format, which is also its extension. The empty name gives "".
 func ParseFormat(name string) (Format, error) {
 	switch format := Format(strings.ToLower(name)); format {
-	case "", JSONL, JSON, YAML, CSV, TSV, Parquet:
+	case "", JSONL, JSON, YAML, CSV, TSV, Parquet, XLSX:
 		return format, nil
 	case "ndjson", "jsonlines":
 		return JSONL, nil
 	case "yml":
 		return YAML, nil
 	}
-	return "", fault.Usage.Errorf("unknown input format %q", name).WithHint("use jsonl, json, yaml, csv, tsv or parquet")
+	return "", fault.Usage.Errorf("unknown input format %q", name).WithHint("use jsonl, json, yaml, csv, tsv, parquet or xlsx")
 }
 
 // SplitName returns a file's base name without its extensions, and the format that they
@@ -51,8 +53,11 @@ func SplitName(path string) (stem string, format Format) {
 	for outermost := true; ; outermost = false {
 		extension := filepath.Ext(stem)
 		name := strings.ToLower(strings.TrimPrefix(extension, "."))
-		named, err := ParseFormat(name)
-		known := err == nil || name == "gz" || name == "zst" || name == "txt"
+		named, _ := ParseFormat(name)
+		if named == XLSX { // only its content tells a workbook, and "book.xlsx.csv" is called "book.xlsx"
+			named = ""
+		}
+		known := named != "" || name == "gz" || name == "zst" || name == "txt"
 		if name == "" || extension == stem || !known && (!outermost || strings.ContainsAny(name, "0123456789-_ ")) {
 			return stem, format
 		}
@@ -74,12 +79,12 @@ func (f *File) refuseNonDatasets() error {
 		return nil
 	case len(head) == 0 && f.rest == nil:
 		return refuse("empty", "a dataset needs at least one record")
-	case f.startsWith(parquetMagic):
+	case f.isBinary():
 		return nil
 	case f.startsWith("version https://git-lfs."):
 		return refuse("a Git LFS pointer, not the data", "fetch the data with git lfs pull")
-	case f.startsWith("PK\x03\x04"), f.startsWith("\xd0\xcf\x11\xe0"):
-		return refuse("a zip archive or a workbook", "unpack it, or save the sheet as CSV")
+	case f.startsWith("\xd0\xcf\x11\xe0"):
+		return refuse("an .xls workbook, or one with a password", "save it as .xlsx without a password, or as CSV")
 	case f.startsWith("ARROW1\x00"), f.startsWith("\xff\xff\xff\xff"):
 		return refuse("an Arrow file", "save it as Parquet or JSONL")
 	case bytes.HasPrefix(f.head[min(len(f.head), tarMagicOffset):], []byte("ustar")) && bytes.IndexByte(f.head[:tarMagicOffset], 0) >= 0:
@@ -95,6 +100,8 @@ func (f *File) refuseNonDatasets() error {
 	}
 	return nil
 }
+
+func (f *File) isBinary() bool { return f.startsWith(parquetMagic) || f.startsWith(zipMagic) }
 
 // start returns some of the file from its first character that is not white space.
 func (f *File) start() []byte {
@@ -116,6 +123,8 @@ func (f *File) Format(key string) Format {
 	switch {
 	case f.startsWith(parquetMagic):
 		return Parquet
+	case f.startsWith(zipMagic):
+		return XLSX
 	case named == YAML:
 		return YAML
 	case opens(head, '[', `{]`):

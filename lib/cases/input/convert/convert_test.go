@@ -15,6 +15,7 @@ import (
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/input/convert"
+	"bobr/lib/cases/input/xlsx/xlsxtest"
 	"bobr/lib/fault"
 )
 
@@ -120,6 +121,28 @@ func TestEmptyShardsAddNothing(t *testing.T) {
 		if err != nil || len(got) != 2 || fmt.Sprintf("%s", got) != fmt.Sprintf("%s", want) {
 			t.Errorf("%s: got %s, %v; want %s", name, got, err, want)
 		}
+	}
+}
+
+func TestAWorkbookIsToldByItsContentAndEqualsItsCSV(t *testing.T) {
+	const rows = `<row><c t="s"><v>0</v></c><c t="s"><v>1</v></c></row><row><c t="s"><v>1</v></c><c><v>4</v></c></row>`
+	book := string(xlsxtest.Workbook(t, rows, "<si><t>q</t></si><si><t>é</t></si>"))
+	o := mapped(convert.Mapping{})
+	_, want, _ := run(t, o, "f.csv", "q,é\né,4\n")
+	for _, files := range [][]string{{"f.xlsx", book}, {"f.csv", book}, {"f.xlsx", "q,é\né,4\n"}} {
+		if _, got, err := run(t, o, files...); err != nil || len(got) != 1 || string(got[0]) != string(want[0]) {
+			t.Errorf("%s: got %s, %v; want %s", files[0], got, err, want)
+		}
+	}
+	if fields, _, err := run(t, o, "f.xlsx.csv", "q\n1\n"); fields.Name != "f.xlsx" {
+		t.Errorf("an export is called %q, %v", fields.Name, err)
+	}
+	if _, _, err := run(t, convert.Options{Sheet: "S"}, "f.xlsx", book); fault.HintOf(err) != "try: bobr-ingest f.xlsx --sheet S --input q" {
+		t.Errorf("without a mapping: got %v | %s", err, fault.HintOf(err))
+	}
+	o.Sheet = "S"
+	if _, _, err := run(t, o, "f.csv", "q\n1\n"); fault.HintOf(err) != "leave out --sheet" {
+		t.Errorf("a sheet of CSV: got %v", err)
 	}
 }
 

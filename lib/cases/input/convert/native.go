@@ -30,7 +30,9 @@ func openNative(ctx context.Context, paths []string, o Options) (*dataset.Source
 }
 
 func readNative(ctx context.Context, f *input.File, paths []string, o Options) (*dataset.Source, error) {
-	if format := f.Format(dataset.CasesKey); o.Records != "" || len(o.Unnest)+len(o.Columns) > 0 || format == input.CSV || format == input.TSV || format == input.Parquet {
+	format := f.Format(dataset.CasesKey)
+	mayBeNative := format == input.JSONL || format == input.JSON || format == input.YAML
+	if !mayBeNative || o.Records != "" || o.Sheet != "" || len(o.Unnest)+len(o.Columns) > 0 {
 		t, err := readTable(ctx, f, o, nil)
 		if err != nil {
 			return nil, err

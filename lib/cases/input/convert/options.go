@@ -1,5 +1,5 @@
 // Package convert makes a dataset of any table of records: JSONL, a JSON or YAML list,
-// CSV, TSV or Parquet. The user says what the columns mean, and no value is changed or lost.
+// CSV, TSV, Parquet or a workbook. The user says what the columns mean, and no value is changed or lost.
 package convert
 
 import (
@@ -50,9 +50,10 @@ type Options struct {
 	Records     string   // the member of a JSON or YAML document that holds the list
 	Unnest      []string // lists, one inside the other, whose elements become the records
 
-	Columns    []string // of CSV without a header, or in place of the one on HeaderLine
+	Sheet      string   // of a workbook; "" for the first
+	Columns    []string // of CSV or a sheet without a header, or in place of the one on HeaderLine
 	Delimiter  byte     // of CSV; 0 to find it
-	HeaderLine int      // of CSV, from 1; 0 to find it
+	HeaderLine int      // of CSV or a sheet, from 1; 0 to find it
 	Quotes     bool     // quotes in CSV enclose cells, even where the rows suggest otherwise
 	NoQuotes   bool     // quotes in CSV are ordinary characters
 

@@ -24,6 +24,9 @@ func (o Options) shapeFlags() (words []string) {
 	if o.Records != "" {
 		words = append(words, "--records", o.Records)
 	}
+	if o.Sheet != "" {
+		words = append(words, "--sheet", o.Sheet)
+	}
 	if o.Columns != nil {
 		words = append(words, "--columns", strings.Join(o.Columns, ","))
 	}

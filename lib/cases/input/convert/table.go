@@ -7,6 +7,7 @@ import (
 	"bobr/lib/cases/input"
 	"bobr/lib/cases/input/csv"
 	"bobr/lib/cases/input/parquet"
+	"bobr/lib/cases/input/xlsx"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
@@ -36,9 +37,12 @@ func readFormat(ctx context.Context, f *input.File, o Options, wanted []string) 
 		return t, fault.Invalid.Errorf("%s is %s, not a JSON or YAML document with a list %q", f.Name, format, o.Records).
 			WithHint("leave out --records")
 	}
-	if o.Columns != nil && format != input.CSV && format != input.TSV {
+	if o.Columns != nil && format != input.CSV && format != input.TSV && format != input.XLSX {
 		return t, fault.Invalid.Errorf("%s is %s, which has names of its own", f.Name, format).
 			WithHint("leave out --columns, or give --input-format csv")
+	}
+	if o.Sheet != "" && format != input.XLSX {
+		return t, fault.Invalid.Errorf("%s is %s, not a workbook with a sheet %q", f.Name, format, o.Sheet).WithHint("leave out --sheet")
 	}
 	switch format {
 	case input.JSONL:
@@ -53,18 +57,31 @@ func readFormat(ctx context.Context, f *input.File, o Options, wanted []string) 
 			return t, err
 		}
 		t.Reader, t.columns = rows, rows.Columns
-	case input.CSV, input.TSV:
-		return readCSV(ctx, f, format, o, wanted)
+	case input.CSV, input.TSV, input.XLSX:
+		return readCells(ctx, f, format, o, wanted)
 	}
 	return t, err
 }
 
-func readCSV(ctx context.Context, f *input.File, format input.Format, o Options, wanted []string) (table, error) {
-	options := csv.Options{Wanted: wanted, Names: o.Columns, Usual: ',', Delimiter: o.Delimiter, HeaderLine: o.HeaderLine, Quotes: o.Quotes, NoQuotes: o.NoQuotes}
+func readCells(ctx context.Context, f *input.File, format input.Format, o Options, wanted []string) (table, error) {
+	options := csv.Options{
+		Wanted: wanted, Names: o.Columns, HeaderLine: o.HeaderLine,
+		Usual: ',', Delimiter: o.Delimiter, Quotes: o.Quotes, NoQuotes: o.NoQuotes,
+	}
 	if format == input.TSV {
 		options.Usual = '\t'
 	}
-	rows, err := csv.Open(f, options)
+	var (
+		rows *csv.Table
+		err  error
+	)
+	layoutFlag := "--delimiter"
+	if format == input.XLSX {
+		layoutFlag = "--sheet"
+		rows, err = openSheet(ctx, f, o.Sheet, options)
+	} else {
+		rows, err = csv.Open(f, options)
+	}
 	if err != nil {
 		return table{file: f}, err
 	}
@@ -73,10 +90,21 @@ func readCSV(ctx context.Context, f *input.File, format input.Format, o Options,
 	}
 	t := table{Document: input.Document{Reader: rows}, file: f, columns: rows.Columns}
 	if o.Columns == nil {
-		t.hint = csv.NoHeaderHint + "; if those are not the columns, give --delimiter or --header-line"
+		t.hint = csv.NoHeaderHint + "; if those are not the columns, give " + layoutFlag + " or --header-line"
 	}
 	if o.Columns == nil && slices.ContainsFunc(t.columns, csv.LooksLikeData) {
 		t.doubt = csv.NoHeaderHint + "; otherwise "
 	}
 	return t, nil
+}
+
+func openSheet(ctx context.Context, f *input.File, name string, options csv.Options) (*csv.Table, error) {
+	sheet, err := xlsx.Open(f, name)
+	if err != nil {
+		return nil, err
+	}
+	if name == "" && len(sheet.Others) > 0 {
+		observe.Warnf(ctx, "%s: only the sheet %q is read, and not %s; --sheet settles this", f.Name, sheet.Name, input.Names(sheet.Others))
+	}
+	return csv.OpenSheet(f.Name, sheet, options)
 }

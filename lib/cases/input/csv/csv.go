@@ -1,6 +1,6 @@
 // Package csv reads CSV and TSV as spreadsheets save them, into JSON objects of strings.
 // encoding/csv will not do: it rewrites line breaks inside quotes, and cannot hand rows
-// to other goroutines unparsed.
+// to other goroutines unparsed. The sheets of workbooks follow the same rules for headers and rows.
 package csv
 
 import (
@@ -62,15 +62,9 @@ func Open(f *input.File, o Options) (*Table, error) {
 	if err := canon.CheckUTF8(head[:h.end]); err != nil {
 		return nil, f.Origin().Blame(head, err)
 	}
-	t := &Table{dialect: h.dialect, header: bytes.Clone(h.text), namedBy: fmt.Sprintf("the header on line %d has", h.line)}
-	if o.Names != nil {
-		h.names, t.namedBy = o.Names, "--columns names"
-	}
-	if err := t.setColumns(h.names, o); err != nil {
+	t := &Table{dialect: h.dialect, header: bytes.Clone(h.text)}
+	if err := t.setHeader(h, o); err != nil {
 		return nil, &feed.Error{Place: feed.Place{File: f.Name, Line: h.line, Column: 1}, Err: err}
-	}
-	if h.titles > 0 && o.HeaderLine == 0 {
-		t.Remarks = append(t.Remarks, fmt.Sprintf("the header is on line %d, and the text above it is left out; --header-line settles this", h.line))
 	}
 	if h.spaced {
 		t.Remarks = append(t.Remarks, "the space after each delimiter is left out; --delimiter keeps it")
@@ -109,6 +103,17 @@ const NoHeaderHint = "if the file has no header, name its columns in order with 
 
 // Unnamed returns what a column is called that has no name.
 func Unnamed(index int) string { return fmt.Sprintf("column_%d", index+1) }
+
+func (t *Table) setHeader(h heading, o Options) error {
+	t.namedBy = fmt.Sprintf("the header on line %d has", h.line)
+	if o.Names != nil {
+		h.names, t.namedBy = o.Names, "--columns names"
+	}
+	if h.titles > 0 && o.HeaderLine == 0 {
+		t.Remarks = append(t.Remarks, fmt.Sprintf("the header is on line %d, and the text above it is left out; --header-line settles this", h.line))
+	}
+	return t.setColumns(h.names, o)
+}
 
 func (t *Table) setColumns(names []string, o Options) error {
 	listed := 0
@@ -150,7 +155,7 @@ func (t *Table) decode(dst, row []byte) ([]byte, error) {
 		return dst, err
 	}
 	if len(t.members) > 1 && bytes.Equal(bytes.TrimPrefix(row, []byte("\ufeff")), t.header) {
-		return dst, fault.Invalid.Errorf("the header is repeated").WithHint("remove this line; to join files, name them all in one command")
+		return dst, repeatedHeader()
 	}
 	cells, err := t.cells(make([]cell, 0, 32), row)
 	if err != nil {
@@ -160,11 +165,20 @@ func (t *Table) decode(dst, row []byte) ([]byte, error) {
 		return dst, fault.Invalid.Errorf("the row has %d cells, but %s %d", len(cells), t.namedBy, len(t.members)).
 			WithHint("put quotes around a cell that holds %v or a line break; --delimiter and --header-line settle how the file is read", t.dialect)
 	}
+	return t.appendRecord(dst, cells), nil
+}
+
+func repeatedHeader() error {
+	return fault.Invalid.Errorf("the header is repeated").WithHint("remove this row; to join files, name them all in one command")
+}
+
+// appendRecord appends the JSON object of a row that fits.
+func (t *Table) appendRecord(dst []byte, cells []cell) []byte {
 	dst = append(dst, '{')
 	for _, c := range t.members {
 		if !c.unnamed || c.index < len(cells) && len(cells[c.index].inside()) > 0 {
 			dst = cells[c.index].appendJSON(append(canon.AppendComma(dst), c.prefix...))
 		}
 	}
-	return append(dst, '}'), nil
+	return append(dst, '}')
 }

@@ -69,12 +69,16 @@ func withoutHeader(head []byte, last bool, candidates string, start int, o Optio
 		if err != nil || len(cells) != len(o.Names) {
 			continue
 		}
-		if slices.EqualFunc(cells, o.Names, func(c cell, name string) bool { return Alike(c.String(), name) }) {
+		if hasNames(cells, o.Names) {
 			h.text, h.end = row, h.end+length
 		}
 		return h
 	}
 	return none
+}
+
+func hasNames(cells []cell, names []string) bool {
+	return slices.EqualFunc(cells, names, func(c cell, name string) bool { return Alike(c.String(), name) })
 }
 
 // LooksLikeData reports whether a cell of a header is a number or a sentence.
@@ -122,32 +126,48 @@ func (h heading) spacedOut(head []byte, last bool) bool {
 	return true
 }
 
-// heading returns the likeliest header: the row on the line that the user named, or
-// else one that is wider than all above it. A row of data is never wider than
-// its header, so none can be taken for a title and dropped.
-func (d dialect) heading(head []byte, offset int, last bool, o Options) (best heading) {
-	widest := 0
-	for line, titles := 1, 0; titles <= searchRows || line <= o.HeaderLine; {
+// heading returns the likeliest header among the first rows.
+func (d dialect) heading(head []byte, offset int, last bool, o Options) heading {
+	search := headerSearch{Options: o}
+	for line := 1; search.goesOn(line); {
 		row, length := d.row(head[offset:], last)
 		if length == 0 {
 			break
 		}
+		end := offset + length
 		cells, err := d.cells(nil, row)
-		h := heading{dialect: d, text: row, filled: filled(cells), line: line, titles: titles, end: offset + length}
-		if err == nil && h.filled > 0 && (line == o.HeaderLine || o.HeaderLine == 0 && h.filled > widest) {
-			h.name(cells, o.Wanted)
-			// A wider row that lacks the wanted columns is a ragged one, not a better header.
-			if h.found >= best.found && (h.found > 0 || best.mayBeTitle()) {
-				best = h
-			}
-		}
-		widest = max(widest, h.filled)
-		if h.filled > 0 || err != nil {
-			titles++
-		}
-		line, offset = line+bytes.Count(head[offset:h.end], []byte{d.newline}), h.end
+		search.consider(heading{dialect: d, text: row, line: line, end: end}, cells, err)
+		line, offset = line+bytes.Count(head[offset:end], []byte{d.newline}), end
 	}
-	return best
+	return search.best
+}
+
+// A headerSearch picks the row on the line that the user named, or else one that is wider
+// than all above it. A row of data is never wider than its header, so none can be taken
+// for a title and dropped.
+type headerSearch struct {
+	Options
+	best   heading
+	widest int // the most cells with text in a row so far
+	titles int // the rows with text so far
+}
+
+func (s *headerSearch) goesOn(line int) bool { return s.titles <= searchRows || line <= s.HeaderLine }
+
+// consider takes the next row, with the error that cutting it into cells gave.
+func (s *headerSearch) consider(h heading, cells []cell, malformed error) {
+	h.filled, h.titles = filled(cells), s.titles
+	if malformed == nil && h.filled > 0 && (h.line == s.HeaderLine || s.HeaderLine == 0 && h.filled > s.widest) {
+		h.name(cells, s.Wanted)
+		// A wider row that lacks the wanted columns is a ragged one, not a better header.
+		if h.found >= s.best.found && (h.found > 0 || s.best.mayBeTitle()) {
+			s.best = h
+		}
+	}
+	s.widest = max(s.widest, h.filled)
+	if h.filled > 0 || malformed != nil {
+		s.titles++
+	}
 }
 
 // name sets the names of the columns. One that the user named in another letter case, or
