@@ -9,7 +9,6 @@ import (
 	"net"
 	"net/http"
 	"net/url"
-	"strconv"
 	"time"
 
 	"bobr/lib/fault"
@@ -98,10 +97,22 @@ func StatusError(resp *http.Response) *Error {
 	case status == http.StatusNotFound, status == http.StatusGone:
 		e.Kind = fault.Missing
 	}
-	if seconds, err := strconv.ParseUint(resp.Header.Get("Retry-After"), 10, 31); err == nil {
-		e.RetryAfter = time.Duration(seconds) * time.Second
-	}
+	e.RetryAfter = retryAfter(resp.Header)
 	return e
+}
+
+// retryAfter reads the Retry-After-Ms of model servers, or Retry-After as seconds or a date. It is 0 without one.
+func retryAfter(header http.Header) time.Duration {
+	for _, text := range []string{header.Get("Retry-After-Ms") + "ms", header.Get("Retry-After") + "s"} {
+		if wait, err := time.ParseDuration(text); err == nil {
+			return max(wait, 0)
+		}
+	}
+	date, err := http.ParseTime(header.Get("Retry-After"))
+	if err != nil {
+		return 0
+	}
+	return max(time.Until(date), 0)
 }
 
 // Redact returns a URL as messages may show it: without user, password, query and fragment.
