@@ -40,11 +40,19 @@ func newOutput(fields []string, table bool, console *console, cancel context.Can
 		o.field = &fieldView{names: fields, found: make([]bool, len(fields))}
 	}
 	if table {
-		width, _, _ := term.GetSize(int(os.Stdout.Fd())) // 0 unless it is a terminal
-		o.table = &tableView{width: width}
+		o.table = &tableView{width: TerminalWidth()}
 	}
 	return o
 }
+
+// TerminalWidth is the number of columns of stdout, or 0 unless it is a terminal.
+func TerminalWidth() int {
+	width, _, _ := term.GetSize(int(os.Stdout.Fd()))
+	return max(0, width)
+}
+
+// UseTable acts as --table does, for a verb whose own flag asks for that. It comes before any output.
+func (c *Call) UseTable() { c.out.table = &tableView{width: TerminalWidth()} }
 
 type writerFunc func([]byte) (int, error)
 
