@@ -2,9 +2,6 @@ package main
 
 import (
 	"cmp"
-	"slices"
-
-	"github.com/urfave/cli/v2"
 
 	"bobr/cmd/internal/site"
 	"bobr/lib/cases/catalog"
@@ -13,36 +10,45 @@ import (
 	"bobr/lib/tool"
 )
 
+var reportFormats = formats{"markdown", "junit", "html"}
+
 var reportVerb = &tool.Verb{
 	Name:    "report",
 	Args:    "[RUN...]",
-	Summary: "print a run's counts, gates and verdict",
-	Description: `The exit code is 0 only if the run has completed and passed. Passed, failed, error and missing ` +
-		`always sum to planned; until the run completes, a case without a settled result counts as missing.`,
+	Summary: "print a run's verdict, its score with error bars, and its cost",
+	Description: `The exit code is 0 only if the run has completed and passed, or has completed with no threshold set. ` +
+		`Passed, failed, error and missing always sum to planned; a case without a result counts as missing.`,
 	Examples: []string{
 		"bobr-runplan report nightly --table",
+		"bobr-runplan report nightly --by task_type --format html > run.html",
 		"bobr-runplan report nightly --format junit > results.xml",
-		"bobr-runplan report nightly --field cases.failed",
+		"bobr-runplan report nightly --field score.ci95",
 	},
-	Flags:  site.Flags(&cli.StringFlag{Name: "format", Value: "json", Usage: "`FORMAT`: json, table, markdown or junit"}),
+	Flags:  site.Flags(reportFormats.flag(), byFlag, clusterFlag, maxCasesFlag),
 	Chains: true,
 	Run:    runReport,
 }
 
 func runReport(call *tool.Call) error {
-	format, open := call.String("format"), site.CatalogOnly
-	switch {
-	case !slices.Contains([]string{"json", "table", "markdown", "junit"}, format):
-		return fault.Usage.Errorf("--format must be json, table, markdown or junit")
-	case format != "json" && call.IsSet("field"):
-		return fault.Usage.Errorf("--field needs --format json")
-	case format == "json" && call.Bool("table"):
-		format = "table"
-	case format == "junit":
-		open = site.Reading // only storage knows the ids of missing cases
+	format, err := reportFormats.chosen(call)
+	if err != nil {
+		return err
+	}
+	breakdown, err := breakdownOf(call)
+	if err != nil {
+		return err
+	}
+	open := site.Reading
+	if (format == "json" || format == "table") && !breakdown.NeedsSources() {
+		open = site.CatalogOnly
 	}
 	var verdict error
-	err := eachRun(call, open, func(s *site.Site, run catalog.Run) error {
+	reported := false
+	err = eachRun(call, open, func(s *site.Site, run catalog.Run) error {
+		if reported && format == "html" {
+			return fault.Usage.Errorf("a page shows one run").WithHint("to see two side by side, use compare --format html")
+		}
+		reported = true
 		r, err := report.Of(call.Ctx, s.Catalog, run.ID)
 		if err != nil {
 			return err
@@ -50,8 +56,9 @@ func runReport(call *tool.Call) error {
 		if !r.Passed() {
 			verdict = tool.Exit(1)
 		}
-		cases := func(q report.Query, visit func(report.Line) error) error {
-			return report.Results(call.Ctx, s.Catalog, s.Storage, run, q, visit)
+		cases := report.CasesOf(call.Ctx, s.Catalog, s.Storage, run)
+		if err := r.Measure(cases, breakdown); err != nil {
+			return err
 		}
 		switch format {
 		case "table":
@@ -60,6 +67,8 @@ func runReport(call *tool.Call) error {
 			return r.WriteMarkdown(call.Stdout(), cases)
 		case "junit":
 			return r.WriteJUnit(call.Stdout(), cases)
+		case "html":
+			return r.WriteHTML(call.Stdout(), cases, call.Int("max-cases"))
 		}
 		return call.Emit(r)
 	})

@@ -97,7 +97,7 @@ func (s *Selection) dimensionScore(d dimension, marks []Mark) (float64, bool) {
 // Count judges a case, and adds it to the tally of its status and of each gate that selects it.
 func (a Assignment) Count(marks []Mark, tally *Tally) Verdict {
 	v := a.Judge(marks)
-	tally.Cases.add(v.Status)
+	tally.Cases.Count(v.Status)
 	for i := range a.Gates.All {
 		gate, t, counters := &a.profile.Scorecard.Gates[i], a.targets[i], &tally.Gates[i]
 		if t.has(marks, Error) {

@@ -62,7 +62,8 @@ func (c *Cases) of(status Status) *int64 {
 	return &c.Missing
 }
 
-func (c *Cases) add(status Status) {
+// Count adds a planned case with that status.
+func (c *Cases) Count(status Status) {
 	c.Planned++
 	*c.of(status)++
 }

@@ -14,24 +14,31 @@ type junitCase struct {
 	Name    string        `xml:"name,attr"`
 	Failure *junitProblem `xml:"failure"`
 	Error   *junitProblem `xml:"error"`
+	Skipped *junitProblem `xml:"skipped"`
 }
 
 type junitProblem struct {
 	Message string `xml:"message,attr"`
+	Text    string `xml:",chardata"`
 }
+
+// junitText is the most characters of a case's input, expected answer or output.
+const junitText = 1000
 
 // WriteJUnit writes two suites: the run's verdict with its gates, and every case.
 // A missing case is an error and not a skip, so that no tool shows an incomplete run as passing.
 func (r *Report) WriteJUnit(w io.Writer, cases Cases) error {
 	verdicts, failures := []junitCase{{Class: "run", Name: "verdict"}}, int64(0)
 	if !r.Passed() {
-		verdicts[0].Failure = &junitProblem{r.headline()}
+		verdicts[0].Failure = &junitProblem{Message: headline(r.verdict())}
 		failures++
+	} else if !r.ThresholdSet {
+		verdicts[0].Skipped = &junitProblem{Message: headline(r.verdict())}
 	}
-	for _, g := range r.Gates {
+	for i, g := range r.Gates {
 		gate := junitCase{Class: "gates", Name: g.ID}
 		if !g.Passed {
-			gate.Failure = &junitProblem{fmt.Sprintf("%s (mean %s, coverage %s)", gateVerdict(g), figure(g.MeanScore), figure(g.Coverage))}
+			gate.Failure = &junitProblem{Message: fmt.Sprintf("%s (mean %s, coverage %s)", r.gateVerdict(i), figure(g.MeanScore), figure(g.Coverage))}
 			failures++
 		}
 		verdicts = append(verdicts, gate)
@@ -49,7 +56,7 @@ func (r *Report) WriteJUnit(w io.Writer, cases Cases) error {
 			return err
 		}
 		return within(doc, counted("testsuite", "cases", r.Cases.Planned, r.Cases.Failed, errs), func() error {
-			return cases(Query{}, func(line Line) error { return doc.Encode(junitOf(line)) })
+			return cases(Query{Outputs: true, Sources: true}, func(line Line) error { return doc.Encode(junitOf(line)) })
 		})
 	})
 	if err == nil {
@@ -84,11 +91,21 @@ func junitOf(line Line) junitCase {
 	c := junitCase{Class: "cases", Name: line.ID.String()}
 	switch line.Status {
 	case profile.Failed:
-		c.Failure = &junitProblem{detail(line)}
+		c.Failure = problemOf(line, line.detail())
 	case profile.Errored:
-		c.Error = &junitProblem{detail(line)}
+		c.Error = problemOf(line, line.detail())
 	case profile.Missing:
-		c.Error = &junitProblem{"missing: the case has no result"}
+		c.Error = problemOf(line, "missing: the case lacks a result")
 	}
 	return c
+}
+
+func problemOf(line Line, message string) *junitProblem {
+	problem := &junitProblem{Message: message}
+	for _, part := range [][2]string{{"input", display(line.Source.Input)}, {"expected", display(line.Source.Expected)}, {"output", line.output()}} {
+		if name, text := part[0], part[1]; text != "" {
+			problem.Text += name + ": " + inert(shorten(text, junitText)) + "\n"
+		}
+	}
+	return problem
 }

@@ -4,21 +4,27 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 
 	"bobr/lib/cases/run/profile"
 )
 
-// listedCases keeps a Markdown report within what a pull request's comment may hold.
-const listedCases = 20
+// These keep Markdown within what a pull request's comment may hold.
+const (
+	MarkdownCases = 20
+	markdownRows  = 100 // of any table
+	markdownCell  = 200 // characters of a case's text
+)
 
 // WriteMarkdown writes the report with the first cases that failed or had an error.
 func (r *Report) WriteMarkdown(w io.Writer, cases Cases) error {
-	worst := [][]string{{"ordinal", "case", "status", "results"}}
+	failures := table{{"ordinal", "status", "input", "expected", "output", "results"}}
 	enough := errors.New("enough")
-	err := cases(Query{Statuses: []profile.Status{profile.Failed, profile.Errored}}, func(line Line) error {
-		worst = append(worst, []string{fmt.Sprint(line.Ordinal), line.ID.String(), string(line.Status), detail(line)})
-		if len(worst) > listedCases {
+	err := cases(Query{Statuses: []profile.Status{profile.Failed, profile.Errored}, Outputs: true, Sources: true}, func(line Line) error {
+		texts := markdownCells(display(line.Source.Input), display(line.Source.Expected), line.output(), line.detail())
+		failures = append(failures, append([]string{fmt.Sprint(line.Ordinal), string(line.Status)}, texts...))
+		if len(failures) > MarkdownCases {
 			return enough
 		}
 		return nil
@@ -26,35 +32,82 @@ func (r *Report) WriteMarkdown(w io.Writer, cases Cases) error {
 	if err != nil && !errors.Is(err, enough) {
 		return err
 	}
-	var page strings.Builder
-	fmt.Fprintf(&page, "## %s\n\n", r.headline())
-	for _, fact := range r.facts() {
-		fmt.Fprintf(&page, "- %s: %s\n", fact[0], literal(fact[1]))
+	var doc markdown
+	doc.start(headline(r.verdict()), slices.Concat(r.facts(), r.Usage.facts()))
+	doc.tables(r.scoreTable(), r.passTable(), r.caseTable(), r.gateTable())
+	doc.tables(r.groupTables()...)
+	doc.tables(failures)
+	if more := r.Cases.Failed + r.Cases.Error - int64(len(failures)-1); more > 0 {
+		fmt.Fprintf(&doc, "\n%s failed or had an error; `bobr-runplan results %s` lists them all.\n", counting(more, "more case", "more cases"), r.RunID)
 	}
-	for _, table := range [][][]string{r.caseTable(), r.gateTable(), worst} {
-		writeMarkdownTable(&page, table)
-	}
-	if more := r.Cases.Failed + r.Cases.Error - int64(len(worst)-1); more > 0 {
-		fmt.Fprintf(&page, "\n%d more cases failed or had an error; `bobr-runplan results %s` lists them all.\n", more, r.RunID)
-	}
-	_, err = io.WriteString(w, page.String())
+	_, err = io.WriteString(w, doc.String())
 	return err
 }
 
-func writeMarkdownTable(page *strings.Builder, rows [][]string) {
-	if len(rows) < 2 {
-		return
+// WriteMarkdown writes the comparison with its first regressions, as many as the options' MaxCases.
+func (c *Comparison) WriteMarkdown(w io.Writer) error {
+	c.listed.keepOnly(string(Regressed))
+	listed, err := c.listed.load(c.grouping, c.sides[:]...)
+	if err != nil {
+		return err
 	}
-	page.WriteByte('\n')
-	for i, row := range rows {
-		for _, cell := range row {
-			page.WriteString("| " + literal(cell) + " ")
+	regressions := table{{"regressed", "input", "expected", "output A", "output B"}}
+	for _, one := range listed {
+		texts := markdownCells(one.Input, one.Expected, one.outputs[0], one.outputs[1])
+		regressions = append(regressions, append([]string{fmt.Sprint(one.Ordinal)}, texts...))
+	}
+	var doc markdown
+	doc.start(headline(c.verdict()), c.facts())
+	for _, warning := range c.warnings() {
+		fmt.Fprintf(&doc, "\n%s\n", literal(warning))
+	}
+	doc.tables(c.changeTable(), c.countTable())
+	doc.tables(c.groupTables()...)
+	doc.tables(c.usageTable(), regressions)
+	if more := c.Regressed - int64(len(listed)); more > 0 {
+		fmt.Fprintf(&doc, "\n%s regressed; `bobr-runplan compare %s %s` lists them all.\n", counting(more, "more case", "more cases"), c.A, c.B)
+	}
+	_, err = io.WriteString(w, doc.String())
+	return err
+}
+
+func markdownCells(texts ...string) []string {
+	for i, text := range texts {
+		texts[i] = excerpt(text, markdownCell)
+	}
+	return texts
+}
+
+// markdown is a document under construction.
+type markdown struct{ strings.Builder }
+
+func (m *markdown) start(title string, list facts) {
+	fmt.Fprintf(m, "## %s\n\n", literal(title))
+	for _, fact := range list {
+		fmt.Fprintf(m, "- %s: %s\n", fact.Name, literal(fact.Value))
+	}
+}
+
+func (m *markdown) tables(tables ...table) {
+	for _, t := range slices.DeleteFunc(tables, table.empty) {
+		m.WriteByte('\n')
+		m.row(t[0])
+		m.WriteString(strings.Repeat("|---", len(t[0])) + "|\n")
+		rows := t[1:]
+		for _, row := range rows[:min(len(rows), markdownRows)] {
+			m.row(row)
 		}
-		page.WriteString("|\n")
-		if i == 0 {
-			page.WriteString(strings.Repeat("|---", len(row)) + "|\n")
+		if len(rows) > markdownRows {
+			fmt.Fprintf(m, "\nThat is %d of %d rows; `--format table` shows them all.\n", markdownRows, len(rows))
 		}
 	}
+}
+
+func (m *markdown) row(cells []string) {
+	for _, cell := range cells {
+		m.WriteString("| " + literal(cell) + " ")
+	}
+	m.WriteString("|\n")
 }
 
 // literal writes all that Markdown, HTML or a forge's own syntax could act on as

@@ -17,20 +17,34 @@ type Report struct {
 	Name   *string           `json:"name"`
 	Status catalog.RunStatus `json:"status"`
 	profile.Report
+	ThresholdSet bool `json:"threshold_set"`
+	Repeat       int  `json:"repeat"`
+	Statistics
+	OutputsFrom      uuid.NullUUID      `json:"outputs_from"`
 	Meta             map[string]string  `json:"meta"`
 	DatasetVersionID dataset.VersionID  `json:"dataset_version_id"`
 	Policy           profile.PolicyHash `json:"aggregation_policy_hash"`
+
+	scorecard profile.Scorecard
 }
 
-// Of reports on a run. It completes one whose last worker died just before doing so, and reads no object.
+// Of returns a run's verdict and counts; Measure adds its Statistics.
+// It completes a run whose last worker died just before doing so, and reads no object.
 func Of(ctx context.Context, c *catalog.Catalog, id uuid.UUID) (*Report, error) {
 	run, err := c.CompleteRun(ctx, id)
 	if err != nil {
 		return nil, err
 	}
+	scorecard, err := c.Scorecard(ctx, id)
+	if err != nil {
+		return nil, err
+	}
 	figures, err := c.Report(ctx, run)
-	return &Report{run.ID, run.Name, run.Status, figures, run.Meta, run.VersionID, run.Policy}, err
+	return &Report{
+		RunID: run.ID, Name: run.Name, Status: run.Status, Report: figures, ThresholdSet: scorecard.ThresholdSet(), Repeat: run.Repeat,
+		OutputsFrom: run.OutputsFrom, Meta: run.Meta, DatasetVersionID: run.VersionID, Policy: run.Policy, scorecard: scorecard,
+	}, err
 }
 
-// Passed reports whether the run has completed and passed.
+// Passed reports whether the run has completed and nothing failed it. See ThresholdSet for what that is worth.
 func (r *Report) Passed() bool { return r.GateStatus == profile.Pass }

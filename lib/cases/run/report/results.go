@@ -7,22 +7,25 @@ import (
 	"bobr/lib/blob"
 	"bobr/lib/canon"
 	"bobr/lib/cases/catalog"
+	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/run/plan"
 	"bobr/lib/cases/run/profile"
 	"bobr/lib/cases/run/result"
+	"bobr/lib/fault"
 )
 
 // Line is what is known of one case of a run.
 type Line struct {
 	result.Case
-	Source canon.Value // nil unless asked for
+	Source *dataset.Case // nil unless asked for, and valid only during the visit
 }
 
 // AppendJSON appends the line as an object.
 func (l *Line) AppendJSON(dst []byte) []byte {
 	dst = l.AppendMembers(append(dst, '{'), true)
 	if l.Source != nil {
-		dst = append(canon.AppendName(dst, "source"), l.Source...)
+		dst = append(canon.AppendName(dst, "source"), l.Source.Source...)
 	}
 	return append(dst, '}')
 }
@@ -30,108 +33,133 @@ func (l *Line) AppendJSON(dst []byte) []byte {
 // Query selects cases, and what to fetch of them from storage.
 type Query struct {
 	Statuses []profile.Status // none for all
+	Ordinals []int            // in rising order; nil for all
+	Answered bool             // leave out the cases without any result, which only storage knows
 	Outputs  bool
 	Sources  bool
 }
 
-func (q Query) wants(status profile.Status) bool {
+func (q *Query) wants(status profile.Status) bool {
 	return len(q.Statuses) == 0 || slices.Contains(q.Statuses, status)
 }
 
-// lister goes through a run chunk by chunk. The catalog knows only the cases
-// that have results, so it opens the plan if it needs the others or their content.
+func (q *Query) wantsUnanswered() bool { return !q.Answered && q.wants(profile.Missing) }
+
+// firstFrom returns the first selected ordinal in [ordinal, end), or end.
+func (q *Query) firstFrom(ordinal, end int) int {
+	if q.Ordinals == nil {
+		return min(ordinal, end)
+	}
+	i, _ := slices.BinarySearch(q.Ordinals, ordinal)
+	if i == len(q.Ordinals) {
+		return end
+	}
+	return min(q.Ordinals[i], end)
+}
+
+// Cases calls visit for the cases of one run that a query selects, in order.
+type Cases func(q Query, visit func(Line) error) error
+
+// CasesOf returns the Cases of a run.
+func CasesOf(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, run catalog.Run) Cases {
+	return func(q Query, visit func(Line) error) error { return Results(ctx, c, storage, run, q, visit) }
+}
+
+// lister joins a run's results with its dataset. The catalog knows only the cases
+// that have results, so the dataset is read for the others, and for any case's content.
 type lister struct {
 	Query
-	catalog *catalog.Catalog
-	storage *blob.Storage
 	run     catalog.Run
-	plan    *plan.Plan
+	plan    func() (*plan.Plan, error)
+	results *cursor
 	visit   func(Line) error
-	next    int // the first chunk not yet listed
 }
 
-// Results calls visit for each case of a run that the query selects, in order.
-// A case without a result is missing.
+// Results calls visit for each case of a run that the query selects, in order and one call
+// at a time. A case without a result is missing. Storage is not touched unless the query needs it.
 func Results(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, run catalog.Run, q Query, visit func(Line) error) error {
-	l := &lister{Query: q, catalog: c, storage: storage, run: run, visit: visit}
-	err := c.Records(ctx, run.ID, func(recorded catalog.Recorded) error {
-		if err := l.skipTo(ctx, recorded.Index); err != nil {
+	open := planOf(ctx, c, storage, run)
+	l := &lister{Query: q, run: run, plan: open, results: newCursor(ctx, c, run, &q, open), visit: visit}
+	defer l.results.close()
+	for ordinal := q.firstFrom(0, run.CaseCount); ordinal < run.CaseCount; {
+		next, err := l.listFrom(ctx, ordinal)
+		if err != nil {
 			return err
 		}
-		return l.list(ctx, &recorded.Record)
-	})
-	if err != nil {
-		return err
+		ordinal = q.firstFrom(next, run.CaseCount)
 	}
-	return l.skipTo(ctx, run.ChunkCount)
-}
-
-// skipTo lists the chunks before index, which have no results.
-func (l *lister) skipTo(ctx context.Context, index int) error {
-	for l.next < index && l.wants(profile.Missing) {
-		if err := l.list(ctx, &result.Record{}); err != nil {
-			return err
-		}
-	}
-	l.next = index
 	return nil
 }
 
-func (l *lister) open(ctx context.Context) (err error) {
-	if l.plan == nil {
-		l.plan, err = plan.Open(ctx, l.catalog, l.storage, l.run)
+// listFrom lists one or more cases, and returns the ordinal at which to go on.
+func (l *lister) listFrom(ctx context.Context, ordinal int) (int, error) {
+	one, err := l.results.seek(ordinal)
+	if err != nil {
+		return 0, err
 	}
-	return err
+	answered := l.run.CaseCount // the first ordinal from here that has results
+	if one != nil {
+		answered = one.Ordinal
+	}
+	switch {
+	case answered > ordinal && !l.wantsUnanswered():
+		return answered, nil
+	case answered == ordinal && !l.wants(one.Status):
+		return ordinal + 1, nil
+	case answered == ordinal && !l.Sources:
+		return ordinal + 1, l.visit(Line{Case: *one})
+	}
+	end := l.scanEnd(ordinal, answered)
+	return end, l.scan(ctx, datasetformat.Range{Start: ordinal, End: end})
 }
 
-func (l *lister) list(ctx context.Context, record *result.Record) error {
-	place := l.run.Layout().Place(l.next)
-	l.next++
-	if record.Tally != nil && len(l.Statuses) > 0 && !slices.ContainsFunc(l.Statuses, record.Tally.Cases.Has) {
-		return nil
+// scanEnd extends a scan over the batches that are known to be needed, since a long scan reads ahead.
+func (l *lister) scanEnd(ordinal, answered int) int {
+	total, batch := l.run.CaseCount, l.run.Limits.Batch.MaxCases
+	batchEnd := func(ordinal int) int { return min(total, (ordinal/batch+1)*batch) }
+	switch {
+	case l.Ordinals != nil:
+		end := batchEnd(ordinal)
+		for end < total && l.firstFrom(end, total) < batchEnd(end) {
+			end = batchEnd(end)
+		}
+		return end
+	case l.Sources && len(l.Statuses) == 0:
+		return total
 	}
-	cases, err := l.decode(ctx, record)
+	return batchEnd(max(ordinal, answered-1))
+}
+
+func (l *lister) scan(ctx context.Context, within datasetformat.Range) error {
+	p, err := l.plan()
 	if err != nil {
 		return err
 	}
-	if !l.Sources && (len(cases) == place.Range().Len() || !l.wants(profile.Missing)) {
-		for i := 0; i < len(cases) && err == nil; i++ {
-			err = l.emit(cases[i], nil)
+	return p.Scan(ctx, within, func(ordinal int, source *dataset.Case) error {
+		if l.firstFrom(ordinal, within.End) != ordinal {
+			return nil
 		}
-		return err
-	}
-	if err := l.open(ctx); err != nil {
-		return err
-	}
-	chunk, err := l.plan.Read(ctx, place)
-	if err != nil {
-		return err
-	}
-	return chunk.Sources(ctx, 0, place.Range().Len(), func(i int, source canon.Value) error {
-		one := result.Case{Key: chunk.Sheet.Key(i), Status: profile.Missing, Results: []result.Result{}}
-		if len(cases) > 0 && cases[0].Key == one.Key {
-			one, cases = cases[0], cases[1:]
+		one, err := l.results.seek(ordinal)
+		if err != nil {
+			return err
 		}
-		return l.emit(one, source)
+		key := result.Key{ID: source.ID, Ordinal: ordinal, Hash: source.Hash}
+		line := Line{Case: result.Case{Key: key, Status: profile.Missing, Results: []result.Result{}}}
+		if one != nil && one.Ordinal == ordinal {
+			line.Case = *one
+		} else if !l.wantsUnanswered() {
+			return nil
+		}
+		if line.Key != key {
+			return fault.Corrupt.Errorf("run %s: the results of case %d are not about that case of its dataset", l.run.ID, ordinal).
+				WithHint("restore the catalog from a backup")
+		}
+		if !l.wants(line.Status) {
+			return nil
+		}
+		if l.Sources {
+			line.Source = source
+		}
+		return l.visit(line)
 	})
-}
-
-func (l *lister) decode(ctx context.Context, record *result.Record) ([]result.Case, error) {
-	if !l.Outputs || record.Outputs == nil {
-		return record.Decode()
-	}
-	if err := l.open(ctx); err != nil {
-		return nil, err
-	}
-	return l.plan.Results(ctx, record)
-}
-
-func (l *lister) emit(one result.Case, source canon.Value) error {
-	if !l.wants(one.Status) {
-		return nil
-	}
-	if !l.Sources {
-		source = nil
-	}
-	return l.visit(Line{one, source})
 }
