@@ -93,10 +93,18 @@ func encodeString(dst []byte, s string) ([]byte, error) {
 func encodeStruct(dst []byte, v reflect.Value) (_ []byte, err error) {
 	dst = append(dst, '{')
 	for _, f := range fieldsOf(v.Type()) {
-		if value := v.FieldByIndex(f.index); !f.omits(value) {
-			if dst, err = encode(AppendName(dst, f.name), value); err != nil {
-				return dst, InMember(f.name, err)
-			}
+		value := v.FieldByIndex(f.index)
+		if f.omits(value) {
+			continue
+		}
+		dst = append(AppendComma(dst), f.quoted...)
+		if f.plain {
+			dst, err = encodePlain(dst, value)
+		} else {
+			dst, err = encode(dst, value)
+		}
+		if err != nil {
+			return dst, InMember(f.name, err)
 		}
 	}
 	return append(dst, '}'), nil

@@ -14,6 +14,8 @@ type field struct {
 	optional  bool
 	omitEmpty bool
 	omitZero  bool
+	quoted    string // the name as JSON, with its colon
+	plain     bool   // its type has no method that could encode it
 }
 
 var fieldCache sync.Map // reflect.Type to []field
@@ -47,9 +49,13 @@ func collectFields(fields []field, t reflect.Type, parent []int) []field {
 		}
 		omitEmpty, omitZero := strings.Contains(options, "omitempty"), strings.Contains(options, "omitzero")
 		optional := omitEmpty || omitZero || f.Tag.Get("canon") == "optional"
-		fields = append(fields, field{name, index, optional, omitEmpty, omitZero})
+		fields = append(fields, field{name, index, optional, omitEmpty, omitZero, string(String(name)) + ":", isPlain(f.Type)})
 	}
 	return fields
+}
+
+func isPlain(t reflect.Type) bool {
+	return t.Kind() != reflect.Pointer && t.Kind() != reflect.Interface && reflect.PointerTo(t).NumMethod() == 0
 }
 
 // omits reports whether the field is left out of its object when it holds v.

@@ -1,10 +1,8 @@
 package canon
 
 import (
-	"bytes"
 	"context"
 	"errors"
-	"hash/maphash"
 	"slices"
 
 	"bobr/lib/parallel"
@@ -13,8 +11,9 @@ import (
 var errIrregular = errors.New("left to Parse")
 
 // Split is Parse for an object whose bulk lies in one member, itself an object.
-// It returns that object's members apart, in no particular order, and the rest
-// with the member left empty. They are parsed in parallel, and never sorted.
+// It returns that object's members apart, and the rest with the member left empty.
+// They are parsed in parallel, and never sorted. Their names are not compared: a
+// caller that finds one repeated gets the error from Parse.
 func Split(src []byte, name string) (rest Value, members []Member, err error) {
 	if rest, members, err = splitQuickly(src, name); err == nil {
 		return rest, members, nil
@@ -49,9 +48,6 @@ func splitQuickly(src []byte, name string) (rest Value, members []Member, err er
 	}
 	batches := slices.Collect(slices.Chunk(members, 256))
 	err = parallel.Each(context.Background(), len(batches), func(i int) error { return parseMembers(batches[i]) })
-	if err == nil && repeatsName(members) {
-		err = errIrregular
-	}
 	return rest, members, err
 }
 
@@ -104,15 +100,4 @@ func parseMembers(members []Member) (err error) {
 		members[i] = Member{parse(m.Name).Bytes(), parse(m.Value)}
 	}
 	return err
-}
-
-func repeatsName(members []Member) bool {
-	seed, seen := maphash.MakeSeed(), make(map[uint64]struct{}, len(members))
-	for i, m := range members {
-		seen[maphash.Bytes(seed, m.Name)] = struct{}{}
-		if len(seen) <= i && slices.ContainsFunc(members[:i], func(earlier Member) bool { return bytes.Equal(earlier.Name, m.Name) }) {
-			return true
-		}
-	}
-	return false
 }

@@ -2,7 +2,9 @@ package canon
 
 import (
 	"bytes"
+	"encoding/binary"
 	"iter"
+	"math/bits"
 	"strconv"
 )
 
@@ -106,14 +108,23 @@ func (v Value) Members() iter.Seq2[[]byte, Value] {
 			return
 		}
 		for i := 1; at(v, i) == '"'; {
-			colon := stringEnd(v, i)
+			name, colon := readName(v, i)
 			end := valueEnd(v, colon+1)
-			if !yield(v[i:colon].Bytes(), v[colon+1:end:end]) {
+			if !yield(name, v[colon+1:end:end]) {
 				return
 			}
 			i = end + 1
 		}
 	}
+}
+
+// readName returns the text of the string at i, and its end. A name without escapes is read once.
+func readName(v Value, i int) (name []byte, end int) {
+	if quote := nextSpecial(v, i+1, 0); at(v, quote) == '"' {
+		return v[i+1 : quote : quote], quote + 1
+	}
+	end = stringEnd(v, i)
+	return v[i:end].Bytes(), end
 }
 
 // AppendMembers appends an object's members to dst.
@@ -204,6 +215,12 @@ func containerEnd(s []byte, i int) int {
 }
 
 func stringEnd(s []byte, i int) int {
+	if i+9 <= len(s) { // most strings of a document's structure end within a word
+		quote := i + 1 + bits.TrailingZeros64(specials(binary.LittleEndian.Uint64(s[i+1:])))/8
+		if at(s, quote) == '"' {
+			return quote + 1
+		}
+	}
 	for i++; i < len(s); i += 2 {
 		i = nextSpecial(s, i, 0)
 		if at(s, i) != '\\' {

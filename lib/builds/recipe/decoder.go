@@ -1,8 +1,10 @@
 package recipe
 
 import (
+	"crypto/sha256"
 	"errors"
 	"fmt"
+	"hash"
 	"strings"
 
 	"bobr/lib/canon"
@@ -40,11 +42,14 @@ type decoder struct {
 	canon.Decoder
 	Scope
 	request *Request
-	buf     []byte
+
+	buf          []byte
+	sum          hash.Hash
+	fingerprints fingerprinter
 }
 
 func (r *Request) newDecoder() *decoder {
-	return &decoder{request: r, Scope: Scope{Pinner: r.pinner}}
+	return &decoder{request: r, Scope: Scope{Pinner: r.pinner}, sum: sha256.New()}
 }
 
 func (d *decoder) startNode(n *Node) canon.Field {

@@ -2,8 +2,8 @@ package recipe
 
 import (
 	"crypto/sha256"
+	"io"
 	"runtime"
-	"slices"
 
 	"bobr/lib/builds/object"
 )
@@ -25,41 +25,47 @@ func Arch() string {
 	return runtime.GOARCH
 }
 
-// appendFingerprintHead appends what both fingerprints share, up to the first input.
+// fingerprinter writes the JSON whose hash is a key. A node may have a million
+// inputs, so the text is written a piece at a time, into a buffer that is reused.
 // Tags, version tokens and input names never need escaping.
-func (n *Node) appendFingerprintHead(b []byte) []byte {
-	const perInput, rest = 112, 256
-	b = slices.Grow(b, len(n.Inputs)*perInput+rest)
-	b = append(append(b, `{"builder_tag":"`...), n.Tag...)
+type fingerprinter struct{ buf []byte }
+
+func (f *fingerprinter) write(w io.Writer, n *Node, schema string, appendInput func(b []byte, i int) []byte) {
+	const piece = 8 << 10
+	b := append(append(f.buf[:0], `{"builder_tag":"`...), n.Tag...)
 	b = append(append(b, `","builder_version":"`...), n.Version...)
 	b = n.ConfigDigest.AppendHex(append(b, `","config":"`...))
-	return append(b, `","inputs":[`...)
-}
-
-// appendBuildFingerprint needs the keys of the node's inputs.
-func (n *Node) appendBuildFingerprint(b []byte) []byte {
-	b = n.appendFingerprintHead(b)
-	for i, input := range n.Inputs {
+	b = append(b, `","inputs":[`...)
+	for i := range n.Inputs {
 		if i > 0 {
 			b = append(b, ',')
 		}
-		b = input.Node.Key.AppendHex(append(b, `{"build_key":"`...))
-		b = append(append(append(b, `","name":"`...), input.Name...), `"}`...)
+		b = appendInput(b, i)
+		if len(b) >= piece {
+			_, _ = w.Write(b) // a hash never fails
+			b = b[:0]
+		}
 	}
-	return append(b, `],"schema":"bobr-build-invocation-v5"}`...)
+	f.buf = append(append(append(b, `],"schema":"`...), schema...), `"}`...)
+	_, _ = w.Write(f.buf)
+}
+
+// writeBuild needs the keys of the node's inputs.
+func (f *fingerprinter) writeBuild(w io.Writer, n *Node) {
+	f.write(w, n, "bobr-build-invocation-v5", func(b []byte, i int) []byte {
+		b = n.Inputs[i].Node.Key.AppendHex(append(b, `{"build_key":"`...))
+		return append(append(append(b, `","name":"`...), n.Inputs[i].Name...), `"}`...)
+	})
 }
 
 // ReuseKey is the key of a builder applied to these objects, one for each of its Inputs.
 func (n *Node) ReuseKey(inputs []object.Hash) object.ReuseKey {
-	b := n.appendFingerprintHead(nil)
-	for i, input := range n.Inputs {
-		if i > 0 {
-			b = append(b, ',')
-		}
-		b = append(append(b, `{"name":"`...), input.Name...)
-		b = append(inputs[i].AppendHex(append(b, `","object_hash":"`...)), `"}`...)
-	}
-	return sha256.Sum256(append(b, `],"schema":"bobr-build-reuse-invocation-v5"}`...))
+	sum, f := sha256.New(), fingerprinter{make([]byte, 0, 512)}
+	f.write(sum, n, "bobr-build-reuse-invocation-v5", func(b []byte, i int) []byte {
+		b = append(append(b, `{"name":"`...), n.Inputs[i].Name...)
+		return append(inputs[i].AppendHex(append(b, `","object_hash":"`...)), `"}`...)
+	})
+	return object.ReuseKey(sum.Sum(nil))
 }
 
 // Seed is the reproducible random value of a build.

@@ -74,8 +74,9 @@ func (d *decoder) digest(n *Node) {
 }
 
 func (d *decoder) computeKey(n *Node) {
-	d.buf = n.appendBuildFingerprint(d.buf[:0])
-	n.Key = sha256.Sum256(d.buf)
+	d.sum.Reset()
+	d.fingerprints.writeBuild(d.sum, n)
+	d.sum.Sum(n.Key[:0])
 }
 
 // planner walks with a stack of its own, so that only memory limits the depth of a graph.

@@ -67,6 +67,10 @@ func parse(text []byte, name string, kinds []Kind, pinner Pinner) (*Request, err
 		node := &r.all[i]
 		node.ID, node.value = string(member.Name), member.Value
 		r.nodes[node.ID] = node
+		if len(r.nodes) == i { // the id is repeated, and Parse can say where
+			_, err := canon.Parse(text)
+			return nil, fmt.Errorf("%s: %w", name, err)
+		}
 		if node.value.Kind() != canon.Object {
 			d.startNode(node).Object()
 			return nil, d.failure()

@@ -77,6 +77,8 @@ func badRequests() map[string]string {
 		strings.Replace(withNode(leaf), `["n"]`, `[]`, 1):        "$.goals: must not be empty",
 		strings.Replace(withNode(leaf), "v6", "v5", 1):           "$.schema",
 
+		withNode(leaf + `,"\u006e":` + leaf): "this member name is repeated",
+
 		withNode(`3`): "$.nodes.n: expected an object",
 		withNode(`{"name":"a/b","tag":"Source"}`):                              "$.nodes.n.name",
 		withNode(`{"name":"` + strings.Repeat("x", 201) + `","tag":"Source"}`): "$.nodes.n.name",

@@ -78,7 +78,7 @@ func describe(t *testing.T, n *recipe.Node, all map[string]expectation, objectHa
 		inputs = append(inputs, hash)
 	}
 	got.Version, got.Config, got.ConfigDigest = n.Version, string(canon.MustMarshal(n.Config)), n.ConfigDigest.String()
-	got.BuildFingerprint = string(n.BuildFingerprint())
+	got.BuildFingerprint = n.BuildFingerprint()
 	got.ReuseKey, got.Seed = n.ReuseKey(inputs).String(), recipe.Seed(n.ReuseKey(inputs)).String()
 	return got
 }
