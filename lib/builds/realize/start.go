@@ -18,8 +18,12 @@ import (
 	"bobr/lib/builds/runlog"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
+	"bobr/lib/fdlimit"
 	"bobr/lib/observe"
 )
+
+// descriptorsPerJob covers a builder's logs, the pipes to its helper process, and a walk of its files.
+const descriptorsPerJob = 16
 
 // start opens the store, the log and the providers, in that order.
 func start(ctx context.Context, plan *recipe.Plan, opts Options) (*run, error) {
@@ -53,7 +57,7 @@ func open(ctx context.Context, plan *recipe.Plan, opts Options, access store.Acc
 	}
 	r := &run{
 		Options: opts, store: st, log: new(runlog.Run), journal: explain.Open(st.Dir()),
-		pools: limit.New(opts.Limits), slots: semaphore.NewWeighted(int64(opts.jobs())),
+		pools: limit.New(opts.Limits), slots: semaphore.NewWeighted(int64(fdlimit.Tasks(opts.jobs(), descriptorsPerJob))),
 		progress: observe.Start(ctx, "resolving", 0, 0), tasks: make([]atomic.Pointer[task], len(plan.Nodes)),
 	}
 	r.builders = table.New(command.Builder{Cache: opts.Hashes, Output: opts.Output})
