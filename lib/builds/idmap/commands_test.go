@@ -5,6 +5,7 @@ package idmap_test
 import (
 	"fmt"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"strings"
 	"testing"
@@ -107,4 +108,17 @@ func TestNamespaceDoesNotShowInStreams(t *testing.T) {
 	if r.Code != 2 || strings.Count(r.Stderr, "error[") != 1 {
 		t.Errorf("empty stdin: exit %d\n%s", r.Code, r.Stderr)
 	}
+}
+
+// With no_new_privs, as under Ubuntu's AppArmor policy, a namespace can be made but grants nothing.
+func TestNamespaceWithoutCapabilitiesIsNotUsed(t *testing.T) {
+	if _, err := exec.LookPath("setpriv"); err != nil {
+		t.Skip("setpriv is not installed")
+	}
+	sh := testkit.Rangeless.NewShell(t, "bobr-hash", "bobr-realize", "bobr-store")
+	expect(t, sh.Run(`echo other >file; bobr-store add --store other file >/dev/null
+		echo '[{name: other, capability: content, backend: {kind: local, store: other}}]' >providers.yaml
+		echo '{goals: [c], nodes: {c: {tag: Command, config: {argv: [sh, -c, "id -u >o"], outputs: [o], host: any}}}}' >bobr.yaml
+		bobr-hash pin bobr.yaml | setpriv --no-new-privs bobr-realize --quiet --providers providers.yaml >/dev/null
+		bobr-store cat c/o`), sh.Run("id -u"))
 }

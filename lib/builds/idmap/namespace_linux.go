@@ -39,12 +39,30 @@ func init() {
 	}
 	if fd, err := strconv.Atoi(os.Getenv(mappedVariable)); err == nil {
 		_ = os.Unsetenv(mappedVariable)
+		if !hasCapabilities() {
+			unix.Exit(noCapabilities)
+		}
 		unix.CloseOnExec(fd)
 		outer = &outerProcess{pipe: os.NewFile(uintptr(fd), "outer")}
 		if outer.readInput() != nil {
 			_ = unix.Kill(os.Getpid(), unix.SIGKILL)
 		}
 	}
+}
+
+// noCapabilities is the exit status, which no command has, of a process that found its namespace useless.
+const noCapabilities = 99
+
+// hasCapabilities tries one out, on a pipe that is closed to its owner. Ubuntu's AppArmor policy
+// lets a user make a namespace and then denies each use of the capabilities that it seems to grant.
+func hasCapabilities() bool {
+	var fds [2]int
+	if unix.Pipe2(fds[:], unix.O_CLOEXEC) != nil {
+		return false
+	}
+	defer unix.Close(fds[0])
+	defer unix.Close(fds[1])
+	return unix.Fchmod(fds[0], 0) == nil && unix.Access("/proc/self/fd/"+strconv.Itoa(fds[0]), unix.W_OK) == nil
 }
 
 func (o *outerProcess) readInput() error {
@@ -75,6 +93,9 @@ func runInNamespace(ctx context.Context, input []byte, work func(context.Context
 	}
 	status, _ := cmd.ProcessState.Sys().(syscall.WaitStatus)
 	switch {
+	case status.ExitStatus() == noCapabilities:
+		observe.Tracef(ctx, "a user namespace has no capabilities here, so only logical owner 0:0 is available")
+		return work(ctx)
 	case !status.Signaled():
 		return ExitStatus(status.ExitStatus())
 	case status.Signal() == unix.SIGPIPE || status.Signal() == unix.SIGINT:

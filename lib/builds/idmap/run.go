@@ -8,10 +8,12 @@ import (
 
 // Run calls work with the privilege to read and set logical owners.
 //
-// For root, and where the kernel grants no user namespace, that is a plain call. Otherwise the
-// whole command is started again, with the same arguments and streams, as root of a user
-// namespace, where its own call of Run does the work. So a command calls Run before it prints or
-// changes anything, and passes as input what it has read and could not read again (see Carried).
+// For root, and where the kernel grants no user namespace or one without capabilities, that is
+// a plain call. Otherwise the whole command is started again, with the same arguments and streams,
+// as root of a user namespace, where its own call of Run does the work.
+//
+// So a command calls Run before it prints or changes anything,
+// and passes as input what it has read and could not read again (see Carried).
 // Cancelling ctx cancels the work. The result is then an ExitStatus, even after success, which
 // the command returns as it is.
 func Run(ctx context.Context, input []byte, work func(context.Context) error) error {
