@@ -18,11 +18,15 @@ import (
 
 	"bobr/lib/blob/ref"
 	"bobr/lib/fault"
+	"bobr/lib/fdlimit"
 	"bobr/lib/objstore"
 )
 
 // DefaultAlias names the directory that serves when no owner is configured.
 const DefaultAlias = "local"
+
+// descriptorsPerOperation are a file or connection for the object, and a file to spool it in.
+const descriptorsPerOperation = 2
 
 // Options configure a Storage. Start from DefaultOptions: zero is never "unlimited".
 type Options struct {
@@ -100,6 +104,7 @@ func Open(options Options) (*Storage, error) {
 	if options.DirConcurrency > 0 && !slices.ContainsFunc(s.owners, func(o *Owner) bool { return o.config.Provider != providerDir }) {
 		s.options.Concurrency = options.DirConcurrency
 	}
+	s.options.Concurrency = fdlimit.Tasks(s.options.Concurrency, descriptorsPerOperation)
 	s.pool = pool{semaphore.NewWeighted(int64(s.options.Concurrency)), semaphore.NewWeighted(options.SpoolBytes)}
 	return s, nil
 }
