@@ -8,7 +8,6 @@ import (
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/input/feed"
-	"bobr/lib/cases/manyhash"
 	"bobr/lib/fault"
 )
 
@@ -18,8 +17,7 @@ const maxUnknownNames = 10
 // largeCaseBytes is the size from which a case is hashed where it lies, and not as a copy.
 const largeCaseBytes = 2 << 20
 
-// A Block validates and hashes consecutive cases. They are hashed together because that
-// is several times faster. The zero value is ready, and Reset keeps its memory.
+// A Block validates and hashes consecutive cases. The zero value is ready, and Reset keeps its memory.
 type Block struct {
 	First int // the ordinal of Cases[0], in a Scan
 	Cases []Case
@@ -29,8 +27,8 @@ type Block struct {
 	parser  canon.Parser
 	unknown []string
 
-	preimages manyhash.Batch
-	tags      []canon.Value
+	preimage []byte
+	tags     []canon.Value
 }
 
 // Reset empties b. Its earlier cases are no longer valid.
@@ -86,22 +84,16 @@ func (b *Block) noteUnknown(name []byte) {
 
 // Hash sets the Hash of every case.
 func (b *Block) Hash() {
-	// A few at a time, so that the preimages stay in the cache and large blocks are not copied whole.
-	for rest := b.Cases; len(rest) > 0; {
-		if c := &rest[0]; len(c.Source) > largeCaseBytes {
+	for i := range b.Cases {
+		c := &b.Cases[i]
+		if len(c.Source) > largeCaseBytes {
 			hasher := blake3.New()
 			_, _ = hasher.Write(b.appendPreimage(nil, c, hasher))
-			c.Hash, rest = CaseHash(hasher.Sum(nil)), rest[1:]
+			c.Hash = CaseHash(hasher.Sum(nil))
 			continue
 		}
-		b.preimages.Reset()
-		n := 0
-		for ; n < len(rest) && len(b.preimages.Data) < feed.ChunkBytes/2 && len(rest[n].Source) <= largeCaseBytes; n++ {
-			b.preimages.Data = b.appendPreimage(b.preimages.Data, &rest[n], nil)
-			b.preimages.End()
-		}
-		b.preimages.Sum(func(i int, sum [32]byte) { rest[i].Hash = sum })
-		rest = rest[n:]
+		b.preimage = b.appendPreimage(b.preimage[:0], c, nil)
+		c.Hash = blake3.Sum256(b.preimage)
 	}
 }
 

@@ -68,7 +68,7 @@ func caseRows() []comparison {
 		l.vars["DATASET"] = l.sh("bobr-ingest status --field id < dataset")
 	}
 	return []comparison{{
-		id: "7", work: "`bobr-hash dataset` of **cases**", peerName: "`jq -cS .`", target: 13, runs: 3,
+		id: "7", work: "`bobr-hash dataset` of **cases**", peerName: "`jq -cS .`", target: 12, runs: 3,
 		caveat: "jq only sorts and prints", setup: cases, ours: side{run: "bobr-hash dataset $CASES"}, peer: jq,
 	}, {
 		id: "8", work: "`bobr-ingest` of **cases**, embedded defaults", peerName: "`psql \\copy` into `jsonb`", target: 2,
