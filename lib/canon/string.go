@@ -25,17 +25,10 @@ func specials(w uint64) uint64 {
 // nextSpecial returns the offset of the first quote, backslash or control character
 // from i on, or len(s). With stop set to highBits it also stops at bytes beyond ASCII.
 func nextSpecial(s []byte, i int, stop uint64) int {
-	for start := i; i+8 <= len(s); {
+	for ; i+8 <= len(s); i += 8 {
 		w := binary.LittleEndian.Uint64(s[i : i+8])
 		if m := specials(w) | w&stop; m != 0 {
 			return i + bits.TrailingZeros64(m)/8
-		}
-		i += 8
-		if i == start+16 { // a run this long repays the call
-			i = skipPlain(s, i, stop)
-			if wideSkip && i+16 <= len(s) {
-				return i
-			}
 		}
 	}
 	for ; i < len(s); i++ {
