@@ -3,11 +3,9 @@ package canon
 import (
 	"bytes"
 	"encoding/binary"
+	"math/bits"
 	"slices"
 )
-
-// fewMembers is the size up to which an object is sorted by insertion.
-const fewMembers = 16
 
 // span locates one member, `"name":value`, in the output.
 type span struct {
@@ -16,17 +14,20 @@ type span struct {
 	offset            int // of the name in the input
 }
 
-// namePrefix returns the first eight bytes of a string's text as a number. Names with
+// namePrefix returns the first eight bytes of a member's name as a number. Names with
 // different prefixes sort as those do, which settles most comparisons.
-func namePrefix(name Value) (prefix uint64) {
-	text := name.Bytes()
-	if len(text) >= 8 {
-		return binary.BigEndian.Uint64(text)
+func (p *Parser) namePrefix(s *span) uint64 {
+	// Most names have no escape, and can be read from the input in one word.
+	if written := p.src[s.offset+1:]; len(written) > 8 {
+		word := binary.LittleEndian.Uint64(written)
+		length := bits.TrailingZeros64(specials(word)) / 8
+		if length == 8 || written[length] == '"' {
+			return bits.ReverseBytes64(word & (1<<(8*length) - 1))
+		}
 	}
-	for i, c := range text {
-		prefix |= uint64(c) << (56 - 8*i)
-	}
-	return prefix
+	var padded [8]byte
+	copy(padded[:], p.name(s).Bytes())
+	return binary.BigEndian.Uint64(padded[:])
 }
 
 func (p *Parser) name(s *span) Value { return p.out[s.start:s.colon] }
@@ -41,7 +42,7 @@ func (p *Parser) less(a, b *span) bool {
 // reorder sorts the members that end the output, and reports whether their names differ.
 func (p *Parser) reorder(spans []span) bool {
 	start := spans[0].start
-	p.sort(spans, 0)
+	p.sort(spans)
 	for n := 1; n < len(spans); n++ {
 		if a, b := &spans[n-1], &spans[n]; a.prefix == b.prefix && bytes.Equal(p.name(a), p.name(b)) {
 			p.fail(max(a.offset, b.offset), "this member name is repeated in its object")
@@ -62,43 +63,27 @@ func (p *Parser) reorder(spans []span) bool {
 	return true
 }
 
-// sort orders members by name. Many are first dealt into buckets by one byte of their
-// prefixes, of which they share those before it.
-func (p *Parser) sort(spans []span, shared int) {
-	switch {
-	case len(spans) <= fewMembers:
-		for i := 1; i < len(spans); i++ {
-			for j := i; j > 0 && p.less(&spans[j], &spans[j-1]); j-- {
-				spans[j], spans[j-1] = spans[j-1], spans[j]
-			}
-		}
-	case shared == 8:
-		slices.SortFunc(spans, func(a, b span) int { return CompareStrings(p.name(&a), p.name(&b)) })
-	default:
-		start := 0
-		for _, end := range p.deal(spans, 56-8*shared) {
-			if end > start+1 {
-				p.sort(spans[start:end], shared+1)
-			}
-			start = end
-		}
-	}
-}
-
-// deal orders spans by the byte of their prefixes at shift, and returns where each value's end.
-func (p *Parser) deal(spans []span, shift int) (ends [256]int) {
+// sort orders members by name. Plain integers sort several times faster than structs, so
+// each member becomes one: its prefix, with its index in place of the lowest bits.
+func (p *Parser) sort(spans []span) {
+	indexMask := uint64(1)<<bits.Len(uint(len(spans))) - 1
+	unsorted, keys := append(p.unsorted[:0], spans...), p.keys[:0]
 	for i := range spans {
-		ends[byte(spans[i].prefix>>shift)]++
+		keys = append(keys, spans[i].prefix&^indexMask|uint64(i))
 	}
-	total := 0
-	for value, count := range ends {
-		ends[value], total = total, total+count
+	slices.Sort(keys)
+	for start, end := 0, 1; start < len(keys); start, end = end, end+1 {
+		for end < len(keys) && keys[end]&^indexMask == keys[start]&^indexMask {
+			end++
+		}
+		if end-start > 1 { // names that start alike
+			slices.SortFunc(keys[start:end], func(a, b uint64) int {
+				return CompareStrings(p.name(&unsorted[a&indexMask]), p.name(&unsorted[b&indexMask]))
+			})
+		}
 	}
-	p.undealt = append(p.undealt[:0], spans...)
-	for _, s := range p.undealt {
-		next := &ends[byte(s.prefix>>shift)]
-		spans[*next] = s
-		*next++
+	for i, key := range keys {
+		spans[i] = unsorted[key&indexMask]
 	}
-	return ends
+	p.unsorted, p.keys = unsorted, keys
 }

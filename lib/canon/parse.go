@@ -32,9 +32,12 @@ type Parser struct {
 	out     []byte
 	spans   []span // the members of each object that is open, and in the end of the outermost
 	members []Member
-	scratch []byte
-	undealt []span
 	err     *Error
+
+	// Reused while an object is sorted.
+	scratch  []byte
+	unsorted []span
+	keys     []uint64
 }
 
 // failed is what the parsing methods return in place of the next offset.
@@ -231,7 +234,13 @@ func (p *Parser) member(i, depth int) int {
 	if at(p.src, i) != '"' {
 		return p.expected(i, "a member name")
 	}
-	s := span{start: len(p.out), offset: i}
+	if len(p.spans) == cap(p.spans) {
+		p.spans = slices.Grow(p.spans, len(p.spans)+8) // append alone grows a large slice by only a quarter
+	}
+	n := len(p.spans)
+	p.spans = p.spans[:n+1]
+	s := &p.spans[n] // filled in place: copying a struct that was just written stalls the processor
+	s.start, s.offset = len(p.out), i
 	i = p.text(i)
 	if i == failed {
 		return failed
@@ -240,13 +249,10 @@ func (p *Parser) member(i, depth int) int {
 	if at(p.src, i) != ':' {
 		return p.expected(i, "':'")
 	}
-	s.colon, s.prefix = len(p.out), namePrefix(p.out[s.start:])
+	s.colon = len(p.out)
+	s.prefix = p.namePrefix(s)
 	p.out = append(p.out, ':')
 	i = p.value(skipSpace(p.src, i+1), depth)
-	s.end = len(p.out)
-	if len(p.spans) == cap(p.spans) {
-		p.spans = slices.Grow(p.spans, len(p.spans)+8) // append alone grows a large slice by only a quarter
-	}
-	p.spans = append(p.spans, s)
+	p.spans[n].end = len(p.out) // the value may have moved the slice
 	return i
 }

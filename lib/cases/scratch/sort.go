@@ -1,7 +1,9 @@
 package scratch
 
 import (
+	"cmp"
 	"iter"
+	"slices"
 	"sort"
 	"unsafe"
 )
@@ -22,8 +24,14 @@ type Sorter[T any] struct {
 	file  *File // whole sorted runs, end to end
 	err   error
 
-	ranks, spareRanks []rank
-	spareItems        []T
+	order []keyed // reused by sortRun
+	spare []T
+}
+
+// keyed stands for an item while its run is sorted, so that comparisons neither copy it nor compute its key.
+type keyed struct {
+	key   uint64
+	index int
 }
 
 // NewKeyedSorter returns an empty Sorter, which the caller must Close. It orders by key and then by tie, unless that is nil.
@@ -57,6 +65,24 @@ func (s *Sorter[T]) Add(item T) {
 		_, s.err = s.file.Write(bytesOf(s.items))
 	}
 	s.items = s.items[:0]
+}
+
+func (s *Sorter[T]) sortRun() {
+	s.order = s.order[:0]
+	for i := range s.items {
+		s.order = append(s.order, keyed{s.key(&s.items[i]), i})
+	}
+	slices.SortFunc(s.order, func(a, b keyed) int {
+		if a.key != b.key {
+			return cmp.Compare(a.key, b.key)
+		}
+		return s.tie(&s.items[a.index], &s.items[b.index])
+	})
+	sorted := s.spare[:0]
+	for _, k := range s.order {
+		sorted = append(sorted, s.items[k.index])
+	}
+	s.items, s.spare = sorted, s.items
 }
 
 // Err returns the first failure of Add or Sorted.
