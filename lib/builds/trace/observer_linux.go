@@ -62,12 +62,16 @@ func (o *observer) refuse(reason Reason, detail string) {
 	}
 }
 
+func (o *observer) gaveUp() bool {
+	return o.Obstacle != nil && (!o.cmd.PastObstacles || o.nodes > MaxPaths)
+}
+
 func (o *observer) see(c *call) {
 	if c.pid == o.ownThread {
 		return
 	}
 	restartAfterChildSignal(c)
-	if o.Obstacle != nil {
+	if o.gaveUp() {
 		return
 	}
 	if c.arch != auditArch {
@@ -97,7 +101,7 @@ func (o *observer) checkRead(err error) {
 
 func (o *observer) finish() {
 	for _, step := range []func(){o.settle, o.checkInputs, o.settleSearches} {
-		if o.Obstacle == nil {
+		if !o.gaveUp() {
 			step()
 		}
 	}

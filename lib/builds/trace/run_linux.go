@@ -146,7 +146,7 @@ func (c *child) start() (pid int, err error) {
 		return 0, errors.Join(err, unix.Close(fd))
 	}
 	// Without a listener its calls would fail in ways that no program expects, so it dies with us.
-	attributes := &syscall.ProcAttr{Env: c.cmd.Env, Files: files, Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}}
+	attributes := &syscall.ProcAttr{Env: c.cmd.Env, Files: files, Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: c.cmd.OwnGroup}}
 	pid, err = syscall.ForkExec(c.cmd.Path, c.cmd.Args, attributes)
 	if err != nil {
 		return 0, &fs.PathError{Op: "run", Path: c.cmd.Path, Err: err}

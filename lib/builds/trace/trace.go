@@ -27,6 +27,9 @@ type Command struct {
 	// Conventional vouches that the programs use the C library in the usual way,
 	// as compilers do. Fewer of their calls are then held.
 	Conventional bool
+	// PastObstacles goes on recording after an Obstacle, for a caller that wants whatever can be seen.
+	PastObstacles bool
+	OwnGroup      bool // it starts a process group
 
 	// Digest hashes a file, and fails unless the file still has that stat.
 	Digest func(path string, stat disk.Stat) (object.Digest, error)

@@ -1,6 +1,7 @@
 // Package command holds the Command builder, which runs a program of the host on private copies
 // of its inputs. It needs no root file system and no namespaces; where the kernel has Landlock,
-// whatever the recipe does not declare is out of the program's reach.
+// whatever the recipe does not declare is out of the program's reach. A trace of the run
+// shows what it did without, and a result that may be wrong for that reason is refused.
 package command
 
 import (
@@ -52,6 +53,11 @@ func (b Builder) Build(ctx context.Context, st *store.Store, job *builder.Job, c
 	if err := checkPins(ctx, b.Cache, cfg); err != nil {
 		return nil, err
 	}
+	if log.Usage != nil {
+		if err := cfg.audit(log.Usage); err != nil {
+			return nil, err
+		}
+	}
 	for _, output := range cfg.Outputs {
 		if _, err := os.Lstat(filepath.Join(s.work(), output)); errors.Is(err, os.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 			return nil, log.explain(cfg.Argv[0] + " exited with status 0 but did not write its output " + output)
@@ -62,7 +68,7 @@ func (b Builder) Build(ctx context.Context, st *store.Store, job *builder.Job, c
 			return nil, fault.Build.Errorf("output %s: %w", output, err)
 		}
 	}
-	return builder.Staged{Path: s.out()}, nil
+	return builder.Staged{Path: s.out()}, s.auditLinks()
 }
 
 // checkPins refuses a host or a tool that is not the one in the key.

@@ -5,6 +5,7 @@ import (
 	"path"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/recipe"
@@ -20,6 +21,10 @@ type Config struct {
 	Tools     []recipe.Tool     `json:"tools"`      // in PATH order
 	Host      string            `json:"host"`       // AnyHost, or the host digest in hex
 	CacheDirs []string          `json:"cache_dirs"` // variable names, sorted
+	// Ignore lists the paths and program names, sorted, that the command may look for without being given them.
+	Ignore []string `json:"ignore,omitempty"`
+	// RecipeDir is where the recipe file lay, or "". Like the path of a tool, it enters no key.
+	RecipeDir string `json:"-"`
 }
 
 // AnyHost is the Host of a Command whose result does not depend on what is installed.
@@ -36,6 +41,11 @@ func Decode(f canon.Field, scope *recipe.Scope) *Config {
 		Env:       recipe.Variables(o.Get("env")),
 		Paths:     decodePaths(o.Get("paths").Or("{}"), scope.Inputs),
 		CacheDirs: sortedSet(canon.List(cacheDirs, canon.Field.Text)),
+		Ignore:    sortedSet(canon.List(o.Get("ignore").Or("[]"), decodeIgnored)),
+		RecipeDir: canon.Optional(o.Get("recipe_dir"), recipe.Absolute),
+	}
+	if c.RecipeDir == "" && scope.Pinner != nil && utf8.ValidString(scope.Pinner.Dir()) {
+		c.RecipeDir = scope.Pinner.Dir()
 	}
 	o.Done()
 	argv.Check(len(c.Argv) == 0 || c.Argv[0] != "", "must start with a program")
@@ -50,6 +60,8 @@ func Decode(f canon.Field, scope *recipe.Scope) *Config {
 	}
 	return c
 }
+
+func decodeIgnored(f canon.Field) string { return path.Clean(recipe.Argument(f)) }
 
 func sortedSet(items []string) []string {
 	slices.Sort(items)
@@ -122,7 +134,7 @@ func decodeHost(config, f canon.Field, scope *recipe.Scope) string {
 	return host
 }
 
-// InRequest adds to each tool its path, which enters no key.
+// InRequest adds what enters no key: each tool's path, and the recipe's directory.
 func (c *Config) InRequest() any {
 	type located struct {
 		recipe.Tool
@@ -132,7 +144,14 @@ func (c *Config) InRequest() any {
 	for i, tool := range c.Tools {
 		tools[i] = located{tool, tool.Path}
 	}
-	return map[string]any{"argv": c.Argv, "env": c.Env, "outputs": c.Outputs, "paths": c.Paths, "tools": tools, "host": c.Host, "cache_dirs": c.CacheDirs}
+	config := map[string]any{"argv": c.Argv, "env": c.Env, "outputs": c.Outputs, "paths": c.Paths, "tools": tools, "host": c.Host, "cache_dirs": c.CacheDirs}
+	if len(c.Ignore) > 0 {
+		config["ignore"] = c.Ignore
+	}
+	if c.RecipeDir != "" {
+		config["recipe_dir"] = c.RecipeDir
+	}
+	return config
 }
 
 // Fields yields the lists whole, and each variable and tool.
@@ -140,6 +159,9 @@ func (c *Config) Fields(each func(string, []byte)) {
 	each("argv", canon.MustMarshal(c.Argv))
 	each("outputs", canon.MustMarshal(c.Outputs))
 	each("cache_dirs", canon.MustMarshal(c.CacheDirs))
+	if len(c.Ignore) > 0 {
+		each("ignore", canon.MustMarshal(c.Ignore))
+	}
 	each(recipe.HostField, []byte(c.Host))
 	for name, value := range c.Env {
 		each(recipe.EnvField+name, []byte(value))

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"strings"
+	"sync/atomic"
 	"syscall"
 
 	"bobr/lib/builds/builder"
@@ -19,6 +20,8 @@ type transcript struct {
 	path  string
 	shown bool // the user has seen the output
 }
+
+var warnedOfNoTrace atomic.Bool
 
 // run has a supervisor run the program, and returns when no process of it is left.
 func run(ctx context.Context, job *builder.Job, req *request, output io.Writer) (transcript, error) {
@@ -39,6 +42,9 @@ func run(ctx context.Context, job *builder.Job, req *request, output io.Writer) 
 	}
 	if err == nil && !rep.Confined {
 		job.Log(ctx, runlog.Event{Status: runlog.Running, Op: "command", Message: "this system has no Landlock, so undeclared inputs go unnoticed"})
+	}
+	if err == nil && rep.Failure == "" && rep.Usage == nil && !warnedOfNoTrace.Swap(true) {
+		job.Log(ctx, runlog.Event{Level: runlog.Warn, Op: "command", Message: "commands cannot be traced here, so what they leave undeclared may go unnoticed"})
 	}
 	return transcript{rep, file.Name(), output != nil}, errors.Join(err, file.Close())
 }
@@ -66,10 +72,10 @@ func (t transcript) explain(what string) error {
 		hints = append(hints, "the program must be executable, and an interpreter outside the system's packages must be a tool")
 	case t.Confined && strings.Contains(said, "permission denied"):
 		hints = append(hints, "a command reads only its inputs (by relative paths), its tools and the system's packages, and writes "+
-			"only in its own directory; declare what it lacks with --in, --tool or --cache-dir (in a recipe: inputs, tools, cache_dirs)")
+			"only in its own directory; declare what it lacks in inputs, tools or cache_dirs (for exec: --in, --tool, --cache-dir)")
 	case strings.Contains(said, "no such file") || strings.Contains(said, "not found"):
 		hints = append(hints, "a command runs on copies of its inputs, with only its tools, /usr/bin and /bin on PATH; "+
-			"declare what it lacks with --in or --tool (in a recipe: inputs, tools)")
+			"declare what it lacks in inputs or tools (for exec: --in, --tool)")
 	case t.Failure == "":
 		hints = append(hints, "an output is a path relative to the command's working directory")
 	}

@@ -106,7 +106,7 @@ func (s scratch) request(st *store.Store, job *builder.Job, cfg *Config) (*reque
 		req.Writable = append(req.Writable, env[name])
 	}
 	maps.Copy(env, cfg.Env)
-	req.Env = env.List()
+	req.Env, req.Search = env.List(), env["PATH"]
 	return req, nil
 }
 

@@ -10,6 +10,7 @@ import (
 	"syscall"
 
 	"bobr/lib/builds/builder/helper"
+	"bobr/lib/fault"
 )
 
 // A supervisor is a process between the realiser and one program. Landlock cannot be undone,
@@ -20,12 +21,14 @@ const supervisorRole = "bobr-command-supervisor"
 type request struct {
 	Program, Dir       string
 	Argv, Env          []string
+	Search             string   // its PATH
 	Readable, Writable []string // beside the system's own directories
 }
 
 type reply struct {
 	Failure  string // completes "PROGRAM …"; empty after exit 0
 	Confined bool
+	Usage    *usage // nil if the program could not be traced
 	// ClosedInstallation is X if the program is X/bin/NAME and it could not read X.
 	ClosedInstallation string
 }
@@ -36,7 +39,7 @@ func supervise(ctx context.Context, req *request) (rep reply) {
 	var err error
 	if rep.Confined, err = confine(req); err != nil {
 		rep.Failure = "could not be confined: " + err.Error()
-	} else if err := runProgram(ctx, req); err != nil {
+	} else if rep.Usage, err = runProgram(ctx, req); err != nil {
 		rep.Failure, rep.ClosedInstallation = err.Error(), closedInstallation(req.Program)
 	}
 	return rep
@@ -55,14 +58,28 @@ func closedInstallation(program string) string {
 	return filepath.Dir(bin)
 }
 
-func runProgram(ctx context.Context, req *request) error {
+func runProgram(ctx context.Context, req *request) (*usage, error) {
 	null, err := os.Open(os.DevNull)
-	if err != nil {
-		return fmt.Errorf("could not start: %w", err)
+	if err == nil {
+		defer null.Close()
+		err = os.Chdir(req.Dir)
 	}
-	defer null.Close()
+	if err != nil {
+		return nil, fmt.Errorf("could not start: %w", err)
+	}
+	record, err := runTraced(ctx, req, null)
+	if errors.Is(err, fault.Unsupported) {
+		return nil, runUntraced(ctx, req, null)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("could not start: %w", err)
+	}
+	return usageOf(record, req), helper.Ending(record.Status)
+}
+
+func runUntraced(ctx context.Context, req *request, null *os.File) error {
 	program, err := os.StartProcess(req.Program, req.Argv, &os.ProcAttr{
-		Dir: req.Dir, Env: req.Env, Files: []*os.File{null, os.Stderr, os.Stderr}, Sys: &syscall.SysProcAttr{Setpgid: true},
+		Env: req.Env, Files: []*os.File{null, os.Stderr, os.Stderr}, Sys: &syscall.SysProcAttr{Setpgid: true},
 	})
 	if err != nil {
 		return fmt.Errorf("could not start: %w", err)

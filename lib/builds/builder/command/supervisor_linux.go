@@ -1,8 +1,11 @@
 package command
 
 import (
+	"context"
 	"errors"
 	"os"
+	"os/signal"
+	"path/filepath"
 	"strconv"
 	"syscall"
 	"time"
@@ -11,7 +14,10 @@ import (
 	ll "github.com/landlock-lsm/go-landlock/landlock/syscall"
 	"golang.org/x/sys/unix"
 
+	"bobr/lib/builds/disk"
 	"bobr/lib/builds/idmap"
+	"bobr/lib/builds/object"
+	"bobr/lib/builds/trace"
 )
 
 func asUser(attr *syscall.SysProcAttr) { idmap.AsUser(attr) }
@@ -45,17 +51,37 @@ func confine(req *request) (bool, error) {
 	return true, landlock.V3.BestEffort().RestrictPaths(rules...)
 }
 
-// systemPaths are what the package manager and the kernel provide.
-func systemPaths() []string {
-	paths := []string{"/bin", "/sbin", "/lib", "/lib32", "/lib64", "/libx32", "/etc", "/proc", "/sys", "/etc/resolv.conf"}
-	entries, _ := os.ReadDir("/usr") // what cannot be listed stays closed
-	for _, entry := range entries {
-		// Containers keep the project itself in /usr/src.
-		if name := entry.Name(); entry.IsDir() && name != "local" && name != "src" {
-			paths = append(paths, "/usr/"+name)
+// runTraced must be called on the main thread, which is the one that inherits orphans.
+func runTraced(ctx context.Context, req *request, null *os.File) (record *trace.Record, err error) {
+	defer killLeftovers(0)
+	childEnded, ended := make(chan os.Signal, 1), make(chan struct{})
+	signal.Notify(childEnded, unix.SIGCHLD)
+	go func() {
+		defer close(ended)
+		record, err = trace.Run(&trace.Command{
+			Path: req.Program, Args: req.Argv, Env: req.Env, Stdin: null, Stdout: os.Stderr, Stderr: os.Stderr,
+			SearchPath: filepath.SplitList(req.Search), PastObstacles: true, OwnGroup: true,
+			Digest: func(string, disk.Stat) (object.Digest, error) { return object.Digest{}, nil }, // only paths matter here
+		})
+	}()
+	for {
+		select {
+		case <-ended:
+			return record, err
+		case <-childEnded:
+			reapOrphans()
+		case <-ctx.Done():
+			killLeftovers(0) // again and again, since the program may not have started yet
+			time.Sleep(time.Millisecond)
 		}
 	}
-	return paths
+}
+
+// reapOrphans leaves the program itself alone, which is the child of another thread.
+func reapOrphans() {
+	for pid := 1; pid > 0; {
+		pid, _ = unix.Wait4(-1, nil, unix.WNOHANG|unix.WNOTHREAD, nil)
+	}
 }
 
 // killLeftovers kills this process's children, and then those that it inherits from them, until

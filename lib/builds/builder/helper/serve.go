@@ -63,8 +63,7 @@ func sealDescriptors() {
 	}
 }
 
-// Await reaps children, orphans among them, until the one with that id ends.
-// The error is nil if it exited with 0, and otherwise reads "exited with…" or "was killed by…".
+// Await reaps children, orphans among them, until the one with that id ends, and returns its Ending.
 func Await(pid int) error {
 	for {
 		var status unix.WaitStatus
@@ -72,12 +71,19 @@ func Await(pid int) error {
 		case errors.Is(err, unix.EINTR) || err == nil && ended != pid:
 		case err != nil:
 			return fmt.Errorf("could not be awaited: %w", err)
-		case status.Signaled():
-			return fmt.Errorf("was killed by signal %d (%v)", status.Signal(), status.Signal())
-		case status.ExitStatus() != 0:
-			return fmt.Errorf("exited with status %d", status.ExitStatus())
 		default:
-			return nil
+			return Ending(syscall.WaitStatus(status))
 		}
 	}
+}
+
+// Ending is nil for exit status 0, and otherwise reads "exited with…" or "was killed by…".
+func Ending(status syscall.WaitStatus) error {
+	switch {
+	case status.Signaled():
+		return fmt.Errorf("was killed by signal %d (%v)", status.Signal(), status.Signal())
+	case status.ExitStatus() != 0:
+		return fmt.Errorf("exited with status %d", status.ExitStatus())
+	}
+	return nil
 }

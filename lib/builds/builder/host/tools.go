@@ -59,12 +59,21 @@ func locate(name, dir string) (string, error) {
 	case strings.Contains(name, "/") || name == "." || name == "..":
 		return filepath.Abs(filepath.Join(dir, name))
 	}
-	path, err := exec.LookPath(name)
-	if err != nil {
+	path := LookPath(name)
+	if path == "" {
 		return "", fault.Invalid.Errorf("no program %q in an absolute directory of PATH", name).
 			WithHint("install it, or give its path; a directory here is %q", "./"+name)
 	}
 	return path, nil
+}
+
+// LookPath finds a program in the absolute directories of this process's PATH, or returns "".
+func LookPath(name string) string {
+	path, err := exec.LookPath(name)
+	if err != nil {
+		return ""
+	}
+	return path
 }
 
 // Program finds the file that runs as name. A bare name is looked up in the tools in order;

@@ -24,7 +24,7 @@ const (
 var samples = map[string]string{
 	"Tree": `"inputs":{},"config":{"tree":{"entries":[{"type":"file","path":"a","text":"t","executable":true},` +
 		`{"type":"symlink","path":"b","target":"a"}]}}`,
-	"Command": `"inputs":{"i":"s"},"config":{"argv":["cc"],"env":{"A":"b"},"outputs":["o"],"paths":{"i":"p"},"cache_dirs":["C"],` +
+	"Command": `"inputs":{"i":"s"},"config":{"argv":["cc"],"env":{"A":"b"},"outputs":["o"],"paths":{"i":"p"},"cache_dirs":["C"],"ignore":["g"],` +
 		`"host":"any","tools":[{"name":"cc","path":"/cc","object_hash":"` + strings.Repeat("1", 64) + `"}]}`,
 	"Bundle": `"inputs":{"i":"s"},"config":{}`,
 	"Group":  `"inputs":{"i":"s"},"config":{}`,
@@ -41,9 +41,10 @@ var samples = map[string]string{
 
 // unkeyed are the fields that may stay out of the key, each with its reason.
 var unkeyed = map[string]string{
-	"recipe.Tool.Path":       "a tool is keyed by its content",
-	"sandbox.Config.install": "it follows from the tag",
-	"sandbox.Config.files":   "they follow from ScriptConfig",
+	"recipe.Tool.Path":         "a tool is keyed by its content",
+	"command.Config.RecipeDir": "it serves only to refuse a result",
+	"sandbox.Config.install":   "it follows from the tag",
+	"sandbox.Config.files":     "they follow from ScriptConfig",
 }
 
 // keysOf plans the builder's sample, after change has had its decoded config.
