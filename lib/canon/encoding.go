@@ -37,7 +37,7 @@ func Decoded(r io.Reader, enc encoding.Encoding) io.Reader {
 	return transform.NewReader(r, strictDecoder{enc.NewDecoder(), spelling})
 }
 
-// strictDecoder undoes the library's habit of putting U+FFFD in place of bad bytes.
+// strictDecoder makes invalid UTF-8 of a U+FFFD that the library put in place of bad bytes.
 type strictDecoder struct {
 	transform.Transformer
 	spelling []byte // of a U+FFFD that the source really holds

@@ -15,8 +15,9 @@ import (
 const (
 	// maxWorkers is where more cores stop helping: reading and the two running hashes are serial.
 	maxWorkers = 4
-	// A worker holds several copies of its chunk, so only two stay on once chunks are this large.
-	largeChunkBytes = 2 << 20
+	// A worker holds several copies of its chunk, so only largeChunkWorkers go on after one of largeChunkBytes.
+	largeChunkBytes   = 2 << 20
+	largeChunkWorkers = 2
 )
 
 // Scan validates every case, on several cores and in bounded memory, and returns the
@@ -73,8 +74,8 @@ func (s *Source) scan(parent context.Context, visit func(*Block) error, report f
 	defer sc.task.Done()
 	defer sc.ids.close()
 	close(sc.latest)
-	for i := range min(runtime.GOMAXPROCS(0), maxWorkers) + 1 { // one more, to fill the waits
-		go sc.work(ctx, i < 2)
+	for i := range min(runtime.GOMAXPROCS(0), maxWorkers) + 1 { // one extra, to run while another waits its turn
+		go sc.work(ctx, i < largeChunkWorkers)
 	}
 	// A worker may be blocked on a pipe, so wait only for a delivery that is under way.
 	<-ctx.Done()
@@ -97,7 +98,7 @@ func (s *Source) scan(parent context.Context, visit func(*Block) error, report f
 	return sc.hasher.Identity(), nil
 }
 
-func (sc *scanner) work(ctx context.Context, stays bool) {
+func (sc *scanner) work(ctx context.Context, takesLargeChunks bool) {
 	var (
 		b       Block
 		convert Converter
@@ -105,7 +106,7 @@ func (sc *scanner) work(ctx context.Context, stays bool) {
 	if sc.source.NewConverter != nil {
 		convert = sc.source.NewConverter()
 	}
-	for ctx.Err() == nil && (stays || len(b.chunk.Data) < largeChunkBytes) {
+	for ctx.Err() == nil && (takesLargeChunks || len(b.chunk.Data) < largeChunkBytes) {
 		previous, delivered, err := sc.take(&b)
 		if previous == nil {
 			return

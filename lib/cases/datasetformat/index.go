@@ -1,11 +1,10 @@
 package datasetformat
 
 import (
-	"bytes"
-	"encoding/json"
-	"fmt"
+	"slices"
 
 	"bobr/lib/blob/ref"
+	"bobr/lib/canon"
 )
 
 // IndexKind says what an ordinal index lists.
@@ -33,11 +32,6 @@ type Entry struct {
 
 // Range returns the ordinals that the entry covers.
 func (e Entry) Range() Range { return Range{e.Start, e.End} }
-
-func (e Entry) appendJSON(dst []byte) []byte {
-	dst = e.Object.AppendJSON(append(dst, `{"object":`...))
-	return fmt.Appendf(dst, `,"range_end":%d,"range_start":%d}`, e.End, e.Start)
-}
 
 // Descriptor points at an index page. Level 0 lists leaves.
 type Descriptor struct {
@@ -69,38 +63,39 @@ func CheckLink(parent, child ref.Ref, schema ref.Schema, limits ref.Limits) erro
 
 // IndexPage is one node of an ordinal index.
 type IndexPage struct {
-	Entries []Entry   `json:"entries"`
-	Kind    IndexKind `json:"kind"`
-	Level   int       `json:"level"`
-	End     int       `json:"range_end"`
-	Start   int       `json:"range_start"`
+	Entries    []Entry
+	Kind       IndexKind
+	Level      int
+	End, Start int
 
 	ref ref.Ref
 }
 
+// indexDocument is a page as it is stored. A Pager holds the entries as text already.
+type indexDocument[Entries any] struct {
+	Entries Entries    `json:"entries"`
+	Kind    IndexKind  `json:"kind"`
+	Level   int        `json:"level"`
+	End     int        `json:"range_end"`
+	Start   int        `json:"range_start"`
+	Schema  ref.Schema `json:"schema"`
+}
+
 func encodeIndexPage(kind IndexKind, level int, covered Range, entries []byte) []byte {
-	return fmt.Appendf(nil, `{"entries":[%s],"kind":%q,"level":%d,"range_end":%d,"range_start":%d,"schema":%q}`,
-		entries, kind, level, covered.End, covered.Start, ref.OrdinalIndex)
+	list := slices.Concat([]byte("["), entries, []byte("]"))
+	return canon.MustMarshal(indexDocument[canon.Value]{list, kind, level, covered.End, covered.Start, ref.OrdinalIndex})
 }
 
 // DecodeIndexPage accepts only the canonical text of exactly a page's members.
 func DecodeIndexPage(object *ref.Verified) (*IndexPage, error) {
-	page := &IndexPage{ref: object.Ref()}
-	if page.ref.Schema != ref.OrdinalIndex || json.Unmarshal(object.Bytes(), page) != nil ||
-		page.Kind != DatasetBatches && page.Kind != RunChunks {
-		return nil, notCanonical(page.ref, ref.OrdinalIndex)
+	var page indexDocument[[]Entry]
+	if err := Decode(object, ref.OrdinalIndex, &page); err != nil {
+		return nil, err
 	}
-	entries := make([]byte, 0, len(object.Bytes()))
-	for i, entry := range page.Entries {
-		if i > 0 {
-			entries = append(entries, ',')
-		}
-		entries = entry.appendJSON(entries)
+	if page.Kind != DatasetBatches && page.Kind != RunChunks {
+		return nil, notCanonical(object.Ref(), ref.OrdinalIndex)
 	}
-	if !bytes.Equal(encodeIndexPage(page.Kind, page.Level, Range{page.Start, page.End}, entries), object.Bytes()) {
-		return nil, notCanonical(page.ref, ref.OrdinalIndex)
-	}
-	return page, nil
+	return &IndexPage{page.Entries, page.Kind, page.Level, page.End, page.Start, object.Ref()}, nil
 }
 
 func notCanonical(reference ref.Ref, schema ref.Schema) error {

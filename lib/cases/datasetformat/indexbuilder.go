@@ -2,6 +2,7 @@ package datasetformat
 
 import (
 	"bobr/lib/blob/ref"
+	"bobr/lib/canon"
 	"bobr/lib/fault"
 )
 
@@ -40,7 +41,7 @@ func (b *IndexBuilder) add(level int, entry Entry) error {
 		emit := func(covered Range, entries []byte) error { return b.emit(level, covered, entries) }
 		b.levels = append(b.levels, &indexLevel{pager: Pager{Limits: b.limits, Emit: emit}})
 	}
-	return b.levels[level].pager.Add(entry.Range(), entry.appendJSON(nil))
+	return b.levels[level].pager.Add(entry.Range(), canon.MustMarshal(entry))
 }
 
 func (b *IndexBuilder) emit(level int, covered Range, entries []byte) error {

@@ -29,7 +29,7 @@ const idField = len(fieldNames) - 1
 // An entry is what a comparison keeps of a case. Keys only propose pairs, so short ones
 // will do; whether a case changed is decided by its whole hash.
 type entry struct {
-	keys    [passes]uint64 // 0 where the case sits a pass out
+	keys    [passes]uint64 // 0 for a pass in which the case takes no part
 	hash    dataset.CaseHash
 	id      uuid.UUID
 	fields  [idField]uint32

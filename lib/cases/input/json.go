@@ -4,8 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"maps"
-	"slices"
 	"strings"
 
 	"bobr/lib/canon"
@@ -49,7 +47,7 @@ func (f *File) JSON(key string) (Document, error) {
 
 func (f *File) restart(key string) (*jsonSplitter, *Splitter) {
 	f.rewind()
-	j := &jsonSplitter{key: key, limit: f.options.RecordBytes, room: f.options.FieldsBytes, fields: map[string]canon.Value{}}
+	j := &jsonSplitter{key: key, limit: f.options.RecordBytes, fieldBytesLeft: f.options.FieldsBytes, fields: map[string]canon.Value{}}
 	return j, f.Split(j.split)
 }
 
@@ -69,17 +67,13 @@ func (f *File) skim(key string, check bool) (canon.Value, error) {
 			}
 		}
 	}
-	fields := []byte{'{'}
-	for _, name := range slices.Sorted(maps.Keys(j.fields)) {
-		if name != key {
-			fields = append(canon.AppendName(fields, name), j.fields[name]...)
-		}
-	}
-	fields = append(fields, '}')
-	if j.fields[key] == nil {
+	_, hasList := j.fields[key]
+	delete(j.fields, key)
+	fields, err := canon.Marshal(j.fields)
+	if err == nil && !hasList {
 		return nil, f.noList(key, fields)
 	}
-	return fields, nil
+	return fields, err
 }
 
 // ShapeError reports a file whose records are not where, or what, they were expected to be.

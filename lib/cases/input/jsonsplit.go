@@ -27,12 +27,12 @@ const (
 // jsonSplitter follows the outer structure of a document, one token at a time, and leaves
 // the inside of each record and field to canon.
 type jsonSplitter struct {
-	key    string
-	limit  int // on a record
-	room   int // left for fields
-	state  jsonState
-	name   string                 // of the field being read
-	fields map[string]canon.Value // the list, once seen, is an empty one
+	key            string
+	limit          int // on a record
+	fieldBytesLeft int
+	state          jsonState
+	name           string                 // of the field being read
+	fields         map[string]canon.Value // the list, once seen, is an empty one
 }
 
 func syntaxError(reason string) error { return &canon.Error{Reason: reason} }
@@ -138,8 +138,8 @@ func (j *jsonSplitter) extent(data []byte, last bool) (int, error) {
 		if e, ok := errors.AsType[*canon.Error](err); ok && e.Offset < len(data)-16 {
 			return 0, err
 		}
-		if j.state == wantField && len(data) > j.room {
-			return 0, j.noRoom()
+		if j.state == wantField && len(data) > j.fieldBytesLeft {
+			return 0, j.fieldsTooLarge()
 		}
 	}
 	return 0, nil
@@ -151,7 +151,7 @@ func (j *jsonSplitter) readName(text []byte) error {
 		return err
 	}
 	j.name, j.state = name.Text(), wantColon
-	j.room -= len(name)
+	j.fieldBytesLeft -= len(name)
 	if j.fields[j.name] != nil {
 		return syntaxError("this member name is repeated in its object")
 	}
@@ -161,14 +161,14 @@ func (j *jsonSplitter) readName(text []byte) error {
 func (j *jsonSplitter) readField(text []byte) error {
 	parser := canon.Parser{MaxDepth: canon.MaxDepth - 2} // stored, the fields lie one level down
 	value, err := parser.Append(nil, text)
-	j.room -= len(value) + len(":,")
-	if j.room < 0 {
-		return j.noRoom()
+	j.fieldBytesLeft -= len(value) + len(":,")
+	if j.fieldBytesLeft < 0 {
+		return j.fieldsTooLarge()
 	}
 	j.fields[j.name], j.state = value, wantFieldEnd
 	return err
 }
 
-func (j *jsonSplitter) noRoom() error {
+func (j *jsonSplitter) fieldsTooLarge() error {
 	return syntaxError(fmt.Sprintf("the members beside %q are larger than their limit", j.key))
 }

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"slices"
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/input/feed"
@@ -27,19 +26,19 @@ func (f *File) YAML(key string) (Document, error) {
 	} else if err != nil {
 		return Document{}, fmt.Errorf("%s: %w", f.Name, err)
 	}
-	list, fields := root, []byte{'{'}
+	list := root
 	if key != "" {
 		for _, first := range root.Elements() {
 			return Document{}, f.plainList(key, first)
 		}
 		list = root.Get(key)
 	}
+	beside := map[string]canon.Value{}
 	for name, value := range root.Members() {
-		if string(name) != key {
-			fields = append(canon.AppendName(fields, name), value...)
-		}
+		beside[string(name)] = value
 	}
-	fields = append(fields, '}')
+	delete(beside, key)
+	fields := canon.MustMarshal(beside)
 	if list.Kind() != canon.Array {
 		return Document{}, f.noList(key, fields)
 	}
@@ -47,7 +46,7 @@ func (f *File) YAML(key string) (Document, error) {
 	for _, record := range list.Elements() {
 		reader.records = append(reader.records, record)
 	}
-	return Document{reader, slices.Clip(fields)}, nil
+	return Document{reader, fields}, nil
 }
 
 type yamlReader struct {

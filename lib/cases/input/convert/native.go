@@ -39,7 +39,7 @@ func readNative(ctx context.Context, f *input.File, paths []string, o Options) (
 		}
 		command := slices.Concat(shortList(paths), o.shapeFlags())
 		if t.columns != nil {
-			return nil, needsInput(f.Name, command, t.columns, t.doubt)
+			return nil, needsInput(f.Name, command, t.columns, t.headerless)
 		}
 		return nil, needsInputOf(f.Name, command, input.First(t), false)
 	}

@@ -56,7 +56,7 @@ func needsInputOf(file string, command []string, sample canon.Value, document bo
 }
 
 // needsInput lists a file's columns, and completes a command with the likeliest of them.
-func needsInput(file string, command, columns []string, doubt string) error {
+func needsInput(file string, command, columns []string, headerless string) error {
 	err := fault.Invalid.Errorf("%s is not a native dataset, so --input must say which column is the input", file)
 	if len(columns) == 0 {
 		return err
@@ -69,7 +69,7 @@ func needsInput(file string, command, columns []string, doubt string) error {
 	if out := likeliest(columns, expectedNames); out != "" && out != in {
 		command = append(command, "--expected", out)
 	}
-	return fault.Invalid.Errorf("%w; the columns are %s", err, input.Names(columns)).WithHint("%stry: bobr-ingest %s", doubt, shellWords(command))
+	return fault.Invalid.Errorf("%w; the columns are %s", err, input.Names(columns)).WithHint("%stry: bobr-ingest %s", headerless, shellWords(command))
 }
 
 // likeliest returns the column that is, or else contains, the earliest of the words.

@@ -15,10 +15,10 @@ import (
 // A table is one open file of records.
 type table struct {
 	input.Document
-	file    *input.File
-	columns []string // nil unless the format declares them
-	hint    string   // for a column that is not among them
-	doubt   string   // a hint, if they look like data
+	file       *input.File
+	columns    []string // nil unless the format declares them
+	hint       string   // for a column that is not among them
+	headerless string   // the start of a hint, if they look like a row of data
 }
 
 // readTable starts reading the records of f. The wanted columns help to find a CSV header.
@@ -93,7 +93,7 @@ func readCells(ctx context.Context, f *input.File, format input.Format, o Option
 		t.hint = csv.NoHeaderHint + "; if those are not the columns, give " + layoutFlag + " or --header-line"
 	}
 	if o.Columns == nil && slices.ContainsFunc(t.columns, csv.LooksLikeData) {
-		t.doubt = csv.NoHeaderHint + "; otherwise "
+		t.headerless = csv.NoHeaderHint + "; otherwise "
 	}
 	return t, nil
 }

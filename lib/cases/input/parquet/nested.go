@@ -28,7 +28,7 @@ func logicalType(c *pq.Column) any {
 // field writes a column as its parent holds it: perhaps null, or repeated.
 func (t *Table) field(c *pq.Column) (writer, error) {
 	if c.Repeated() {
-		return t.repeat(c, '[', func() (writer, error) { return t.value(c) })
+		return t.repeat(c, "[]", func() (writer, error) { return t.value(c) })
 	}
 	write, leaves, err := t.withLeaves(func() (writer, error) { return t.value(c) })
 	if !c.Optional() || err != nil {
@@ -110,7 +110,7 @@ func (t *Table) object(c *pq.Column) (writer, error) {
 // list follows the format's rules for which node is the element: older writers have no
 // wrapper between it and the list.
 func (t *Table) list(c, repeated *pq.Column) (writer, error) {
-	return t.repeat(repeated, '[', func() (writer, error) {
+	return t.repeat(repeated, "[]", func() (writer, error) {
 		inside := repeated.Columns()
 		if len(inside) != 1 || inside[0].Repeated() || repeated.Name() == "array" || repeated.Name() == c.Name()+"_tuple" {
 			return t.value(repeated)
@@ -120,11 +120,11 @@ func (t *Table) list(c, repeated *pq.Column) (writer, error) {
 }
 
 // repeat writes the occurrences of a repeated column between brackets.
-func (t *Table) repeat(c *pq.Column, open byte, element func() (writer, error)) (writer, error) {
+func (t *Table) repeat(c *pq.Column, brackets string, element func() (writer, error)) (writer, error) {
 	write, leaves, err := t.withLeaves(element)
 	definition, repetition := c.MaxDefinitionLevel(), c.MaxRepetitionLevel()
 	return func(dst []byte) ([]byte, error) {
-		dst = append(dst, open)
+		dst = append(dst, brackets[0])
 		empty, err := skipIfAbsent(leaves, definition)
 		for more := !empty; more && err == nil; {
 			if dst, err = write(canon.AppendComma(dst)); err != nil {
@@ -139,13 +139,13 @@ func (t *Table) repeat(c *pq.Column, open byte, element func() (writer, error)) 
 			}
 			more = next != nil && next.RepetitionLevel() >= repetition
 		}
-		return append(dst, open+2), err // in ASCII, each closing bracket is two after its opening one
+		return append(dst, brackets[1]), err
 	}, err
 }
 
 // mapping writes a map as an object. A key that is not a string becomes its JSON text.
 func (t *Table) mapping(pairs *pq.Column) (writer, error) {
-	write, err := t.repeat(pairs, '{', func() (writer, error) {
+	write, err := t.repeat(pairs, "{}", func() (writer, error) {
 		key, keyErr := t.field(pairs.Columns()[0])
 		value, valueErr := t.field(pairs.Columns()[1])
 		return func(dst []byte) ([]byte, error) {
