@@ -53,6 +53,9 @@ func (j *jsonSplitter) split(data []byte, last bool) (consumed, start, end int, 
 		j.state = next
 		return 1, 0, 0, nil
 	}
+	if name := canon.Lookalike(data); name != "" {
+		return 0, 0, 0, syntaxError("expected JSON, found " + name)
+	}
 	if err := j.misplaced(data[0]); err != nil {
 		return 0, 0, 0, err
 	}

@@ -176,6 +176,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{plain, list{"f.csv", "a,b\n1,2\n"}, `f.csv has no column "q"; the columns are "a", "b"`},
 		{plain, list{"f.csv", "q,b\n\n"}, "f.csv has only a header"},
 		{plain, list{"f1.csv", "q\n1\n", "f2.csv", "b\n1\n"}, `f2.csv has no column "q"`},
+		{plain, list{"f.json", "[{\"q\":1},\u00a0{\"q\":2}]"}, "column 10: expected JSON, found a no-break space (U+00A0)"},
 		{plain, list{"f.json", "[]"}, "f.json has no records"},
 		{plain, list{"f1.csv", "q\n", "f2.json", "[]"}, "f1.csv and 1 more has no cases"},
 		{plain, list{"f1.csv", "q\n1\n", "f2.csv", ""}, "f2.csv is empty"},
