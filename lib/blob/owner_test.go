@@ -124,6 +124,8 @@ func TestBadOwnerFilesNameTheCauseAndQuoteNoValue(t *testing.T) {
 		{`"CASES_SECRET"`, "\u00a0's3cret'", "owner.toml:11:14: unexpected here: a no-break space (U+00A0)"},
 		{`"CASES_SECRET"`, "'é'\u00a0", "owner.toml:11:17: unexpected here: a no-break space (U+00A0)"},
 		{`"CASES_SECRET"`, `"\é"`, "owner.toml:11:15: unexpected here: the character U+00E9"},
+		{`path_style = true`, "path_style = true\rpath = 's3cret'", "a line ends in a carriage return alone"},
+		{`path_style = true`, "```", "Markdown code fence"},
 		{`path_style = true`, `path_style = "s3cret"`, "owner.toml:8:"},
 		{`path_style = true`, `password = "s3cret"`, `owner.toml:8: unknown setting "password"`},
 		{`path_style = true`, `bucket = "s3cret"`, "already defined"},

@@ -20,8 +20,13 @@ func describeTOML(text []byte, syntax *toml.DecodeError) (line, column int, reas
 	offset := min(column-1, len(lineText))
 	reason = syntax.Error()
 	rest := bytes.TrimPrefix(lineText[offset:], []byte(`\`)) // a bad escape is placed at its backslash
-	if r, _ := utf8.DecodeRune(rest); len(rest) > 0 && r >= utf8.RuneSelf {
+	switch r, _ := utf8.DecodeRune(rest); {
+	case len(rest) > 0 && r >= utf8.RuneSelf:
 		reason = "unexpected here: " + cmp.Or(canon.Lookalike(rest), fmt.Sprintf("the character %U", r))
+	case r == '\r' && len(rest) > 1:
+		reason = "a line ends in a carriage return alone; save the file with Unix or Windows line ends"
+	case bytes.HasPrefix(rest, []byte("```")):
+		reason = "this is a Markdown code fence; remove it"
 	}
 	return line, utf8.RuneCount(lineText[:offset]) + 1, reason
 }

@@ -53,6 +53,8 @@ func TestYAMLErrorsGiveTheTruePlaceAndNoText(t *testing.T) {
 		"- a\n- b\n- [secret, \"b\" c]\n":   "line 3, column 16: invalid YAML",
 		"a: 1\nb: 'secret\nc: 2\n":          "a quoted scalar that starts on line 2",
 		"a: 1\nb: é secret\x1b\n":           "line 2, column 12: invalid YAML: control characters",
+		"a:\n\u00a0\u00a0b: secret\n":       "line 2, column 1: a no-break space (U+00A0) is part of this key",
+		"{a:\u00a0secret}":                  "line 1, column 2: a no-break space (U+00A0) is part of this key",
 		"a: 1\nb: *secret\n":                "line 2, column 4: invalid YAML: an alias has no anchor",
 		"a: 1\nb: !secret{ x\n":             "line 2, column 11: invalid YAML: a tag cannot hold this character",
 		"a: 1\nb:\u00a0secret\nc: 2\n":      "line 2 has a no-break space (U+00A0)",

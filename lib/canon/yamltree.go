@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 
 	"go.yaml.in/yaml/v4"
 )
@@ -140,6 +141,10 @@ func (w *yamlWriter) members(n *yaml.Node, depth int) (map[string]*yaml.Node, er
 func (w *yamlWriter) checkKey(key *yaml.Node) error {
 	if key.Kind != yaml.ScalarNode {
 		return nodeError(key, "a key is a list or a mapping", "put text that starts with [ or { in quotes")
+	}
+	if key.Style == 0 && (strings.HasPrefix(key.Value, "\u00a0") || strings.Contains(key.Value, ":\u00a0")) {
+		return nodeError(key, "a no-break space (U+00A0) is part of this key, since YAML does not take it for a space",
+			"type an ordinary space in its place, or put the key in quotes")
 	}
 	if explicitTag(key) != "" {
 		if _, err := appendScalar(nil, key); err != nil {

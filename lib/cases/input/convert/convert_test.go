@@ -174,6 +174,7 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{mapped(convert.Mapping{Expected: list{"A"}}), list{"f", `{"q":1}` + "\n" + `{"q":1,"a":2}`}, `no record of f has "A"; the columns are "a", "q" | did you mean "a"?`},
 		{mapped(convert.Mapping{Input: list{"a.b"}}), list{"f", `{"a":{"b":1}}`}, `JSON Pointer: /a/b`},
 		{plain, list{"f.csv", "a,b\n1,2\n"}, `f.csv has no column "q"; the columns are "a", "b"`},
+		{plain, list{"f.csv", "Task,Key\nq,b\n1,2\n"}, "line 2 has that column; if it is the header, give --header-line 2"},
 		{plain, list{"f.csv", "q,b\n\n"}, "f.csv has only a header"},
 		{plain, list{"f1.csv", "q\n1\n", "f2.csv", "b\n1\n"}, `f2.csv has no column "q"`},
 		{plain, list{"f.json", "[{\"q\":1},\u00a0{\"q\":2}]"}, "column 10: expected JSON, found a no-break space (U+00A0)"},

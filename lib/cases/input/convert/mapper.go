@@ -62,8 +62,8 @@ func (m *mapper) appendCase(dst []byte, at feed.Place, ordinal int) ([]byte, err
 	if !found {
 		return dst, m.lacks(m.input[0].Selector)
 	}
-	if len(m.input) == 1 && bytes.HasSuffix(dst, []byte(`"input":""`)) {
-		m.noteEmpty(at, ordinal)
+	if len(m.input) == 1 {
+		m.noteOddInput(m.take(m.input[0].Selector), at, ordinal)
 	}
 	if err := m.collectTags(at.File); err != nil {
 		return dst, err

@@ -12,9 +12,7 @@ import (
 	"bobr/lib/canon"
 	"bobr/lib/cases/input"
 	"bobr/lib/cases/input/csv"
-	"bobr/lib/cases/input/feed"
 	"bobr/lib/fault"
-	"bobr/lib/observe"
 )
 
 // maxListed bounds the column names that are remembered for a message.
@@ -37,10 +35,8 @@ type plan struct {
 
 	mutex sync.Mutex
 	met   map[string]bool // the columns of records while some selector had found nothing
-	empty struct {        // records whose input is an empty string
-		count, ordinal int
-		first          feed.Place
-	}
+
+	emptyInputs, totals tally // records that may not be meant as cases
 }
 
 // A part is one member of an input, expectation or context that has several.
@@ -139,24 +135,14 @@ func (p *plan) note(r *record) {
 	}
 }
 
-func (p *plan) noteEmpty(at feed.Place, ordinal int) {
-	p.mutex.Lock()
-	defer p.mutex.Unlock()
-	p.empty.count++
-	if p.empty.count == 1 || ordinal < p.empty.ordinal {
-		p.empty.first, p.empty.ordinal = at, ordinal
-	}
-}
-
 // finish refuses a column that no record had. Any one record may lack it.
 func (p *plan) finish(ctx context.Context, label string) error {
 	if p.byColumns && !p.several.Load() {
 		return fault.Invalid.Errorf("%s seems to hold a table column by column, which would make a single case", label).
 			WithHint(`save it row by row, in pandas with to_json(orient="records"); if it is one record, give --input-format jsonl`)
 	}
-	if e := p.empty; e.count > 0 { // such as a spreadsheet's row of totals or units
-		observe.Warnf(ctx, "%v: this record's input is empty, but it is a case like the others (%d such in all)", e.first, e.count)
-	}
+	p.emptyInputs.warn(ctx, "this record's input is empty")
+	p.totals.warn(ctx, "this record looks like a row of totals")
 	if s := p.unseen(); s != nil {
 		return unknownColumn("no record of "+label+" has", s, slices.Sorted(maps.Keys(p.met)))
 	}

@@ -2,6 +2,7 @@ package convert
 
 import (
 	"context"
+	"fmt"
 	"slices"
 
 	"bobr/lib/cases/input"
@@ -91,6 +92,9 @@ func readCells(ctx context.Context, f *input.File, format input.Format, o Option
 	t := table{Document: input.Document{Reader: rows}, file: f, columns: rows.Columns}
 	if o.Columns == nil {
 		t.hint = csv.NoHeaderHint + "; if those are not the columns, give " + layoutFlag + " or --header-line"
+	}
+	if o.Columns == nil && rows.LaterHeader > 0 {
+		t.hint = fmt.Sprintf("line %d has that column; if it is the header, give --header-line %[1]d", rows.LaterHeader)
 	}
 	if o.Columns == nil && slices.ContainsFunc(t.columns, csv.LooksLikeData) {
 		t.headerless = csv.NoHeaderHint + "; otherwise "

@@ -34,6 +34,9 @@ type Table struct {
 	feed.Reader
 	Columns []string // in the file's order, up to the last that has a name or is wanted
 	Remarks []string // on text that is passed over, for the user to confirm
+	// LaterHeader is the line of a row that has the wanted columns, if the header lacks some; or 0.
+	// It may be the true header, below a row of group names, but it may as well be data.
+	LaterHeader int
 
 	dialect
 	namedBy string // for messages: the header, or the user
@@ -105,7 +108,7 @@ const NoHeaderHint = "if the file has no header, name its columns in order with 
 func Unnamed(index int) string { return fmt.Sprintf("column_%d", index+1) }
 
 func (t *Table) setHeader(h heading, o Options) error {
-	t.namedBy = fmt.Sprintf("the header on line %d has", h.line)
+	t.namedBy, t.LaterHeader = fmt.Sprintf("the header on line %d has", h.line), h.laterHeader
 	if o.Names != nil {
 		h.names, t.namedBy = o.Names, "--columns names"
 	}

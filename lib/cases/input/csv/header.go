@@ -18,13 +18,14 @@ const (
 // A heading is a row that may be the header.
 type heading struct {
 	dialect
-	text   []byte
-	names  []string // trimmed
-	filled int      // how many of them are not empty
-	found  int      // how many wanted columns they have
-	line   int      // from 1
-	titles int      // rows of text above it
-	end    int      // offset of the next row
+	text        []byte
+	names       []string // trimmed
+	filled      int      // how many of them are not empty
+	found       int      // how many wanted columns they have
+	line        int      // from 1
+	titles      int      // rows of text above it
+	end         int      // offset of the next row
+	laterHeader int      // the line of a later row, no wider, that has all the wanted columns; or 0
 }
 
 // findHeader tries each delimiter on the first rows. The columns that the user named
@@ -162,6 +163,11 @@ func (s *headerSearch) consider(h heading, cells []cell, malformed error) {
 		// A wider row that lacks the wanted columns is a ragged one, not a better header.
 		if h.found >= s.best.found && (h.found > 0 || s.best.mayBeTitle()) {
 			s.best = h
+		}
+	} else if malformed == nil && s.best.found < len(s.Wanted) && s.best.laterHeader == 0 {
+		h.name(cells, s.Wanted)
+		if h.found == len(s.Wanted) {
+			s.best.laterHeader = h.line
 		}
 	}
 	s.widest = max(s.widest, h.filled)
