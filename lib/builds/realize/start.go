@@ -135,7 +135,7 @@ func (r *run) claimDirs() (runlog.Dirs, error) {
 		dirs.ID = claimed.ID
 	}
 	if dirs.Logs == "" {
-		dirs.Logs = claimed.Logs
+		dirs.Logs, dirs.Compact = claimed.Logs, true
 	} else {
 		_ = os.Remove(claimed.Logs)
 	}

@@ -4,14 +4,12 @@
 package runlog
 
 import (
+	"bytes"
 	"cmp"
 	"encoding/json"
-	"strconv"
-	"strings"
 	"time"
 
 	"bobr/lib/builds/object"
-	"bobr/lib/canon"
 )
 
 // Level is an event's severity. The zero value means Info.
@@ -46,7 +44,7 @@ type Subject struct {
 	Tag      string      `json:"tag"`
 	Name     string      `json:"name"`
 	BuildKey string      `json:"build_key"` // for a transfer, any id of the activity
-	Hash     object.Hash `json:"object_hash"`
+	Hash     object.Hash `json:"object_hash,omitzero"`
 }
 
 // Details are an event's facts for programs. They never hold a credential.
@@ -56,52 +54,33 @@ type Details map[string]any
 type Event struct {
 	Level   Level   `json:"level"`
 	Status  Status  `json:"status"`
-	Op      string  `json:"op"`
-	Subject Subject `json:"subject"` // left out if it has no tag; a Workspace fills it in
+	Op      string  `json:"op,omitempty"`
+	Subject Subject `json:"subject,omitzero"` // a Workspace fills it in
 	Message string  `json:"message"`
-	RawLog  string  `json:"raw_log"` // the name of a file from Workspace.Raw
-	Details Details `json:"details"`
+	RawLog  string  `json:"raw_log,omitempty"` // the name of a file from Workspace.Raw
+	Details Details `json:"details,omitempty"`
 }
 
-const timeLayout = "2006-01-02T15:04:05.000Z"
-
-// appendLine appends the event's line. A negative subjectSeq is left out.
-// It is written by hand because a large run logs a hundred thousand lines a second.
-func (e *Event) appendLine(b []byte, seq, subjectSeq int) []byte {
-	b = strconv.AppendInt(append(b, `{"schema":"bobr-build-event-v1","seq":`...), int64(seq), 10)
-	if subjectSeq >= 0 {
-		b = strconv.AppendInt(append(b, `,"subject_seq":`...), int64(subjectSeq), 10)
-	}
-	b = append(time.Now().UTC().AppendFormat(append(b, `,"ts":"`...), timeLayout), '"')
-	b = appendText(b, `,"level":`, string(cmp.Or(e.Level, Info)))
-	b = appendText(b, `,"status":`, string(cmp.Or(e.Status, Running)))
-	if e.Op != "" {
-		b = appendText(b, `,"op":`, e.Op)
-	}
-	if s := e.Subject; s.Tag != "" {
-		b = s.appendMembers(append(b, `,"subject":{`...))
-		if !s.Hash.IsZero() {
-			b = append(s.Hash.AppendHex(append(b, `,"object_hash":"`...)), '"')
-		}
-		b = append(b, '}')
-	}
-	b = appendText(b, `,"message":`, e.Message)
-	if e.RawLog != "" {
-		b = appendText(b, `,"raw_log":`, e.RawLog)
-	}
-	if len(e.Details) > 0 {
-		if details, err := json.Marshal(e.Details); err == nil {
-			b = append(append(b, `,"details":`...), details...)
-		}
-	}
-	return append(b, "}\n"...)
+// line is an event as it is written.
+type line struct {
+	Schema     string `json:"schema"`
+	Seq        int    `json:"seq"`
+	SubjectSeq *int   `json:"subject_seq,omitempty"`
+	Time       string `json:"ts"`
+	*Event
 }
 
-func (s Subject) appendMembers(b []byte) []byte {
-	return appendText(appendText(appendText(b, `"tag":`, s.Tag), `,"name":`, s.Name), `,"build_key":`, s.BuildKey)
+func (e *Event) line(seq int, subjectSeq *int) line {
+	e.Level, e.Status = cmp.Or(e.Level, Info), cmp.Or(e.Status, Running)
+	return line{"bobr-build-event-v1", seq, subjectSeq, time.Now().UTC().Format("2006-01-02T15:04:05.000Z"), e}
 }
 
-// appendText appends literal JSON and then a string, which may quote a file name that is not UTF-8.
-func appendText(b []byte, literal, text string) []byte {
-	return canon.AppendString(append(b, literal...), strings.ToValidUTF8(text, "\uFFFD"))
+// appendJSON appends a value and a newline. The values are our own, so they always encode.
+func appendJSON(b []byte, value any, indent string) []byte {
+	buf := bytes.NewBuffer(b)
+	encoder := json.NewEncoder(buf)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", indent)
+	_ = encoder.Encode(value)
+	return buf.Bytes()
 }

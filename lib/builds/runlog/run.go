@@ -24,7 +24,12 @@ const (
 )
 
 // Dirs names a run and its two directories, which exist.
-type Dirs struct{ ID, Logs, Work string }
+type Dirs struct {
+	ID, Logs, Work string
+	// Compact gives a workspace a log directory only if it has output, a warning or a
+	// failure to show. Any other would take 12 KiB of disk to repeat the run's own events.
+	Compact bool
+}
 
 // Run is the log of one run, safe for concurrent use. The zero Run keeps no
 // files: its warnings still reach the observer, and it counts.
@@ -36,7 +41,7 @@ type Run struct {
 	index    pendingFile
 	seq      int
 	serial   int
-	open     map[*Workspace]struct{}
+	open     map[*Workspace]struct{} // those with a log directory
 	timer    *time.Timer
 	counters map[Counter]int64
 }
@@ -89,15 +94,19 @@ func (r *Run) log(ctx context.Context, e *Event, w *Workspace) {
 	if raw, err := filepath.Rel(r.dirs.Logs, e.RawLog); e.RawLog != "" && err == nil {
 		e.RawLog = raw
 	}
-	start, subjectSeq := len(r.events.data), -1
+	var subjectSeq *int
 	if w != nil {
-		subjectSeq = w.seq
+		subjectSeq = new(w.seq)
 		w.seq++
 	}
-	r.events.data = e.appendLine(r.events.data, r.seq, subjectSeq)
+	start := len(r.events.data)
+	r.events.data = appendJSON(r.events.data, e.line(r.seq, subjectSeq), "")
 	r.seq++
 	if w != nil {
 		w.events.data = append(w.events.data, r.events.data[start:]...)
+		if e.Level != Info && w.describe() != nil {
+			r.count(LoggingErrors, 1)
+		}
 	}
 	switch {
 	case e.Level == Warn || e.Level == Error:

@@ -15,7 +15,9 @@ func must[T any](v T, err error) T {
 	return v
 }
 
-func newRun(t *testing.T) *Run { return must(Create(Dirs{"id", t.TempDir(), t.TempDir()})) }
+func newRun(t *testing.T) *Run {
+	return must(Create(Dirs{ID: "id", Logs: t.TempDir(), Work: t.TempDir()}))
+}
 
 func TestReadTellsHowARunEnded(t *testing.T) {
 	for class, want := range map[string]string{"": "success", "build": "failed", "cancelled": "cancelled"} {
@@ -60,7 +62,7 @@ func TestWorkspaceNamesRawLogsAndStuckScratch(t *testing.T) {
 	w.Close(t.Context(), Event{Status: Done}, func(string) error { return errors.New("busy") })
 	r.Finish(t.Context(), Event{})
 	own := string(must(os.ReadFile(filepath.Join(r.dirs.Logs, "00000000-Tag-a_b__", eventsFile))))
-	for _, want := range []string{`"raw_log":"00000000-Tag-a_b__/raw/x_y-2.log"`, `"level":"warn","status":"cleanup"`, `"subject_seq":4`, "\uFFFD"} {
+	for _, want := range []string{`"raw_log":"00000000-Tag-a_b__/raw/x_y-2.log"`, `"level":"warn","status":"cleanup"`, `"subject_seq":4`, `\ufffd`} {
 		if !strings.Contains(own, want) {
 			t.Errorf("no %s in\n%s", want, own)
 		}
@@ -77,5 +79,32 @@ func TestFailedWriteIsCounted(t *testing.T) {
 	r.Finish(t.Context(), Event{})
 	if log := must(os.ReadFile(filepath.Join(r.dirs.Logs, eventsFile))); !strings.Contains(string(log), `"logging_errors":1`) {
 		t.Errorf("%s", log)
+	}
+}
+
+func TestACompactLogKeepsOnlyWorkspacesWithSomethingToShow(t *testing.T) {
+	r := must(Create(Dirs{ID: "id", Logs: t.TempDir(), Work: t.TempDir(), Compact: true}))
+	for _, c := range []struct {
+		name, output string
+		last         Level
+	}{{"silent", "", Info}, {"talks", "hello", Info}, {"fails", "", Error}} {
+		w := must(r.Open(Subject{Tag: "Tag", Name: c.name}))
+		w.Log(t.Context(), Event{Status: Start})
+		raw := must(w.Raw("out"))
+		must(raw.WriteString(c.output))
+		_ = raw.Close()
+		w.Close(t.Context(), Event{Level: c.last, Status: Done}, os.RemoveAll)
+	}
+	r.Finish(t.Context(), Event{})
+	lines := func(name string) int {
+		return strings.Count(string(must(os.ReadFile(filepath.Join(r.dirs.Logs, name)))), "\n")
+	}
+	if entries := must(os.ReadDir(r.dirs.Logs)); len(entries) != 4 || lines(eventsFile) != 7 || lines(indexFile) != 2 {
+		t.Errorf("%v, with %d events and %d lines in the index", entries, lines(eventsFile), lines(indexFile))
+	}
+	for _, dir := range []string{"00000001-Tag-talks/", "00000002-Tag-fails/"} {
+		if lines(dir+eventsFile) != 2 || lines(dir+"meta.json") != 11 {
+			t.Errorf("%s has %d events", dir, lines(dir+eventsFile))
+		}
 	}
 }

@@ -7,6 +7,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 
 	"golang.org/x/sys/unix"
@@ -19,6 +20,8 @@ import (
 type Workspace struct {
 	Run     *Run
 	subject Subject
+	serial  int
+	raws    []string // the files that Raw made
 	logDir  string
 	scratch string
 	used    bool        // the scratch directory exists
@@ -36,20 +39,46 @@ func (r *Run) Open(subject Subject) (*Workspace, error) {
 	if subject.Name != "" {
 		name += "-" + recipe.Sanitize(subject.Name)
 	}
-	w := &Workspace{Run: r, subject: subject, logDir: filepath.Join(dirs.Logs, name), scratch: filepath.Join(dirs.Work, name)}
+	w := &Workspace{Run: r, subject: subject, serial: serial, logDir: filepath.Join(dirs.Logs, name), scratch: filepath.Join(dirs.Work, name)}
 	w.events.path = filepath.Join(w.logDir, eventsFile)
-	if err := os.Mkdir(w.logDir, 0o755); err != nil {
-		return nil, err
-	}
-	if err := appendFile(filepath.Join(w.logDir, "meta.json"), w.meta(serial, dirs.ID)); err != nil {
-		return nil, err
+	if dirs.Compact {
+		return w, nil
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
+	return w, w.describe()
+}
+
+// describe makes the log directory, with meta.json and a line in the index, unless that is done. The caller holds Run.mu.
+func (w *Workspace) describe() error {
+	r := w.Run
+	if _, done := r.open[w]; done {
+		return nil
+	}
+	type place struct {
+		Serial int `json:"serial"`
+		Subject
+	}
+	meta := struct {
+		Schema string `json:"schema"`
+		place
+		RunID   string `json:"run_id"`
+		LogDir  string `json:"log_dir"`
+		RawDir  string `json:"raw_log_dir"`
+		TempDir string `json:"temp_dir"`
+	}{"bobr-workspace-v2", place{w.serial, w.subject}, r.dirs.ID, w.logDir, w.rawDir(), w.scratch}
+	if err := os.Mkdir(w.logDir, 0o755); err != nil && !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	if err := appendFile(filepath.Join(w.logDir, "meta.json"), appendJSON(nil, meta, "  ")); err != nil {
+		return err
+	}
 	r.open[w] = struct{}{}
-	line := strconv.AppendInt(append(r.index.data, `{"serial":`...), int64(serial), 10)
-	r.index.data = append(appendText(subject.appendMembers(append(line, ',')), `,"log_dir":`, w.logDir), "}\n"...)
-	return w, nil
+	r.index.data = appendJSON(r.index.data, struct {
+		place
+		LogDir string `json:"log_dir"`
+	}{meta.place, w.logDir}, "")
+	return nil
 }
 
 func (r *Run) nextSerial() (Dirs, int, error) {
@@ -71,18 +100,6 @@ func (r *Run) nextSerial() (Dirs, int, error) {
 	return r.dirs, r.serial - 1, nil
 }
 
-func (w *Workspace) meta(serial int, runID string) []byte {
-	b := append(make([]byte, 0, 768), "{\n  \"schema\": \"bobr-workspace-v2\",\n  \"serial\": "...)
-	b = strconv.AppendInt(b, int64(serial), 10)
-	for _, field := range [][2]string{
-		{"tag", w.subject.Tag}, {"name", w.subject.Name}, {"build_key", w.subject.BuildKey}, {"run_id", runID},
-		{"log_dir", w.logDir}, {"raw_log_dir", w.rawDir()}, {"temp_dir", w.scratch},
-	} {
-		b = appendText(appendText(b, ",\n  ", field[0]), ": ", field[1])
-	}
-	return append(b, "\n}\n"...)
-}
-
 func (w *Workspace) rawDir() string { return w.logDir + "/raw" }
 
 // Log records an event of the workspace's subject, in its own log and the run's.
@@ -102,6 +119,7 @@ func (w *Workspace) Raw(label string) (*os.File, error) {
 	for n, path := 2, stem; ; n, path = n+1, stem+"-"+strconv.Itoa(n) {
 		file, err := os.OpenFile(path+".log", os.O_RDWR|os.O_CREATE|os.O_EXCL|os.O_APPEND, 0o644)
 		if !errors.Is(err, fs.ErrExist) {
+			w.raws = append(w.raws, path+".log")
 			return file, err
 		}
 	}
@@ -135,11 +153,33 @@ func (w *Workspace) Close(ctx context.Context, last Event, remove func(path stri
 		w.Log(ctx, Event{Level: Warn, Status: Cleanup, Message: "scratch stays behind: " + err.Error()})
 	}
 	w.Log(ctx, last)
+	if err := w.closeLog(); err != nil {
+		w.Run.Count(LoggingErrors)
+	}
+}
+
+// closeLog writes the workspace's own events or, if it has nothing to show, removes its empty raw logs.
+func (w *Workspace) closeLog() (err error) {
+	hasOutput := slices.ContainsFunc(w.raws, func(path string) bool {
+		info, err := os.Stat(path)
+		return err == nil && info.Size() > 0
+	})
 	w.Run.mu.Lock()
+	if hasOutput {
+		err = w.describe()
+	}
+	_, described := w.Run.open[w]
 	delete(w.Run.open, w)
 	w.Run.mu.Unlock()
-	if w.events.write() != nil {
-		w.Run.Count(LoggingErrors)
+	switch {
+	case err != nil:
+		return err
+	case described:
+		return w.events.write()
+	case len(w.raws) > 0:
+		return os.RemoveAll(w.logDir)
+	default:
+		return nil
 	}
 }
 
