@@ -44,15 +44,10 @@ func (r *run) fetchFrom(ws *runlog.Workspace, node *recipe.Node, origin recipe.O
 	if err != nil {
 		return err
 	}
-	if got.Hash == node.Declared() {
-		return r.publish(node, store.Publication{Hash: got.Hash})
+	if err := got.Check(r.ctx, node.Declared()); err != nil {
+		return err
 	}
-	if path, ok := origin.(*recipe.PathOrigin); ok {
-		return fault.Build.Errorf("%s has the hash %s, not the declared %s", path.Path, got.Hash, node.Declared()).
-			WithHint("it changed after it was pinned: run the command again, or correct object_hash")
-	}
-	return fault.Build.Errorf("the origin gave %s, not the declared %s", got.Hash, node.Declared()).
-		WithHint("if you trust the new content, put its hash in object_hash; it need not be fetched again")
+	return r.publish(node, store.Publication{Hash: got.Hash})
 }
 
 func (r *run) countFetched(node *recipe.Node, origin recipe.Origin) runlog.Counter {

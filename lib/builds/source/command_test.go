@@ -87,3 +87,26 @@ func TestImageGivesOneTreeToAnyUser(t *testing.T) {
 		t.Errorf("got %q", trees)
 	}
 }
+
+func TestTheHashOfAnArchiveOrImageIsNotTakenForTampering(t *testing.T) {
+	tarball, img := at.Tar(t, at.File("pkg/a", "1")), pushImage(t)
+	url, _ := serve(t, body(tarball))
+	registry, _ := serve(t, img.registry)
+	image := img.at(registry)
+	for _, c := range []struct{ origin, digest string }{
+		{fmt.Sprintf(`{tag: Http, url: %q, unpack: true}`, url), digestOf(string(tarball))},
+		{`{tag: Path, path: pkg.tar, unpack: true}`, digestOf(string(tarball))},
+		{fmt.Sprintf(`{tag: OciRegistry, image: %q, digest: %q, platform: {os: linux, architecture: arm64}}`, image.Image, image.Digest), image.Digest},
+	} {
+		shell := newShell(t)
+		check(t, os.WriteFile(shell.Dir+"/pkg.tar", tarball, 0o644))
+		writeRecipe(shell, "src", strings.TrimPrefix(c.digest, "sha256:"), c.origin, "")
+		result := shell.Try(realize)
+		match := regexp.MustCompile(`which is intact; .*object_hash is the hash of .*: (\w{64})`).FindStringSubmatch(result.Stderr)
+		if result.Code != 1 || match == nil {
+			t.Fatalf("%s: %+v", c.origin, result)
+		}
+		writeRecipe(shell, "src", match[1], c.origin, "")
+		shell.Run(realize)
+	}
+}

@@ -12,6 +12,7 @@ import (
 	"strings"
 
 	"bobr/lib/builds/archive"
+	"bobr/lib/builds/object"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/fault"
 	"bobr/lib/network"
@@ -73,7 +74,7 @@ func (f *fetch) download(ctx context.Context, mirrors []*url.URL, target string)
 			return err
 		}
 		return f.receive(ctx, resp, path.Base(cmp.Or(used.Path, hosts[i])), func(body io.Reader) error {
-			return f.save(target, body, max(resp.ContentLength, 0))
+			return f.save(ctx, target, body, max(resp.ContentLength, 0))
 		})
 	})
 	if failures != nil {
@@ -82,7 +83,7 @@ func (f *fetch) download(ctx context.Context, mirrors []*url.URL, target string)
 	return used, nil
 }
 
-func (f *fetch) save(target string, body io.Reader, announced int64) error {
+func (f *fetch) save(ctx context.Context, target string, body io.Reader, announced int64) error {
 	if err := f.space.Fits(announced); err != nil {
 		return err
 	}
@@ -90,7 +91,13 @@ func (f *fetch) save(target string, body io.Reader, announced int64) error {
 	if err != nil {
 		return err
 	}
-	_, err = io.CopyBuffer(f.space.Writer(file), body, make([]byte, 256<<10))
+	if target == f.staged { // admission hashes it
+		_, err = io.CopyBuffer(f.space.Writer(file), body, make([]byte, 256<<10))
+	} else {
+		var scan object.Scan
+		scan, err = object.Sum(ctx, f.space.Writer(file), body)
+		f.archive = scan.Hash(false)
+	}
 	return errors.Join(err, file.Close())
 }
 

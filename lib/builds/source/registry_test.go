@@ -93,6 +93,9 @@ func TestPullGivesOneLayoutDirectlyAndThroughAnIndex(t *testing.T) {
 		{"digest":%[2]q,"platform":{"os":"linux","architecture":"arm64","variant":"v8"}},
 		{"digest":%[1]q,"platform":{"os":"linux","architecture":"arm64"}}]}`, other, origin.Digest))
 	b.wantImage(origin, img)
+	origin.Digest = img.push(t, http.MethodPut, "manifests/", types.OCIImageIndex,
+		fmt.Sprintf(`{"manifests":[{"mediaType":%q,"digest":%q}]}`, types.OCIImageIndex, origin.Digest))
+	b.wantImage(origin, img)
 	origin.Architecture = "amd64"
 	b.wantFailure(origin, fault.Build, "not the manifest of")
 	origin.Architecture = "riscv64"

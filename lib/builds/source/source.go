@@ -23,8 +23,9 @@ import (
 // Fetch admits the origin's content to the store under its real hash. It takes
 // its own permits from pools. A service that is down is a fault.Transient; what
 // is wrong with the origin is a fault.Build.
-func Fetch(ctx context.Context, st *store.Store, origin recipe.Origin, ws *runlog.Workspace, pools *limit.Pools) (got object.Summary, err error) {
-	defer func() { err = blame(err) }()
+func Fetch(ctx context.Context, st *store.Store, origin recipe.Origin, ws *runlog.Workspace, pools *limit.Pools) (got Fetched, err error) {
+	got.origin = origin
+	defer func() { err = categorise(err) }()
 	var admit func() (object.Summary, error)
 	if local, ok := origin.(*recipe.PathOrigin); ok && !local.Unpack {
 		admit = func() (object.Summary, error) { return copyPath(ctx, st, local.Path) }
@@ -33,10 +34,11 @@ func Fetch(ctx context.Context, st *store.Store, origin recipe.Origin, ws *runlo
 		if err := f.stage(ctx, origin); err != nil {
 			return got, err
 		}
+		got.archive = f.archive
 		admit = func() (object.Summary, error) { return st.Admit(ctx, f.staged, store.Admission{}) }
 	}
 	err = pools.Local(ctx, func() (err error) {
-		got, err = admit()
+		got.Summary, err = admit()
 		return err
 	})
 	return got, err
@@ -47,7 +49,8 @@ type fetch struct {
 	pools   *limit.Pools
 	space   space.Guard
 	scratch string
-	staged  string // where the content goes
+	staged  string      // where the content goes
+	archive object.Hash // of a download that is unpacked
 }
 
 func (f *fetch) stage(ctx context.Context, origin recipe.Origin) (err error) {
@@ -66,8 +69,8 @@ func (f *fetch) stage(ctx context.Context, origin recipe.Origin) (err error) {
 	return fmt.Errorf("unknown origin %T", origin)
 }
 
-// blame leaves their category to the errors that are not the origin's doing.
-func blame(err error) error {
+// categorise makes an error a fault.Build, unless it is temporary or lies with this machine.
+func categorise(err error) error {
 	if kind := fault.KindOf(err); err == nil || kind.Temporary() || kind == fault.Cancelled || kind == fault.Local {
 		return err
 	}
