@@ -92,7 +92,7 @@ func addAll(ctx context.Context, c *tool.Call, st *store.Store, refs []string) e
 func add(ctx context.Context, st *store.Store, path string, asFsTree bool) (object.Summary, store.Kind, error) {
 	if asFsTree {
 		sum, err := st.Intern(ctx, path, store.OwnAttrs)
-		return sum, store.FsTree, err
+		return sum.Summary, store.FsTree, err
 	}
 	task := observe.Start(ctx, "adding", 0, 0)
 	defer task.Done()

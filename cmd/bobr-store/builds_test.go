@@ -22,7 +22,8 @@ func TestACacheHitCountsAsAUse(t *testing.T) { // S6
 	expect(newShell(t, "bobr-realize"), realize+`realize a; touch -t 201901010000 store/object-records/*
 		realize b; touch -t 202001010000 store/object-records/$(bobr-store show b --field object_hash).json
 		realize a
-		bobr-store gc --max-size 1000 --min-age 0 --field objects
+		rm -r store/logs store/explain
+		bobr-store gc --max-size $(($(bobr-store du --field disk_bytes) - 1)) --min-age 0 --field objects
 		realize a; realize b`, "built\nbuilt\nexact\n1\nexact\nbuilt")
 }
 

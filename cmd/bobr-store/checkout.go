@@ -5,7 +5,6 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/builds/inspect"
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
@@ -37,7 +36,7 @@ var checkoutVerb = &tool.Verb{
 			return fault.Usage.Errorf("--to is required")
 		}
 		return withParts(c, operand(c), func(ctx context.Context, st *store.Store, _ []string, parts []store.Part) error {
-			if err := inspect.Checkout(ctx, st, parts[0], target); err != nil {
+			if err := st.Checkout(ctx, parts[0], target); err != nil {
 				return err
 			}
 			return c.Emit(placed{parts[0].Hash, target.Path})

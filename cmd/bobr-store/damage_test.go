@@ -27,38 +27,79 @@ END
 realize() { bobr-hash pin bobr.yaml --goal $1 | bobr-realize --quiet --field path; }
 `
 
-// A result made from a damaged input would pass every later verification (S2, S10).
+// quietly defines "alter FILE", which changes a file as a failing disk would, leaving its time.
+const quietly = `alter() { touch -r "$1" time; echo altered > "$1"; touch -r time "$1"; }
+`
+
+// A result made from a damaged input would pass every later verification (S2, S3, S10).
 func TestNothingIsBuiltFromADamagedInput(t *testing.T) {
 	const (
-		object    = `echo altered > "$(realize dir)/f"`
-		rootFile  = `echo altered > "$(realize tree > /dev/null; bobr-store root tree --field path)/f"`
-		rootEntry = `root=$(realize tree > /dev/null; bobr-store root tree --field path); : > "$root/g"; rm "$root/g"`
+		object   = `"$(realize dir)/f"`
+		rootFile = `"$(realize tree > /dev/null; bobr-store root tree --field path)/f"`
 	)
 	for name, c := range map[string]struct {
-		harm, node, file string
-		sandboxed        bool
+		victim, node, file string
+		sandboxed          bool
 	}{
-		"Bundle":                    {object, "bundle", "f", false},
-		"FsTreeImport":              {object, "tree", "f", false},
-		"Command":                   {object, "command", "f", false},
-		"Sandbox":                   {object, "sandbox", "f", true},
-		"Bundle of a root":          {rootFile, "root-bundle", "_f", false},
-		"Command on a root":         {rootFile, "root-command", "f", false},
-		"Sandbox on a root":         {rootFile, "root-sandbox", "f", true},
-		"a root's directory's time": {rootEntry, "root-command", "f", false},
+		"Bundle":            {object, "bundle", "f", false},
+		"FsTreeImport":      {object, "tree", "f", false},
+		"Command":           {object, "command", "f", false},
+		"Sandbox":           {object, "sandbox", "f", true},
+		"Bundle of a root":  {rootFile, "root-bundle", "_f", false},
+		"Command on a root": {rootFile, "root-command", "f", false},
+		"Sandbox on a root": {rootFile, "root-sandbox", "f", true},
 	} {
-		t.Run(name, func(t *testing.T) {
+		prepare := func(t *testing.T) *testkit.Shell {
 			t.Parallel()
 			sh := newShell(t, "bobr-realize")
 			if c.sandboxed {
 				sh.Run(`mkdir system; cp "$1" system/cp`, testkit.Sandbox(t))
 			}
-			sh.Run(consumers + c.harm)
+			return sh
+		}
+		rebuild := "realize " + c.node + " > /dev/null; bobr-store verify; bobr-store cat " + c.node + "/" + c.file
+		t.Run(name+", written to", func(t *testing.T) {
+			expect(prepare(t), consumers+"echo altered > "+c.victim+"; "+rebuild, "sound")
+		})
+		t.Run(name+", altered quietly", func(t *testing.T) {
+			sh := prepare(t)
+			sh.Run(consumers + quietly + "alter " + c.victim)
 			expectFailure(sh, consumers+"realize "+c.node, 1, "error[corrupt]")
 			expectFailure(sh, "bobr-store show "+c.node, 1, "no ref or object")
-			expect(sh, consumers+"{ bobr-store verify --repair; realize "+c.node+"; } > /dev/null; bobr-store cat "+c.node+"/"+c.file, "sound")
+			expect(sh, consumers+"bobr-store verify --repair > /dev/null; "+rebuild, "sound")
 		})
 	}
+}
+
+func TestAChangedRootIsMadeAgain(t *testing.T) {
+	sh := newShell(t, "bobr-realize")
+	sh.Run(consumers + `root=$(realize tree > /dev/null; bobr-store root tree --field path)
+		touch -r "$root" time; : > "$root/g"; touch -r time "$root"`)
+	expect(sh, consumers+`realize root-command > /dev/null; bobr-store verify; ls store/fs-trees/*`, "f")
+}
+
+// The rebuilt result may have another hash; the store verifies all the same (S3).
+func TestADamagedResultIsRebuiltInTheSameCall(t *testing.T) {
+	const step = `step() { bobr-realize exec --quiet --host any --out out --field outcome -- sh -c 'mkdir out; echo sound > out/f; cat /proc/sys/kernel/random/uuid > out/id'; }
+		stored() { echo store/object-refs/*/out; }
+	`
+	for name, harm := range map[string]string{
+		"a file deleted":         `rm "$(stored)/f"`,
+		"a file altered quietly": `alter "$(stored)/f"`,
+		"a FIFO added":           `mkfifo "$(stored)/pipe"`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			sh := newShell(t, "bobr-realize")
+			expect(sh, quietly+step+"step; "+harm+"; rm -r out; step; cat out/f; step; bobr-store verify; ls store/damaged | wc -l",
+				"built\nbuilt\nsound\nexact\n1")
+		})
+	}
+}
+
+func TestAStoreThatLostItsTimesStillHits(t *testing.T) {
+	expect(newShell(t, "bobr-realize"), consumers+`realize tree > /dev/null; realize bundle > /dev/null; find store -exec touch -h {} +
+		bobr-hash pin bobr.yaml --goal tree --goal bundle | bobr-realize --quiet --field outcome`, "exact\nexact")
 }
 
 func TestABundleDoesNotTakeTheModeOfAnFsFile(t *testing.T) {
@@ -74,15 +115,18 @@ func TestAPartOfADamagedObjectIsNotCheckedOut(t *testing.T) {
 	expect(sh, "cat f; ls", "sound\ndir\nf\nstore")
 }
 
-func TestAddingOverADamagedFsFileFails(t *testing.T) {
-	for name, size := range map[string]string{"small": "10", "large": "300000"} {
+func TestAddingAgainReplacesADamagedCopy(t *testing.T) {
+	for name, c := range map[string]struct{ flag, size, stored string }{
+		"an object":       {"", "10", "store/objects/*/f"},
+		"a small fs-file": {"--fs-tree", "10", "store/fs-files/*/*"},
+		"a large fs-file": {"--fs-tree", "300000", "store/fs-files/*/*"},
+	} {
 		t.Run(name, func(t *testing.T) {
 			sh := newShell(t)
-			sh.Run(`mkdir dir; printf "%$1s" sound > dir/f; bobr-store add --fs-tree dir
-				stored=$(echo store/fs-files/*/*); touch -r "$stored" time
-				printf "%$1s" wrong > "$stored"; touch -r time "$stored"`, size)
-			expectFailure(sh, "bobr-store add --fs-tree dir", 1, "verify --repair")
-			expect(sh, "{ bobr-store verify --repair || :; bobr-store add --fs-tree dir --name dir; } > /dev/null; bobr-store cat dir/f | tr -d ' '", "sound")
+			add := "bobr-store add " + c.flag + " dir --name dir"
+			sh.Run(quietly+`mkdir dir; printf "%$1s" sound > dir/f; `+add+"; alter "+c.stored, c.size)
+			expectFailure(sh, add, 0, "it was moved to")
+			expect(sh, "bobr-store verify; bobr-store cat dir/f | tr -d ' '", "sound")
 		})
 	}
 }

@@ -22,7 +22,7 @@ var gcVerb = &tool.Verb{
 	Flags: []cli.Flag{
 		tool.StoreFlag,
 		&cli.BoolFlag{Name: "dry-run", Usage: "change nothing, and report what would go"},
-		&cli.StringFlag{Name: "max-size", Usage: "evict the least recently used until the content fits in `SIZE`, such as 500M or 20G"},
+		&cli.StringFlag{Name: "max-size", Usage: "evict logs, caches and the least recently used results until the store takes `SIZE` of disk, such as 500M or 20G"},
 		&cli.StringFlag{Name: "older-than", Usage: "evict what was not used for `AGE`, such as 12h or 30d"},
 		&cli.StringFlag{Name: "min-age", Value: "1h", Usage: "remove nothing used within `AGE`"},
 		&cli.BoolFlag{Name: "list", Usage: "print a line for each removed object, in place of the totals"},
@@ -57,6 +57,7 @@ func collect(ctx context.Context, c *tool.Call, policy upkeep.Policy) error {
 	}
 	result := upkeep.Collection{DryRun: policy.DryRun}
 	err := withAnyStore(ctx, c, access, func(st *store.Store) (err error) {
+		policy.Hashes = hashesOf(c, st)
 		result, err = upkeep.Collect(ctx, st, policy)
 		return err
 	})

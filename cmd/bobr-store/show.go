@@ -20,7 +20,11 @@ var showVerb = &tool.Verb{
 	Flags:    []cli.Flag{tool.StoreFlag},
 	Run: func(c *tool.Call) error {
 		return withParts(c, operands(c), func(ctx context.Context, st *store.Store, _ []string, parts []store.Part) error {
-			roots, err := st.Roots()
+			hashes := make([]object.Hash, len(parts))
+			for i, part := range parts {
+				hashes[i] = part.Hash
+			}
+			roots, err := st.RootsOf(hashes...)
 			for i := 0; err == nil && i < len(parts); i++ {
 				var line any
 				if line, err = describe(ctx, st, parts[i], roots); err == nil {

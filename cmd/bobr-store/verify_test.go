@@ -121,8 +121,7 @@ func TestDamagedContentStaysWhileItIsKept(t *testing.T) {
 func TestAddDoesNotVouchForADamagedCopy(t *testing.T) {
 	sh := newShell(t)
 	sh.Run("echo good > f; bobr-store add f f; bobr-store add f --name it; echo evil > store/object-refs/it")
-	expectFailure(sh, "bobr-store add f", 1, "--repair")
-	expect(sh, "bobr-store verify --repair > /dev/null || bobr-store add f > /dev/null; bobr-store cat it", "good")
+	expect(sh, "bobr-store add f > /dev/null; bobr-store verify; bobr-store cat it", "good")
 }
 
 func TestAFileDoesNotReplaceTheDirectoryItWasMeantToGoIn(t *testing.T) {

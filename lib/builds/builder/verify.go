@@ -16,13 +16,13 @@ func (in Input) IsRoot() bool { return recipe.Input{Name: in.Name}.WantsRoot() }
 // Verify refuses an input that was damaged in the store. A result made from it
 // would be sound in itself, so no later check could tell that its key is a lie.
 //
-// An object is hashed. A root may be a whole system, of which a build reads
-// little, so it is only shown that nothing has written to it.
+// An object is hashed. A root was hashed when the run first asked for it, so it
+// is only shown that nothing has written to it since.
 func (in Input) Verify(ctx context.Context) error {
 	if in.IsRoot() {
 		root, err := disk.Walk(ctx, disk.At(in.Path))
 		if err == nil {
-			err = requireUntouched(root)
+			err = root.RequireUntouched()
 		}
 		return in.named(err)
 	}
@@ -40,22 +40,6 @@ func (in Input) VerifyCopy(ctx context.Context, copied object.Hash) error {
 		return in.Verify(ctx)
 	case copied != in.Hash:
 		return in.named(damaged("the store's object %s is damaged", in.Hash))
-	}
-	return nil
-}
-
-// requireUntouched need not look at symlinks: one cannot change unless its directory does.
-func requireUntouched(e disk.Entry) error {
-	if e.Kind == disk.Symlink {
-		return nil
-	}
-	switch stat, err := e.Stat(); {
-	case err != nil:
-		return err
-	case stat.Mtime != disk.CanonicalTime:
-		return damaged("%q was changed in the store", e.Path())
-	case e.Kind == disk.Dir:
-		return e.EachChild(requireUntouched)
 	}
 	return nil
 }

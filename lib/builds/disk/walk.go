@@ -76,3 +76,20 @@ func (e Entry) StatAll(visit func(Stat)) error {
 	}
 	return IgnoreAbsent(err)
 }
+
+// RequireUntouched is a fault.Corrupt unless e and all below it have the canonical time.
+// It need not look at symlinks: one cannot change unless its directory does.
+func (e Entry) RequireUntouched() error {
+	if e.Kind == Symlink {
+		return nil
+	}
+	switch stat, err := e.Stat(); {
+	case err != nil:
+		return err
+	case stat.Mtime != CanonicalTime:
+		return fault.Corrupt.Errorf("%q was changed in the store", e.Path()).WithHint("run bobr-store verify --repair")
+	case e.Kind == Dir:
+		return e.EachChild(Entry.RequireUntouched)
+	}
+	return nil
+}

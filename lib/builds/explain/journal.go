@@ -82,7 +82,7 @@ func (j *Journal) Flush() error {
 }
 
 func (j *Journal) writePending() error {
-	if err := os.MkdirAll(j.dir, 0o755); err != nil {
+	if err := os.MkdirAll(j.dir, 0o775); err != nil {
 		return err
 	}
 	lock, err := os.Open(j.dir)
@@ -102,7 +102,7 @@ func (j *Journal) writePending() error {
 }
 
 func appendLines(path string, lines []byte) error {
-	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o644)
+	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o664)
 	if err != nil {
 		return err
 	}
@@ -133,7 +133,11 @@ func compact(path string) error {
 			kept = append(append(kept, '\n'), line...)
 		}
 	}
-	return durable.ReplaceFile(path, kept, 0o644)
+	old, err := os.Stat(path)
+	if err != nil {
+		return err
+	}
+	return durable.ReplaceFile(path, kept, old.Mode())
 }
 
 func readLines(path string) (map[string][][]byte, error) {

@@ -70,7 +70,7 @@ type Description struct {
 	Record *store.Record `json:"record,omitempty"`
 }
 
-// Describe is Measure with the object's record and its roots, which come from Store.Roots.
+// Describe is Measure with the object's record and its roots, which come from Store.RootsOf.
 func Describe(ctx context.Context, st *store.Store, hash object.Hash, roots store.Roots) (Description, error) {
 	measured, err := Measure(ctx, st, hash)
 	d := Description{Object: measured, Path: st.ObjectPath(hash), KeptBy: append([]string{}, roots[hash]...)}

@@ -114,7 +114,7 @@ func (r *run) prepare(node *recipe.Node, hashes []object.Hash) ([]builder.Input,
 		switch {
 		case edge.WantsRoot():
 			err = r.pools.Local(r.ctx, func() (err error) {
-				input.Path, err = r.store.Materialise(r.ctx, hash, edge.Node.Name)
+				input.Path, err = r.store.VerifiedRoot(r.ctx, hash, edge.Node.Name)
 				return err
 			})
 		case r.builders.Of(node).ReadsPaths(): // asking for a path may cost a flush

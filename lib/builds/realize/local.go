@@ -32,7 +32,7 @@ func (r *run) makeLocal(t *task) (err error) {
 // take publishes the first hash of the offer that is complete in the store, or that providers can complete.
 func (r *run) take(node *recipe.Node, o offer) (result, bool, error) {
 	for _, hash := range o.hashes {
-		present, err := r.store.Complete(r.ctx, hash)
+		present, err := r.store.Usable(r.ctx, hash)
 		imported := false
 		if !present && err == nil {
 			imported, err = r.providers.Obtain(r.ctx, hash)
@@ -50,7 +50,7 @@ func (r *run) take(node *recipe.Node, o offer) (result, bool, error) {
 func (r *run) publishHit(node *recipe.Node, o offer, hash object.Hash, imported bool) error {
 	keys, err := r.keysFor(o, hash)
 	if err == nil {
-		err = r.publish(node, store.Publication{Hash: hash, Reuses: keys})
+		err = r.publish(node, store.Publication{Hash: hash, Reuses: keys, Optional: r.logOnDemand})
 	}
 	if err != nil {
 		return err

@@ -2,6 +2,7 @@ package realize
 
 import (
 	"context"
+	"errors"
 
 	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/store"
@@ -11,6 +12,14 @@ import (
 // its outputs at the target of the same relative path. A target that would be
 // refused is refused before anything runs. A pure hit claims no run directories.
 func Restore(ctx context.Context, plan *recipe.Plan, opts Options, targets []store.Target) (Result, error) {
+	result, err := restore(ctx, plan, opts, targets)
+	if errors.Is(err, store.ErrSetAside) { // the damaged result is a miss now
+		return restore(ctx, plan, opts, targets)
+	}
+	return result, err
+}
+
+func restore(ctx context.Context, plan *recipe.Plan, opts Options, targets []store.Target) (Result, error) {
 	opts.logOnDemand = true
 	r, err := start(ctx, plan, opts)
 	if err != nil {

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"context"
 	"errors"
-	"io/fs"
 	"path/filepath"
 
 	"golang.org/x/sys/unix"
@@ -21,7 +20,7 @@ type Admission struct {
 	// Want, unless zero, is the hash the content must have. Other content is a
 	// fault.Corrupt and is not kept.
 	Want object.Hash
-	// Recheck makes it a fault.Corrupt if the store holds the object already, but damaged.
+	// Recheck rehashes a copy that the store holds already, even if it seems untouched. A damaged one is replaced.
 	Recheck bool
 	// Follow, Link, Each and Task apply as in package object.
 	object.Options
@@ -70,7 +69,7 @@ func (s *Store) admit(ctx context.Context, how Admission, create func(string, ob
 			err = fault.Corrupt.Errorf("content offered as object %s hashes to %s", how.Want, summary.Hash)
 		}
 		if err == nil && how.Recheck {
-			err = s.recheck(ctx, summary.Hash)
+			_, err = s.SetAsideIfDamaged(ctx, summary.Hash)
 		}
 		return err
 	})
@@ -80,18 +79,8 @@ func (s *Store) admit(ctx context.Context, how Admission, create func(string, ob
 	return summary, s.enqueueObject(staged, summary.Hash)
 }
 
-func (s *Store) recheck(ctx context.Context, hash object.Hash) error {
-	stored, err := object.HashPath(ctx, s.ObjectPath(hash), object.Options{})
-	if errors.Is(err, fs.ErrNotExist) {
-		return nil
-	} else if err != nil {
-		return err
-	}
-	return CheckObject(hash, stored.Hash)
-}
-
 func (s *Store) enqueueObject(staged string, hash object.Hash) error {
-	if held, err := s.holds(s.ObjectPath(hash)); held || err != nil {
+	if held, err := s.holdsUntouched(s.ctx, hash); held || err != nil {
 		return errors.Join(err, disk.RemoveAll(staged))
 	}
 	_, maybeManifest, err := inspect(staged)
@@ -112,23 +101,18 @@ func (s *Store) AdmitBytes(data []byte, executable bool) (object.Hash, error) {
 			return hash, err
 		}
 	}
-	path := s.ObjectPath(hash)
-	if held, err := s.holds(path); held || err != nil {
+	if held, err := s.holdsUntouched(s.ctx, hash); held || err != nil {
 		return hash, err
 	}
-	err := s.enqueueBytes(path, disk.Form{Mode: object.StoredMode(object.File, executable), Stamp: true}, data)
+	form := disk.Form{Mode: object.StoredMode(object.File, executable), Stamp: true}
+	staged, err := s.stage(func(path string) error { return disk.At(path).WriteFile(form, data) })
+	if err == nil {
+		err = s.enqueue(staged, s.ObjectPath(hash))
+	}
 	if err == nil && !bytes.HasPrefix(data, []byte(fstree.Header)) {
 		s.complete.Store(hash, true)
 	}
 	return hash, err
-}
-
-func (s *Store) enqueueBytes(to string, form disk.Form, data []byte) error {
-	staged, err := s.stage(func(path string) error { return disk.At(path).WriteFile(form, data) })
-	if err != nil {
-		return err
-	}
-	return s.enqueue(staged, to)
 }
 
 // explainCrossing names both directories when a rename or link cannot pass between them.

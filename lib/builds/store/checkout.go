@@ -17,7 +17,7 @@ import (
 )
 
 // Checkout replaces the target, whole and in one step, by an independent copy
-// of a part. The copy has the present time, so that Make sees it as new. An
+// of a part, which is verified. The copy has the present time, so that Make sees it as new. An
 // fs-tree is checked out as the tree it describes, with its owners and modes.
 func (s *Store) Checkout(ctx context.Context, part Part, target Target) error {
 	kind, err := s.Examine(ctx, part.Hash, nil)
@@ -29,10 +29,8 @@ func (s *Store) Checkout(ctx context.Context, part Part, target Target) error {
 	if err := s.stageCheckout(ctx, &c, part, kind, target); err != nil {
 		return err
 	}
-	if kind != FsTree && part.Inner == "" {
-		if err := CheckObject(part.Hash, c.copied.Hash); err != nil {
-			return err
-		}
+	if err := s.verifyCopy(ctx, part, kind, c.copied.Hash); err != nil {
+		return err
 	}
 	// As cp reads it, a final slash asks for a file in that directory.
 	if strings.HasSuffix(target.Path, "/") && c.copied.Kind != disk.Dir {
@@ -42,10 +40,33 @@ func (s *Store) Checkout(ctx context.Context, part Part, target Target) error {
 	return s.install(ctx, &c)
 }
 
+func (s *Store) verifyCopy(ctx context.Context, part Part, kind Kind, copied object.Hash) error {
+	switch {
+	case kind == FsTree: // each file was verified as it was copied
+		return nil
+	case part.Inner == "":
+		return CheckObject(part.Hash, copied)
+	default: // a part has no hash of its own
+		return s.Rehash(ctx, part.Hash)
+	}
+}
+
 // Restore checks out each part of a directory object at the target of the same
 // relative path. Together they are the whole object, so it is verified as it is
 // copied, and no target is replaced unless every copy is there and right.
+// A damaged object is set aside, and the error is then ErrSetAside.
 func (s *Store) Restore(ctx context.Context, hash object.Hash, targets []Target) error {
+	err := s.restore(ctx, hash, targets)
+	if !errors.Is(err, fault.Corrupt) {
+		return err
+	}
+	if gone, _ := s.SetAsideIfDamaged(ctx, hash); gone {
+		return fault.Corrupt.Errorf("object %s was damaged, and %w", hash, ErrSetAside).WithHint("run the command again")
+	}
+	return err
+}
+
+func (s *Store) restore(ctx context.Context, hash object.Hash, targets []Target) error {
 	kind, err := s.Examine(ctx, hash, nil)
 	if err != nil {
 		return err
@@ -95,7 +116,7 @@ func (s *Store) stageCheckout(ctx context.Context, c *checkout, part Part, kind 
 	}
 	s.Use(part.Hash)
 	c.path, c.old, c.target = path, old.Kind, target
-	if kind != FsTree && old.Kind == disk.File && s.adopt(ctx, c, part, old) {
+	if kind != FsTree && old.Kind == disk.File && s.isInPlace(ctx, c, part, old) {
 		return nil
 	}
 	if old.Kind == 0 {
@@ -145,8 +166,8 @@ func (c *checkout) finish() error {
 	return disk.At(c.temp).Shape(stat.Kind, disk.Form{Mode: stat.Mode &^ c.target.Umask})
 }
 
-// adopt reports whether the file at the target is already what a checkout would put there.
-func (s *Store) adopt(ctx context.Context, c *checkout, part Part, stat disk.Stat) (same bool) {
+// isInPlace reports whether the file at the target is already what a checkout would put there.
+func (s *Store) isInPlace(ctx context.Context, c *checkout, part Part, stat disk.Stat) (same bool) {
 	if stat.Links != 1 || int(stat.UID) != os.Geteuid() {
 		return false
 	}
@@ -157,7 +178,7 @@ func (s *Store) adopt(ctx context.Context, c *checkout, part Part, stat disk.Sta
 			return err
 		}
 		have, _, err := object.SumFile(ctx, disk.At(c.path))
-		c.copied = (object.Summary{Kind: disk.File, Hash: have.Hash(executable)})
+		c.copied = object.Summary{Kind: disk.File, Hash: have.Hash(executable)}
 		if err != nil || part.Inner == "" {
 			same = err == nil && c.copied.Hash == part.Hash
 			return err
@@ -167,14 +188,6 @@ func (s *Store) adopt(ctx context.Context, c *checkout, part Part, stat disk.Sta
 		return err
 	})
 	return same
-}
-
-// CheckObject is the error for a stored object whose content has another hash.
-func CheckObject(name, actual object.Hash) error {
-	if name == actual {
-		return nil
-	}
-	return fault.Corrupt.Errorf("object %s hashes to %s", name, actual).WithHint(repairHint)
 }
 
 func (s *Store) copyFsTree(ctx context.Context, part Part, to string) error {

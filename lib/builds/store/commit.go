@@ -131,7 +131,7 @@ func (s *Store) commit(acknowledge bool) error {
 		err = s.flushNames(len(publications) > 0)
 	}
 	for i := 0; err == nil && i < len(publications); i++ {
-		err = s.writeLinks(&publications[i])
+		err = s.excuse(&publications[i], s.writeLinks(&publications[i]))
 	}
 	if err == nil && acknowledge {
 		err = c.linkDirs.flush(s.flusher)
@@ -202,7 +202,7 @@ func (s *Store) name(m move) error {
 			err = durable.Rename(m.from, m.to)
 		}
 	}
-	if errors.Is(err, fs.ErrExist) {
+	if errors.Is(err, fs.ErrExist) || (isUnwritable(err) && dir == s.AreaDir(Records)) { // nothing depends on a record
 		return disk.RemoveAll(m.from)
 	}
 	return err

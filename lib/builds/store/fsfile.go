@@ -42,29 +42,38 @@ func (f NewFsFile) hash(content object.Content) (object.FsFileHash, error) {
 	return hash, nil
 }
 
-// AdmitFsFile reads content to its end and stores it as an fs-file. It is a
-// fault.Corrupt if the store has that one already, but damaged.
-func (s *Store) AdmitFsFile(ctx context.Context, f NewFsFile, content io.Reader) (hash object.FsFileHash, err error) {
+// AdmitFsFile reads content to its end and stores it as an fs-file. If the store has that one already, but damaged, it is replaced.
+func (s *Store) AdmitFsFile(ctx context.Context, f NewFsFile, content io.Reader) (object.FsFileHash, error) {
+	read, err := s.admitFsFile(ctx, f, content)
+	return fstree.FileHash(f.Attrs, read), err
+}
+
+func (s *Store) admitFsFile(ctx context.Context, f NewFsFile, content io.Reader) (object.Content, error) {
+	if err := s.RequireOwnFsFiles(); err != nil {
+		return object.Content{}, err
+	}
 	if f.Size >= 0 && f.Size < smallFile {
 		return s.admitSmallFsFile(ctx, f, content)
 	}
-	staged, err := s.stageFsFile(f.Attrs, func(at disk.Place, form disk.Form) error {
-		scan, err := object.WriteFile(ctx, at, form, content)
+	var scan object.Scan
+	var hash object.FsFileHash
+	staged, err := s.stageFsFile(f.Attrs, func(at disk.Place, form disk.Form) (err error) {
+		scan, err = object.WriteFile(ctx, at, form, content)
 		if err == nil {
 			hash, err = f.hash(scan.Content)
 		}
 		return err
 	})
 	if err != nil {
-		return hash, err
+		return scan.Content, err
 	}
 	if held, err := s.holdsSound(ctx, hash); held || err != nil {
-		return hash, errors.Join(err, disk.RemoveAll(staged))
+		return scan.Content, errors.Join(err, disk.RemoveAll(staged))
 	}
-	return hash, s.enqueue(staged, s.FsFilePath(hash))
+	return scan.Content, s.enqueue(staged, s.FsFilePath(hash))
 }
 
-func (s *Store) admitSmallFsFile(ctx context.Context, f NewFsFile, content io.Reader) (hash object.FsFileHash, err error) {
+func (s *Store) admitSmallFsFile(ctx context.Context, f NewFsFile, content io.Reader) (read object.Content, err error) {
 	buf := smallBuffers.Get().(*[smallFile]byte)
 	defer smallBuffers.Put(buf)
 	size := 0
@@ -74,30 +83,34 @@ func (s *Store) admitSmallFsFile(ctx context.Context, f NewFsFile, content io.Re
 		size += n
 	}
 	if err != nil && !errors.Is(err, io.EOF) {
-		return hash, err
+		return read, err
 	}
-	if hash, err = f.hash(object.ContentOf(buf[:size])); err != nil {
-		return hash, err
+	read = object.ContentOf(buf[:size])
+	hash, err := f.hash(read)
+	if err != nil {
+		return read, err
 	}
 	if held, err := s.holdsSound(ctx, hash); held || err != nil {
-		return hash, err
+		return read, err
 	}
 	staged, err := s.stageFsFile(f.Attrs, func(at disk.Place, form disk.Form) error { return at.WriteFile(form, buf[:size]) })
 	if err != nil {
-		return hash, err
+		return read, err
 	}
-	return hash, s.enqueue(staged, s.FsFilePath(hash))
+	return read, s.enqueue(staged, s.FsFilePath(hash))
 }
 
-// holdsSound rehashes the store's copy, since the caller may discard the only sound one.
+// holdsSound rehashes the store's copy, since the caller may discard the only sound one. A damaged copy is set aside.
 func (s *Store) holdsSound(ctx context.Context, hash object.FsFileHash) (bool, error) {
-	if held, err := s.HasFsFile(hash); !held || s.isStaged(s.FsFilePath(hash)) {
-		return held, err
+	path := s.FsFilePath(hash)
+	if s.isStaged(path) {
+		return true, nil
 	}
-	if _, err := s.CheckFsFile(ctx, hash); !errors.Is(err, fs.ErrPermission) { // its mode may forbid reading
-		return true, err
-	}
-	return true, nil
+	gone, err := s.setAside(ctx, path, func() error {
+		_, err := s.CheckFsFile(ctx, hash)
+		return err
+	})
+	return !gone, err
 }
 
 func (s *Store) stageFsFile(attrs fstree.Attrs, write func(disk.Place, disk.Form) error) (string, error) {
@@ -193,12 +206,14 @@ func CheckFsFileAt(ctx context.Context, at disk.Place, want object.FsFileHash) (
 	return scan.Size, checkStored(want, attrs, scan.Content, stat)
 }
 
+var errNotCanonical = errors.New("does not have the canonical time")
+
 func checkStored(want object.FsFileHash, attrs fstree.Attrs, content object.Content, stat disk.Stat) error {
 	if got := fstree.FileHash(attrs, content); got != want {
 		return fault.Corrupt.Errorf("fs-file %s hashes to %s", want, got).WithHint(repairHint)
 	}
 	if stat.Mtime != disk.CanonicalTime {
-		return fault.Corrupt.Errorf("fs-file %s does not have the canonical time", want).WithHint(repairHint)
+		return fault.Corrupt.Errorf("fs-file %s %w", want, errNotCanonical).WithHint(repairHint)
 	}
 	return nil
 }

@@ -21,29 +21,36 @@ type AttrsFunc func(path string, stat disk.Stat) (fstree.Attrs, error)
 // OwnAttrs gives every entry the owner and mode that it has on disk.
 func OwnAttrs(_ string, stat disk.Stat) (fstree.Attrs, error) { return AttrsOf(stat) }
 
+// Interned describes a new fs-tree.
+type Interned struct {
+	object.Summary
+	Source object.Hash // the object hash of the directory, as it was read
+}
+
 // Intern makes an fs-tree of the directory at path, copying the files that are not here yet.
-func (s *Store) Intern(ctx context.Context, path string, attrs AttrsFunc) (object.Summary, error) {
+func (s *Store) Intern(ctx context.Context, path string, attrs AttrsFunc) (Interned, error) {
 	root, err := object.Root(ctx, path, true)
 	if err != nil {
-		return object.Summary{}, err
+		return Interned{}, err
 	}
 	if root.Kind != disk.Dir {
-		return object.Summary{}, fault.Invalid.Errorf("%q is a %s, and an fs-tree is made of a directory", path, root.Kind)
+		return Interned{}, fault.Invalid.Errorf("%q is a %s, and an fs-tree is made of a directory", path, root.Kind)
 	}
 	if err := s.refuseEnclosing(path); err != nil {
-		return object.Summary{}, err
+		return Interned{}, err
 	}
 	in := &interner{ctx: ctx, store: s, attrs: attrs, task: observe.Start(ctx, "interning", 0, 0)}
 	defer in.task.Done()
-	if err := in.visit(root, ""); err != nil {
-		return object.Summary{}, err
+	source, err := in.visit(root, "")
+	if err != nil {
+		return Interned{}, err
 	}
 	in.entries.Sort()
 	hash, err := s.AdmitManifest(in.entries.All())
 	if err == nil {
 		s.complete.Store(hash, true)
 	}
-	return object.Summary{Hash: hash, Kind: object.File, Files: in.task.Items.Load(), Bytes: in.task.Bytes.Load()}, err
+	return Interned{object.Summary{Hash: hash, Kind: object.File, Files: in.task.Items.Load(), Bytes: in.task.Bytes.Load()}, source.Hash}, err
 }
 
 type interner struct {
@@ -55,61 +62,78 @@ type interner struct {
 	entries fstree.Manifest
 }
 
-func (in *interner) visit(e disk.Entry, path string) error {
-	if err := fstree.CheckText(path); err != nil {
-		return err
-	}
-	entry, err := in.describe(e, path)
-	if err != nil {
-		return err
-	}
+func (in *interner) add(entry fstree.Entry) {
 	in.mu.Lock()
+	defer in.mu.Unlock()
 	in.entries = append(in.entries, entry)
-	in.mu.Unlock()
-	if e.Kind != disk.Dir {
-		return nil
+}
+
+func (in *interner) visit(e disk.Entry, path string) (node object.Node, err error) {
+	if err := fstree.CheckText(path); err != nil {
+		return node, err
 	}
+	node = object.Node{Name: e.Name, Kind: e.Kind}
+	switch e.Kind {
+	case disk.File:
+		node.Hash, err = in.file(e, path)
+	case disk.Dir:
+		node.Hash, err = in.dir(e, path)
+	case disk.Symlink:
+		node.Hash, err = in.symlink(e, path)
+	default:
+		err = e.RefuseSpecial()
+	}
+	return node, err
+}
+
+func (in *interner) attrsOf(e disk.Entry, path string) (fstree.Attrs, error) {
+	stat, err := e.Stat()
+	if err != nil {
+		return fstree.Attrs{}, err
+	}
+	return in.attrs(path, stat)
+}
+
+func (in *interner) dir(e disk.Entry, path string) (object.Hash, error) {
+	attrs, err := in.attrsOf(e, path)
+	if err != nil {
+		return object.Hash{}, err
+	}
+	in.add(fstree.Dir(path, attrs))
 	if path != "" {
 		path += "/"
 	}
-	return e.EachChild(func(child disk.Entry) error { return in.visit(child, path+child.Name) })
+	children, err := disk.Children(e, func(child disk.Entry) (object.Node, error) { return in.visit(child, path+child.Name) })
+	return object.DirHash(children), err
 }
 
-func (in *interner) describe(e disk.Entry, path string) (fstree.Entry, error) {
-	if e.Kind == disk.Special {
-		return fstree.Entry{}, e.RefuseSpecial()
-	}
-	if e.Kind == disk.File {
-		hash, err := in.file(e, path)
-		return fstree.File(path, hash), err
-	}
-	stat, err := e.Stat()
+func (in *interner) symlink(e disk.Entry, path string) (object.Hash, error) {
+	attrs, err := in.attrsOf(e, path)
 	if err != nil {
-		return fstree.Entry{}, err
-	}
-	attrs, err := in.attrs(path, stat)
-	if err != nil || e.Kind == disk.Dir {
-		return fstree.Dir(path, attrs), err
+		return object.Hash{}, err
 	}
 	target, err := e.Readlink()
-	return fstree.Symlink(path, attrs.UID, attrs.GID, target), err
+	in.add(fstree.Symlink(path, attrs.UID, attrs.GID, target))
+	return object.SymlinkHash(target), err
 }
 
-func (in *interner) file(e disk.Entry, path string) (hash object.FsFileHash, err error) {
+func (in *interner) file(e disk.Entry, path string) (object.Hash, error) {
 	r, err := e.Open()
 	if err != nil {
-		return hash, err
+		return object.Hash{}, err
 	}
 	defer r.Close()
 	attrs, err := in.attrs(path, r.Stat)
 	if err != nil {
-		return hash, err
+		return object.Hash{}, err
 	}
-	if hash, err = in.store.AdmitFsFile(in.ctx, NewFsFile{Attrs: attrs, Size: r.Stat.Size}, r); err != nil {
-		return hash, fmt.Errorf("%q: %w", e.Path(), err)
+	content, err := in.store.admitFsFile(in.ctx, NewFsFile{Attrs: attrs, Size: r.Stat.Size}, r)
+	if err != nil {
+		return object.Hash{}, fmt.Errorf("%q: %w", e.Path(), err)
 	}
+	in.add(fstree.File(path, fstree.FileHash(attrs, content)))
 	in.task.Add(1, r.Stat.Size)
-	return hash, nil
+	return content.Hash(object.Executable(r.Stat.Mode)), nil
 }
 
 // AdmitManifest makes an object of a stream of entries. Whether their fs-files

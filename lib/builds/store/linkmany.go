@@ -29,7 +29,7 @@ func (s *Store) LinkFsFiles(ctx context.Context, from *Store, hashes []object.Fs
 		return done(hash, size, err)
 	}
 	allStaged := func() error { return parallel.Each(ctx, len(hashes), func(i int) error { return staged(hashes[i]) }) }
-	if len(hashes) < manyLinks {
+	if len(hashes) < manyLinks || s.RequireOwnFsFiles() != nil {
 		return allStaged()
 	}
 	flushed := time.Now().Add(-clockTick).UnixNano()

@@ -18,8 +18,9 @@ import (
 //
 // Overlapping users could keep an exclusive locker out for ever. So they first
 // pass a gate, a flock on objects/, which the exclusive locker shuts while the
-// store drains. It does so only in spells: a user may be waiting for a newcomer,
-// as in a pipeline, and an hour's build must not hold up everybody else.
+// store drains. It does so only part of the time: a user may be waiting for a newcomer,
+// as in a pipeline, and an hour's build must not hold up everybody else. Of several
+// exclusive lockers only one works the gate, the holder of a flock on builds/.
 const (
 	gateShut = 2 * time.Second
 	gateOpen = 8 * time.Second
@@ -42,11 +43,14 @@ func lockExclusive(ctx context.Context, root, gate string) (*os.File, error) {
 	defer cancel()
 	return flock(ctx, root, unix.LOCK_EX, func() {
 		observe.Warnf(ctx, "waiting for other commands to finish with %s", root)
-		go workGate(locked, gate)
+		go workGate(locked, root, gate)
 	})
 }
 
-func workGate(ctx context.Context, gate string) {
+func workGate(ctx context.Context, root, gate string) {
+	if turn, err := flock(ctx, root+"/"+string(Builds), unix.LOCK_EX, func() {}); err == nil {
+		defer turn.Close()
+	}
 	for ctx.Err() == nil {
 		if shut, err := flock(ctx, gate, unix.LOCK_EX, func() {}); err == nil {
 			pause(ctx, gateShut)

@@ -19,6 +19,9 @@ import (
 // and points the fs-tree refs with those names at it. Its files are the store's
 // own inodes: never write to them.
 func (s *Store) Materialise(ctx context.Context, hash object.Hash, refs ...string) (string, error) {
+	if err := s.RequireOwnFsFiles(); err != nil {
+		return "", err
+	}
 	root := s.In(FsTrees, hash.String())
 	stat, err := disk.At(root).Stat()
 	switch {
@@ -36,7 +39,7 @@ func (s *Store) Materialise(ctx context.Context, hash object.Hash, refs ...strin
 			return "", err
 		}
 		links := linker{target: linkText(FsTrees, hash)}
-		if err := links.set(s.In(FsTreeRefs, name), replaceRef); err != nil {
+		if err := s.setRef(&links, hash, FsTreeRefs, name); err != nil {
 			return "", err
 		}
 	}

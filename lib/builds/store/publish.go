@@ -6,9 +6,12 @@ import (
 	"io/fs"
 	"path/filepath"
 
+	"golang.org/x/sys/unix"
+
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
 	"bobr/lib/durable"
+	"bobr/lib/observe"
 )
 
 // Publication is what gets written for an object: its record if it has none,
@@ -19,6 +22,10 @@ type Publication struct {
 	Reuses []object.ReuseKey
 	Refs   []string
 	Keep   bool // spare the object from collection, until Release takes that and Refs back
+
+	// Optional makes a read-only or full store a warning. It is for a hit whose
+	// result is handed over in another way than by its names.
+	Optional bool
 
 	// Built makes the record name Build and Inputs; otherwise it is neutral.
 	Built  bool
@@ -43,11 +50,16 @@ func (s *Store) Publish(ctx context.Context, p Publication) error {
 		err = s.noteShards(ctx, p.Hash)
 	}
 	if err != nil {
-		return err
+		return s.excuse(&p, err)
 	}
 	mappings, target := s.mappingPaths(&p), linkText(Objects, p.Hash)
-	if recorded && !p.Keep && s.allLead(target, mappings) && s.allLead(target, s.refPaths(&p)) {
+	if recorded && !p.Keep && s.allPointAt(target, mappings) && s.allPointAt(target, s.refPaths(&p)) {
 		return nil
+	}
+	if p.Optional {
+		if err := unix.Access(s.AreaDir(Builds), unix.W_OK); err != nil { // such a store may refuse even a flush
+			return s.excuse(&p, err)
+		}
 	}
 	c := &s.commits
 	c.mu.Lock()
@@ -61,6 +73,19 @@ func (s *Store) Publish(ctx context.Context, p Publication) error {
 	c.publications = append(c.publications, p)
 	s.schedule()
 	return c.err
+}
+
+// excuse returns err, unless the publication is optional and the store cannot be written to.
+func (s *Store) excuse(p *Publication, err error) error {
+	if !p.Optional || !isUnwritable(err) {
+		return err
+	}
+	observe.Warnf(s.ctx, "the store could not note this use of %s, so its refs and keys are as they were: %v", p.Hash, err)
+	return nil
+}
+
+func isUnwritable(err error) bool {
+	return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) || errors.Is(err, unix.EROFS) || errors.Is(err, fs.ErrPermission)
 }
 
 // noteShards has the names of an fs-tree's files flushed, whoever gave them.
@@ -107,7 +132,7 @@ func (s *Store) refPaths(p *Publication) []string {
 	return paths
 }
 
-func (s *Store) allLead(target string, paths []string) bool {
+func (s *Store) allPointAt(target string, paths []string) bool {
 	for _, path := range paths {
 		if text, err := s.linkAt(path); err != nil || text != target {
 			return false
@@ -120,7 +145,7 @@ func (s *Store) allLead(target string, paths []string) bool {
 func (s *Store) writeLinks(p *Publication) error {
 	c := &s.commits
 	if p.Keep {
-		if err := errors.Join(makeDir(s.AreaDir(Kept), 0o755), makeDir(s.AreaDir(KeptNames), 0o755)); err != nil {
+		if err := errors.Join(s.MakeArea(Kept), s.MakeArea(KeptNames)); err != nil {
 			return err
 		}
 		c.linkDirs.add(s.dir)
@@ -133,9 +158,9 @@ func (s *Store) writeLinks(p *Publication) error {
 			return err
 		}
 	}
-	for _, path := range s.refPaths(p) {
-		c.linkDirs.add(filepath.Dir(path))
-		if err := links.set(path, replaceRef); err != nil {
+	for _, name := range p.Refs {
+		c.linkDirs.add(s.AreaDir(ObjectRefs))
+		if err := s.setRef(&links, p.Hash, ObjectRefs, name); err != nil {
 			return err
 		}
 	}

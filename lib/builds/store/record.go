@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io/fs"
 	"os"
-	"strconv"
 	"time"
 
 	"bobr/lib/builds/disk"
@@ -31,28 +30,30 @@ func (s *Store) record(p *Publication) (existed bool, err error) {
 	if s.isStaged(path) || !errors.Is(disk.At(path).Touch(), fs.ErrNotExist) {
 		return true, nil
 	}
-	return false, s.enqueueBytes(path, disk.Form{Mode: 0o644}, encodeRecord(p))
+	text, err := encodeRecord(p)
+	if err != nil {
+		return false, err
+	}
+	staged, err := s.stage(func(path string) error { return disk.At(path).WriteFile(disk.Form{Mode: s.recordMode()}, text) })
+	if err != nil {
+		return false, err
+	}
+	markIndexed(staged)
+	return false, s.enqueue(staged, path)
 }
 
-func encodeRecord(p *Publication) []byte {
-	key, inputs := object.BuildKey(p.Hash), []object.Hash(nil)
+func encodeRecord(p *Publication) ([]byte, error) {
+	key, inputs := object.BuildKey(p.Hash), []object.Hash{}
 	if p.Built {
-		key, inputs = p.Build, p.Inputs
+		key, inputs = p.Build, append(inputs, p.Inputs...)
 	}
-	text := append(make([]byte, 0, 320), `{"schema":"bobr-object-record-v4","build_key":"`...)
-	text = p.Hash.AppendHex(append(key.AppendHex(text), `","object_hash":"`...))
-	text = append(text, '"')
-	if p.RunID != "" {
-		text = strconv.AppendQuote(append(text, `,"run_id":`...), p.RunID) // run ids are plain ASCII
-	}
-	text = append(text, `,"inputs":[`...)
-	for i, input := range inputs {
-		if i > 0 {
-			text = append(text, ',')
-		}
-		text = append(input.AppendHex(append(text, '"')), '"')
-	}
-	return append(text, "]}"...)
+	return json.Marshal(struct {
+		Schema   string          `json:"schema"`
+		BuildKey object.BuildKey `json:"build_key"`
+		Hash     object.Hash     `json:"object_hash"`
+		RunID    string          `json:"run_id,omitempty"`
+		Inputs   []object.Hash   `json:"inputs"`
+	}{"bobr-object-record-v4", key, p.Hash, p.RunID, inputs})
 }
 
 // Use notes that an object was used now, as Publish does. The time of last use

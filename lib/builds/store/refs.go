@@ -3,6 +3,7 @@ package store
 import (
 	"errors"
 	"io/fs"
+	"path/filepath"
 	"strconv"
 	"strings"
 	"time"
@@ -42,26 +43,47 @@ func HistoryBase(name string) (base string, ok bool) {
 	return "", false
 }
 
-// replaceRef points a ref elsewhere, after saving its old target as a history ref.
-func replaceRef(target, path string) error {
-	stat, err := disk.At(path).Stat()
+// setRef points a ref at the linker's object.
+func (s *Store) setRef(links *linker, hash object.Hash, area Area, name string) error {
+	s.indexRef(hash, area, name)
+	return links.set(s.In(area, name), func(target, path string) error {
+		if err := s.saveHistory(area, name); err != nil {
+			return err
+		}
+		return durable.Symlink(target, path)
+	})
+}
+
+// saveHistory keeps the present target of a ref as a history ref, unless it has one
+// already. So a name that goes back and forth has one for each result, not for each turn.
+func (s *Store) saveHistory(area Area, name string) error {
+	ref := disk.At(s.In(area, name))
+	stat, err := ref.Stat()
 	if err != nil {
 		return err
 	}
 	if stat.Kind != disk.Symlink {
-		return fault.Corrupt.Errorf("the ref %q is a %s, not a symlink", path, stat.Kind).WithHint(repairHint)
+		return fault.Corrupt.Errorf("the ref %q is a %s, not a symlink", ref.Path(), stat.Kind).WithHint(repairHint)
 	}
-	old, err := disk.At(path).Readlink()
-	if err != nil || old == target {
-		return err
-	}
-	stamped := path + "." + time.Unix(0, stat.Mtime).Format(stampLayout)
-	err = disk.At(stamped).MakeSymlink(disk.Form{}, old)
-	for n := 2; errors.Is(err, fs.ErrExist); n++ {
-		err = disk.At(stamped+"."+strconv.Itoa(n)).MakeSymlink(disk.Form{}, old)
-	}
+	old, err := ref.Readlink()
 	if err != nil {
 		return err
 	}
-	return durable.Symlink(target, path)
+	hash, wellFormed := object.Decode[object.Hash](filepath.Base(old))
+	if held, err := s.holds(s.ObjectPath(hash)); wellFormed && !held && err == nil {
+		return disk.RemoveAll(s.RecordPath(hash)) // the object was lost, so nothing should name it
+	}
+	if s.inHistory(hash, area, name) {
+		return nil
+	}
+	stamp := "." + time.Unix(0, stat.Mtime).Format(stampLayout)
+	for n, suffix := 2, stamp; ; n, suffix = n+1, stamp+"."+strconv.Itoa(n) {
+		err := disk.At(ref.Path()+suffix).MakeSymlink(disk.Form{}, old)
+		if err == nil {
+			s.indexHistory(hash, area, name, suffix)
+		}
+		if !errors.Is(err, fs.ErrExist) {
+			return err
+		}
+	}
 }

@@ -19,6 +19,11 @@ const (
 	FsTreeRoot = "fs-tree-ref:"
 )
 
+var refAreas = []struct {
+	area  Area
+	label string
+}{{ObjectRefs, RefRoot}, {FsTreeRefs, FsTreeRoot}}
+
 // IsKept reports whether an object must never be removed, as opposed to merely being referred to.
 func (r Roots) IsKept(hash object.Hash) bool { return slices.Contains(r[hash], KeptRoot) }
 
@@ -32,10 +37,7 @@ func (s *Store) Roots() (Roots, error) {
 	for _, hash := range kept {
 		roots[hash] = []string{KeptRoot}
 	}
-	for _, refs := range []struct {
-		area  Area
-		label string
-	}{{ObjectRefs, RefRoot}, {FsTreeRefs, FsTreeRoot}} {
+	for _, refs := range refAreas {
 		links, err := s.Links(refs.area)
 		if err != nil {
 			return nil, err
@@ -47,6 +49,39 @@ func (s *Store) Roots() (Roots, error) {
 		}
 	}
 	return roots, nil
+}
+
+// RootsOf is Roots for some objects, and may leave out the others. Where their records
+// have a ref index, it reads only their own refs.
+func (s *Store) RootsOf(hashes ...object.Hash) (Roots, error) {
+	roots := Roots{}
+	for _, hash := range hashes {
+		var found []string
+		if kept, err := s.holds(s.In(Kept, hash.String())); err != nil {
+			return nil, err
+		} else if kept {
+			found = append(found, KeptRoot)
+		}
+		for _, refs := range refAreas {
+			names, complete := s.indexedRefs(hash, refs.area)
+			if !complete {
+				return s.Roots()
+			}
+			for _, name := range names {
+				if s.pointsAt(refs.area, name, hash) && !s.isHistory(refs.area, name) {
+					found = append(found, refs.label+name)
+				}
+			}
+		}
+		roots[hash] = found
+	}
+	return roots, nil
+}
+
+func (s *Store) isHistory(area Area, name string) bool {
+	base, stamped := HistoryBase(name)
+	held, _ := s.holds(s.In(area, base))
+	return stamped && held
 }
 
 // Release lets collection remove kept objects again, and takes back the names
@@ -81,8 +116,7 @@ func (s *Store) Release(hashes ...object.Hash) error {
 func (s *Store) dropRefs(area Area, refs []Link) error {
 	dropped := map[string]bool{}
 	for _, ref := range refs {
-		hash, ok, _ := s.ReadLink(area, ref.Name)
-		dropped[ref.Name] = ok && hash == ref.Hash
+		dropped[ref.Name] = s.pointsAt(area, ref.Name, ref.Hash)
 	}
 	names, err := s.Names(area)
 	for _, name := range slices.Backward(names) { // history first

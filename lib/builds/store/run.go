@@ -25,7 +25,7 @@ type Run struct {
 
 // NewRun claims a run id by making its directories.
 func (s *Store) NewRun() (Run, error) {
-	if err := errors.Join(makeDir(s.AreaDir(Logs), 0o755), makeDir(s.AreaDir(Work), 0o755)); err != nil {
+	if err := errors.Join(s.MakeArea(Logs), s.MakeArea(Work)); err != nil {
 		return Run{}, err
 	}
 	stamp := time.Now().Format(stampLayout)

@@ -42,17 +42,24 @@ const (
 
 // Areas beside the format, made when first needed.
 const (
-	Kept         Area = "kept"          // links, named by hash, to the objects that collection spares
-	KeptNames    Area = "kept-names"    // copies of the refs that were made in keeping an object
-	CommandCache Area = "command-cache" // the unkeyed cache directories of commands
-	Damaged      Area = "damaged"       // what repair moved aside
-	Logs         Area = "logs"
-	Work         Area = "work"
+	Kept            Area = "kept"          // links, named by hash, to the objects that collection spares
+	KeptNames       Area = "kept-names"    // copies of the refs that were made in keeping an object
+	CommandCache    Area = "command-cache" // the unkeyed cache directories of commands
+	Damaged         Area = "damaged"       // damaged content that was set aside
+	Explain         Area = "explain"       // notes for why
+	RepositoryCache Area = "repository-cache"
+	Logs            Area = "logs"
+	Work            Area = "work"
 )
 
 // Areas lists the directories that every store has.
 func Areas() []Area {
 	return []Area{Objects, FsFiles, Builds, Reuses, FsTrees, Records, ObjectRefs, FsTreeRefs}
+}
+
+// OtherAreas lists the directories that a store may have beside those. Any further name in the root is not bobr's.
+func OtherAreas() []Area {
+	return []Area{Kept, KeptNames, CommandCache, Damaged, Explain, RepositoryCache, Logs, Work}
 }
 
 // Access is how a store is opened.
@@ -66,16 +73,20 @@ const (
 	Exclusive               // ReadWrite once nobody else uses the store; for removing things
 )
 
-// Store is an open store. Nothing is removed from it until it is closed.
+// Store is an open store. Nothing but damaged content is removed from it until it is closed.
 type Store struct {
+	ctx      context.Context // of Open, for the checks and warnings of calls that take none
 	dir      string
+	shared   bool // by a group
 	lock     *os.File
 	flusher  *durable.FileSystem // opened before anything is staged
 	complete sync.Map            // the object hashes found complete so far
 	staging  staging
 	commits  committer
 
+	ownFsFiles    func() error
 	materialising sync.Mutex // so that builds sharing a root make it once
+	verifiedRoots sync.Map   // by hash, the one call of verifyRoot
 }
 
 // Exists reports whether dir has any part of a store's layout.
@@ -92,9 +103,11 @@ func Open(ctx context.Context, dir string, access Access) (*Store, error) {
 	if err != nil {
 		return nil, err
 	}
-	s := &Store{dir: root}
+	s := &Store{ctx: ctx, dir: root, shared: isGroupDir(root)}
+	s.ownFsFiles = sync.OnceValue(s.checkFsFilesOwner)
 	s.staging.parent = root
-	if s.lock, err = lock(ctx, root, access == Exclusive); err != nil {
+	s.lock, err = lock(ctx, root, access == Exclusive)
+	if err != nil {
 		return nil, err
 	}
 	if err := s.checkLayout(access); err != nil {
@@ -118,7 +131,11 @@ func resolveRoot(dir string, access Access) (string, error) {
 		return "", fault.Invalid.Errorf("there is no store at %q: %w", dir, fs.ErrNotExist).
 			WithHint("check the path; the first build or bobr-store add makes a store")
 	}
-	if err := durable.MakeRoot(dir, 0o755); err != nil {
+	mode := fs.FileMode(0o755)
+	if isGroupDir(filepath.Dir(dir)) {
+		mode = 0o775 // and it inherits set-gid
+	}
+	if err := durable.MakeRoot(dir, mode); err != nil {
 		return "", err
 	}
 	return filepath.EvalSymlinks(dir)
@@ -132,7 +149,7 @@ func (s *Store) checkLayout(access Access) error {
 		case errors.Is(err, fs.ErrNotExist) && access == ReadOnly:
 			return fault.Invalid.Errorf("%q is not a store: it has no %s directory", s.dir, area)
 		case errors.Is(err, fs.ErrNotExist):
-			created, err = true, makeDir(s.AreaDir(area), areaMode(area))
+			created, err = true, s.MakeArea(area)
 		case err == nil && stat.Kind != disk.Dir:
 			err = fault.Corrupt.Errorf("%q is a %s, not a directory", s.AreaDir(area), stat.Kind)
 		}
@@ -144,29 +161,6 @@ func (s *Store) checkLayout(access Access) error {
 		return durable.Flush(s.dir)
 	}
 	return nil
-}
-
-// areaMode keeps other users away from the real set-id programs that root's fs-trees may hold.
-func areaMode(area Area) fs.FileMode {
-	if (area == FsFiles || area == FsTrees) && os.Geteuid() == 0 {
-		return 0o700
-	}
-	return 0o755
-}
-
-// makeDir makes a directory with exactly that mode, unless it exists.
-func makeDir(path string, mode fs.FileMode) error {
-	if err := os.Mkdir(path, mode); err != nil {
-		return ignoreExisting(err)
-	}
-	return os.Chmod(path, mode)
-}
-
-func ignoreExisting(err error) error {
-	if errors.Is(err, fs.ErrExist) {
-		return nil
-	}
-	return err
 }
 
 // Close makes all that was added durable, removes this process's staging and

@@ -16,6 +16,9 @@ import (
 // LinkFsFile admits another store's fs-file as a hard link, verified through
 // the new name, and returns its size. One that is absent there is a fault.Missing.
 func (s *Store) LinkFsFile(ctx context.Context, from *Store, hash object.FsFileHash) (size int64, err error) {
+	if err := s.RequireOwnFsFiles(); err != nil {
+		return 0, err
+	}
 	source := from.FsFilePath(hash)
 	staged, err := s.stage(func(path string) (err error) {
 		if err := disk.At(path).Link(disk.At(source)); err != nil {
@@ -40,7 +43,7 @@ func (s *Store) CopyFsFile(ctx context.Context, from *Store, hash object.FsFileH
 	}
 	defer r.Close()
 	if r.Stat.Mtime != disk.CanonicalTime {
-		return 0, fault.Corrupt.Errorf("fs-file %s does not have the canonical time", hash)
+		return 0, fault.Corrupt.Errorf("fs-file %s %w", hash, errNotCanonical)
 	}
 	_, err = s.AdmitFsFile(ctx, NewFsFile{attrs, r.Stat.Size, hash}, r)
 	return r.Stat.Size, err

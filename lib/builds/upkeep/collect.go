@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"bobr/lib/builds/disk"
@@ -19,45 +20,59 @@ import (
 type Policy struct {
 	MinAge    time.Duration  // nothing used more recently is removed
 	OlderThan *time.Duration // evict what was not used for this long
-	MaxSize   *int64         // evict the least recently used until the content fits
+	MaxSize   *int64         // evict until the store takes at most this many bytes of disk
 	DryRun    bool
+	Hashes    store.Area // a cache of file hashes that counts with the store, by its path from the root; or ""
 }
 
 // Removed is one object that a collection removed.
 type Removed struct {
-	Hash     object.Hash `json:"object_hash"`
-	Reason   string      `json:"reason"` // "unreferenced", "age" or "size"
-	Bytes    int64       `json:"bytes"`  // freed by it, with the fs-files that only it used
-	LastUsed time.Time   `json:"last_used"`
+	Hash      object.Hash `json:"object_hash"`
+	Reason    string      `json:"reason"` // "unreferenced", "age" or "size"
+	Bytes     int64       `json:"bytes"`  // freed by it, with the fs-files that only it used
+	LastUsed  time.Time   `json:"last_used"`
+	DiskBytes int64       `json:"disk_bytes"` // with its links and record too
 }
 
-// Collection counts what was removed, or in a dry run would be.
+// Collection counts what was removed, or in a dry run would be. Sizes are as in Usage.
 type Collection struct {
-	DryRun         bool  `json:"dry_run"`
-	Objects        int   `json:"objects"`
-	FsFiles        int   `json:"fs_files"`
-	Bytes          int64 `json:"bytes"` // as in Usage
-	RemainingBytes int64 `json:"remaining_bytes"`
-	Mappings       int   `json:"mappings"`
-	Refs           int   `json:"refs"`
-	FsTrees        int   `json:"fs_trees"`
-	Caches         int   `json:"command_caches"`
-	Runs           int   `json:"runs"`
-	Scratch        int   `json:"scratch"`
+	DryRun             bool  `json:"dry_run"`
+	Objects            int   `json:"objects"`
+	FsFiles            int   `json:"fs_files"`
+	Bytes              int64 `json:"bytes"`
+	RemainingBytes     int64 `json:"remaining_bytes"`
+	Mappings           int   `json:"mappings"`
+	Refs               int   `json:"refs"`
+	FsTrees            int   `json:"fs_trees"`
+	Caches             int   `json:"command_caches"`
+	Runs               int   `json:"runs"`
+	Scratch            int   `json:"scratch"`
+	DiskBytes          int64 `json:"disk_bytes"`
+	RemainingDiskBytes int64 `json:"remaining_disk_bytes"`
 
 	Removed []Removed `json:"-"` // least recently used first, within each reason
+
+	emptied bool // little is left but the store's own directories, which no limit can take
 }
 
 type collector struct {
 	*survey
 	Policy
+	ledger *ledger
+	before Size
 	now    time.Time
 	roots  store.Roots
+	links  linkTable
+	trees  map[object.Hash]bool // the materialised trees that stay so far
 	plan   removal
 	result Collection
+	err    error // the first failure of the ledger
+
+	ownsFsTrees bool // not so for the other users of a shared store
 	// spareFsFiles is set when a kept object is gone: if it was a manifest, its files may be all that is left of it.
 	spareFsFiles bool
-	spareDamaged bool // something kept is gone or incomplete, and what repair moved aside may be its only copy
+	spareDamaged bool // something kept is gone or incomplete, and what was set aside may be its only copy
+	spared       bool // some log or cache is too recent to go
 	orphans      bool // some fs-file is named by no manifest
 }
 
@@ -65,37 +80,68 @@ type collector struct {
 // store.Exclusive, except for a dry run. The whole removal is planned first, so a
 // root that cannot be read stops it with nothing removed.
 func Collect(ctx context.Context, st *store.Store, policy Policy) (Collection, error) {
-	c := &collector{Policy: policy, now: time.Now(), result: Collection{DryRun: policy.DryRun}}
-	var err error
-	if c.roots, err = st.Roots(); err != nil {
+	c, err := newCollector(ctx, st, policy)
+	if err != nil {
 		return Collection{}, err
 	}
-	if c.survey, err = takeSurvey(ctx, st); err != nil {
-		return Collection{}, err
-	}
-	before := c.bytes
-	for _, step := range []func() error{c.checkRoots, c.planContent, c.checkPlainRoots, c.planLinks, c.planTrees, c.planJunk} {
-		if err := step(); err != nil {
+	c.before = c.ledger.Size
+	for _, step := range []func() error{c.checkRoots, c.planScratch, c.planLinks, c.planTrees, c.planOrphans, c.planEvictions, c.checkPlainRoots} {
+		if err := cmp.Or(step(), c.err); err != nil {
 			return Collection{}, err
 		}
 	}
-	c.result.Objects, c.result.FsFiles, c.result.FsTrees = len(c.plan.objects), len(c.plan.fsFiles), len(c.plan.trees)-c.result.Caches
-	c.result.Bytes, c.result.RemainingBytes = before-c.bytes, c.bytes
+	before, after := c.before, c.ledger.Size
+	c.result.emptied = !c.spared && len(c.plan.objects) == len(c.objects)
+	c.result.Objects, c.result.FsFiles = len(c.plan.objects), len(c.plan.fsFiles)
+	c.result.Bytes, c.result.RemainingBytes = before.Bytes-after.Bytes, after.Bytes
+	c.result.DiskBytes, c.result.RemainingDiskBytes = before.DiskBytes-after.DiskBytes, after.DiskBytes
 	if policy.DryRun {
 		return c.result, nil
 	}
 	return c.result, c.plan.run(ctx, st)
 }
 
+func newCollector(ctx context.Context, st *store.Store, policy Policy) (c *collector, err error) {
+	c = &collector{Policy: policy, now: time.Now(), result: Collection{DryRun: policy.DryRun}}
+	c.ownsFsTrees = mayRemove(st.AreaDir(store.FsFiles))
+	c.roots, err = st.Roots()
+	if err != nil {
+		return nil, err
+	}
+	c.survey, err = takeSurvey(ctx, st, c.ownsFsTrees)
+	if err != nil {
+		return nil, err
+	}
+	c.ledger, _, err = newLedger(ctx, st, policy.Hashes, func(name string) bool {
+		return slices.Contains(store.OtherAreas(), store.Area(name)) || isTemporary(name)
+	})
+	return c, err
+}
+
 // CheckSize is the error for a collection that could not meet its size.
 func (c Collection) CheckSize(policy Policy) error {
-	if policy.MaxSize == nil || c.RemainingBytes <= *policy.MaxSize {
+	if policy.MaxSize == nil || c.emptied || c.RemainingDiskBytes <= *policy.MaxSize {
 		return nil
 	}
-	return fault.Failed.Errorf("%d bytes remain, above the limit of %d: the rest is kept or was used in the last %v",
-		c.RemainingBytes, *policy.MaxSize, policy.MinAge).
+	return fault.Failed.Errorf("%d bytes of disk remain, above the limit of %d: the rest is kept or was used in the last %v",
+		c.RemainingDiskBytes, *policy.MaxSize, policy.MinAge).
 		WithHint("lower --min-age, or release objects with bobr-store keep --remove")
 }
+
+// take adds a path to one of the plan's lists.
+func (c *collector) take(list *[]string, path string) {
+	*list = append(*list, path)
+	c.release(path)
+}
+
+func (c *collector) release(path string) { c.err = cmp.Or(c.err, c.ledger.release(path)) }
+
+// isIdle reports whether a time of last use is at least that long ago, and at least MinAge.
+func (c *collector) isIdle(lastUse int64, age time.Duration) bool {
+	return lastUse <= c.now.Add(-max(age, c.MinAge)).UnixNano()
+}
+
+func (c *collector) tooBig() bool { return c.MaxSize != nil && c.ledger.DiskBytes > *c.MaxSize }
 
 func (c *collector) checkRoots() error {
 	for hash := range c.roots {
@@ -109,7 +155,7 @@ func (c *collector) checkRoots() error {
 		}
 	}
 	for i := range c.objects {
-		if o := &c.objects[i]; o.damage != nil && (c.roots[o.hash] != nil || o.usedSince(c.ago(c.MinAge))) {
+		if o := &c.objects[i]; o.damage != nil && (c.roots[o.hash] != nil || !c.isIdle(o.lastUse, 0)) {
 			return o.damage
 		}
 	}
@@ -125,53 +171,53 @@ func (c *collector) checkPlainRoots() error {
 	}
 	return parallel.Each(c.ctx, len(c.objects), func(i int) error {
 		o := &c.objects[i]
-		if o.removed || o.fsTree || c.roots[o.hash] == nil || (!c.orphans && o.ownBytes > int64(len(fstree.Header))) {
+		if o.removed || o.fsTree || c.roots[o.hash] == nil {
 			return nil
 		}
-		at := disk.At(c.store.ObjectPath(o.hash))
-		if stat, err := at.Stat(); err != nil || stat.Kind != disk.File {
+		stat, err := disk.At(c.store.ObjectPath(o.hash)).Stat()
+		if err != nil || stat.Kind != disk.File || (!c.orphans && stat.Size > int64(len(fstree.Header))) {
 			return err
 		}
-		scan, stat, err := object.SumFile(c.ctx, at)
-		if err != nil {
-			return err
-		}
-		return store.CheckObject(o.hash, scan.Hash(object.Executable(stat.Mode)))
+		return c.store.Rehash(c.ctx, o.hash)
 	})
 }
 
-func (c *collector) ago(d time.Duration) time.Time { return c.now.Add(-d) }
-
-func (c *collector) planContent() error {
-	c.planOrphans()
-	objects := c.candidates(c.objects)
-	unreferenced := func(o *surveyed) bool { return c.roots[o.hash] == nil }
-	stale := func(o *surveyed) bool { return c.OlderThan != nil && !o.usedSince(c.ago(*c.OlderThan)) }
-	tooBig := func(*surveyed) bool { return c.MaxSize != nil && c.bytes > *c.MaxSize }
-	for _, pass := range []struct {
-		reason string
-		among  []*surveyed
-		goes   func(*surveyed) bool
-	}{
-		{"unreferenced", objects, unreferenced},
-		{"age", append(c.candidates(c.caches), objects...), stale},
-		{"size", append(c.candidates(c.caches), objects...), tooBig}, // a cache only saves time in a build that runs anyway
-	} {
-		for _, o := range pass.among {
-			if !o.removed && pass.goes(o) {
-				if err := c.evict(o, pass.reason); err != nil {
-					return err
-				}
-			}
+// planEvictions takes objects, logs and caches. For size, results go last: all else only explains a build or speeds it up.
+func (c *collector) planEvictions() error {
+	objects := c.candidates()
+	for _, o := range objects {
+		if c.roots[o.hash] == nil {
+			c.evict(o, "unreferenced")
+		}
+	}
+	for _, o := range objects {
+		if c.OlderThan != nil && c.isIdle(o.lastUse, *c.OlderThan) {
+			c.evict(o, "age")
+		}
+	}
+	extras := slices.Concat(c.listExtras())
+	for _, e := range extras {
+		if e.expired {
+			c.takeExtra(e)
+		}
+	}
+	for _, e := range extras {
+		if !e.expired && c.tooBig() {
+			c.takeExtra(e)
+		}
+	}
+	for _, o := range objects {
+		if c.tooBig() {
+			c.evict(o, "size")
 		}
 	}
 	return nil
 }
 
-// candidates returns those that may go, least recently used first.
-func (c *collector) candidates(all []surveyed) (candidates []*surveyed) {
-	for i := range all {
-		if o := &all[i]; !c.roots.IsKept(o.hash) && !o.usedSince(c.ago(c.MinAge)) {
+// candidates returns the objects that may go, least recently used first.
+func (c *collector) candidates() (candidates []*surveyed) {
+	for i := range c.objects {
+		if o := &c.objects[i]; !c.roots.IsKept(o.hash) && c.isIdle(o.lastUse, 0) && (c.ownsFsTrees || !o.fsTree) {
 			candidates = append(candidates, o)
 		}
 	}
@@ -179,38 +225,74 @@ func (c *collector) candidates(all []surveyed) (candidates []*surveyed) {
 	return candidates
 }
 
+// evict takes an object with all that only it needs.
+func (c *collector) evict(o *surveyed, reason string) {
+	if o.removed || !mayRemove(c.store.ObjectPath(o.hash)) {
+		return
+	}
+	before := c.ledger.Size
+	unused, err := c.remove(o)
+	c.err = cmp.Or(c.err, err)
+	for _, file := range unused {
+		c.takeFsFile(file)
+	}
+	c.takeLinksTo(o.hash)
+	c.takeTree(o.hash)
+	c.take(&c.plan.objects, within(store.Objects, o.hash.String()))
+	c.result.Removed = append(c.result.Removed, Removed{
+		Hash: o.hash, Reason: reason, LastUsed: time.Unix(o.lastUse/1e9, 0).UTC(),
+		Bytes: before.Bytes - c.ledger.Bytes, DiskBytes: before.DiskBytes - c.ledger.DiskBytes,
+	})
+}
+
 // planOrphans takes the fs-files that no manifest names. Recent ones stay, for an interrupted import to resume from.
-func (c *collector) planOrphans() {
-	cutoff := c.ago(c.MinAge).UnixNano()
+func (c *collector) planOrphans() error {
 	for _, shard := range c.shards {
 		for i := range shard {
-			c.orphans = c.orphans || shard[i].users == 0
-			if shard[i].users == 0 && shard[i].changed <= cutoff {
-				c.drop(&shard[i])
+			if shard[i].users > 0 {
+				continue
+			}
+			c.orphans = true
+			stat, err := disk.At(c.store.FsFilePath(shard[i].hash)).Stat()
+			if err != nil {
+				return err
+			}
+			if c.isIdle(stat.Ctime, 0) {
+				c.takeFsFile(&shard[i])
 			}
 		}
 	}
+	return nil
 }
 
-func (c *collector) drop(file *fsFile) {
+func (c *collector) takeFsFile(file *fsFile) {
 	if !c.spareFsFiles {
 		c.plan.fsFiles = append(c.plan.fsFiles, &file.hash)
-		c.bytes -= file.size
+		c.release(fsFilePath(c.store, file.hash))
 	}
 }
 
-func (c *collector) evict(o *surveyed, reason string) error {
-	before := c.bytes
-	unused, err := c.release(o)
-	for _, file := range unused {
-		c.drop(file)
+// planTrees takes the materialised trees that neither a current ref nor a recent use asks for.
+func (c *collector) planTrees() error {
+	if !c.ownsFsTrees {
+		return nil
 	}
-	if o.cache != "" {
-		c.plan.trees = append(c.plan.trees, within(store.CommandCache, o.cache))
-		c.result.Caches++
-		return err
+	hashes, err := c.store.Hashes(store.FsTrees)
+	c.trees = map[object.Hash]bool{}
+	for _, hash := range hashes {
+		c.trees[hash] = true
+		named := slices.ContainsFunc(c.roots[hash], func(root string) bool { return strings.HasPrefix(root, store.FsTreeRoot) })
+		if o := c.find(hash); o == nil || (!named && c.isIdle(o.lastUse, 0)) {
+			c.takeTree(hash)
+		}
 	}
-	c.plan.objects = append(c.plan.objects, within(store.Objects, o.hash.String()))
-	c.result.Removed = append(c.result.Removed, Removed{o.hash, reason, before - c.bytes, time.Unix(o.lastUse/1e9, 0).UTC()})
 	return err
+}
+
+func (c *collector) takeTree(hash object.Hash) {
+	if c.trees[hash] {
+		delete(c.trees, hash)
+		c.take(&c.plan.trees, within(store.FsTrees, hash.String()))
+		c.result.FsTrees++
+	}
 }

@@ -6,7 +6,6 @@ import (
 	"maps"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"golang.org/x/sys/unix"
 
@@ -22,9 +21,9 @@ import (
 // reverse order of publication, with a flush between the steps, so that a
 // store verifies wherever the process or the power stops. Nothing needs free space.
 type removal struct {
-	junk    []string // nothing refers to it
+	junk    []string // scratch, logs and caches: nothing refers to them
 	links   []string // refs, mappings and records
-	trees   []string // materialised fs-trees and command caches
+	trees   []string // materialised fs-trees
 	objects []string
 	fsFiles []*object.FsFileHash // into the survey, since there may be millions
 }
@@ -77,7 +76,7 @@ func unlinkOrHide(path string) (hidden string, err error) {
 	if !errors.Is(err, unix.EISDIR) && !errors.Is(err, unix.EPERM) {
 		return "", err
 	}
-	if strings.HasPrefix(filepath.Base(path), durable.TempPrefix) {
+	if isTemporary(filepath.Base(path)) {
 		return path, nil
 	}
 	// On a full disk a name fits only where its directory has room, and that depends on the name.

@@ -2,15 +2,10 @@ package upkeep
 
 import (
 	"context"
-	"crypto/rand"
-	"path/filepath"
 	"slices"
 	"strings"
-	"time"
 
-	"bobr/lib/builds/disk"
 	"bobr/lib/builds/store"
-	"bobr/lib/durable"
 )
 
 // Repair verifies a store that is open as store.Exclusive, and turns every fault
@@ -45,7 +40,7 @@ func Repair(ctx context.Context, st *store.Store) (Findings, error) {
 	if err := plan.run(ctx, st); err != nil {
 		return found, err
 	}
-	if err := moveAside(st, aside); err != nil || !stillWanted {
+	if err := st.MoveAside(aside...); err != nil || !stillWanted {
 		return found, err
 	}
 	return found, markRemaining(ctx, st, found.Faults)
@@ -59,40 +54,4 @@ func markRemaining(ctx context.Context, st *store.Store, faults []Fault) error {
 		faults[i].Repaired = new(!remains)
 	}
 	return err
-}
-
-// repairStamp starts the name of each directory in damaged/.
-const repairStamp = "20060102-150405-"
-
-func isRepair(name string) bool {
-	_, err := time.Parse(repairStamp, name[:min(len(name), len(repairStamp))])
-	return err == nil
-}
-
-func moveAside(st *store.Store, paths []string) error {
-	if len(paths) == 0 {
-		return nil
-	}
-	// Only the owner may enter: a damaged fs-file can still be set-uid.
-	dir := st.In(store.Damaged, time.Now().Format(repairStamp)+rand.Text()[:6])
-	if err := durable.MkdirAll(dir, 0o700); err != nil {
-		return err
-	}
-	var changed []string
-	for _, path := range paths {
-		from, to := filepath.Join(st.Dir(), path), filepath.Join(dir, path)
-		changed = append(changed, filepath.Dir(from), filepath.Dir(to))
-		err := disk.At(from).MakeWritable()
-		if err == nil {
-			err = durable.MkdirAll(filepath.Dir(to), 0o700)
-		}
-		if err == nil {
-			err = durable.Rename(from, to)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	slices.Sort(changed)
-	return durable.Flush(slices.Compact(changed)...)
 }

@@ -30,3 +30,8 @@ func eachFsFile(ctx context.Context, st *store.Store, file func(disk.Entry, obje
 		})
 	})
 }
+
+// fsFilePath is where an fs-file belongs, from the store's root.
+func fsFilePath(st *store.Store, hash object.FsFileHash) string {
+	return strings.TrimPrefix(st.FsFilePath(hash), st.Dir()+"/")
+}

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -74,17 +73,13 @@ type verifier struct {
 	mu sync.Mutex
 	Findings
 	// Every fs-file that was found is in one of these. They only grow while those are read.
-	sound   map[shortHash]struct{}
+	sound   [256][]object.FsFileHash // by the first byte; sorted once all are read
 	damaged map[object.FsFileHash]bool
 }
 
-// shortHash is the start of an fs-file's hash, for a quarter of the memory. Among a
-// million fs-files, the odds that one passes for a given absent one are 1 in 10^13.
-type shortHash [8]byte
-
 func (v *verifier) isSound(hash object.FsFileHash) bool {
-	_, found := v.sound[shortHash(hash[:])]
-	return found && !v.damaged[hash]
+	_, found := slices.BinarySearchFunc(v.sound[hash[0]], hash, object.FsFileHash.Compare)
+	return found
 }
 
 // Verify rehashes all content, and checks that every mapping, ref, record and
@@ -95,7 +90,7 @@ func Verify(ctx context.Context, st *store.Store) (Findings, error) {
 	}
 	v := &verifier{ctx: ctx, store: st, task: observe.Start(ctx, "verifying", 0, 0)}
 	defer v.task.Done()
-	v.names, v.sound, v.damaged = map[object.Hash][]string{}, map[shortHash]struct{}{}, map[object.FsFileHash]bool{}
+	v.names, v.damaged = map[object.Hash][]string{}, map[object.FsFileHash]bool{}
 	// Names come first: whatever has one by now was complete before, so a build beside us is never blamed.
 	for _, step := range []func() error{v.readNames, v.checkFsFiles, v.checkObjects, v.checkRoots} {
 		if err := step(); err != nil {
@@ -110,18 +105,12 @@ func Verify(ctx context.Context, st *store.Store) (Findings, error) {
 	return v.Findings, nil
 }
 
-// requireOwnFsFiles refuses another user's fs-files. Their owners mean something
-// else to us, so all would seem damaged, and a repair would empty the store.
+// requireOwnFsFiles lets anyone verify a store that has no fs-files.
 func requireOwnFsFiles(st *store.Store) error {
-	stat, err := disk.At(st.AreaDir(store.FsFiles)).Stat()
-	if err != nil || int(stat.UID) == os.Geteuid() {
-		return err
-	}
 	if shards, err := st.Names(store.FsFiles); err == nil && len(shards) == 0 {
 		return nil
 	}
-	return fault.Invalid.Errorf("the fs-files of %q belong to another user, and only that user can verify them", st.Dir()).
-		WithHint("run this command as the owner of the store")
+	return st.RequireOwnFsFiles()
 }
 
 func (v *verifier) report(f Fault) {
@@ -130,8 +119,8 @@ func (v *verifier) report(f Fault) {
 	v.Faults = append(v.Faults, f)
 }
 
-// blame reports err as damage if the content is its cause, and returns it if we are.
-func (v *verifier) blame(f Fault, err error) error {
+// reportDamage reports err as damage if the content is its cause. Any other error is returned.
+func (v *verifier) reportDamage(f Fault, err error) error {
 	for _, damage := range []error{fault.Corrupt, fault.Invalid, fs.ErrPermission, unix.EIO, unix.EBADMSG, unix.ENXIO} {
 		if errors.Is(err, damage) {
 			f.Problem, f.Detail = Damaged, err.Error()
@@ -177,7 +166,7 @@ func (v *verifier) readNames() error {
 }
 
 func (v *verifier) checkFsFiles() error {
-	return eachFsFile(v.ctx, v.store, func(e disk.Entry, hash object.FsFileHash) (err error) {
+	err := eachFsFile(v.ctx, v.store, func(e disk.Entry, hash object.FsFileHash) (err error) {
 		var size int64
 		if e.Kind == disk.File {
 			size, err = store.CheckFsFileAt(v.ctx, e.Place, hash)
@@ -187,7 +176,7 @@ func (v *verifier) checkFsFiles() error {
 		v.task.Add(1, size)
 		v.mu.Lock()
 		if err == nil {
-			v.sound[shortHash(hash[:])] = struct{}{}
+			v.sound[hash[0]] = append(v.sound[hash[0]], hash)
 		} else {
 			v.damaged[hash] = true
 		}
@@ -198,8 +187,12 @@ func (v *verifier) checkFsFiles() error {
 		if errors.Is(err, fault.Unsupported) { // we lack its owner's id, which says nothing against the file
 			return fmt.Errorf("%s: %w", e.Path(), err)
 		}
-		return v.blame(Fault{Path: within(store.FsFiles, e.Rel()), FsFile: hash}, err)
+		return v.reportDamage(Fault{Path: within(store.FsFiles, e.Rel()), FsFile: hash}, err)
 	}, func(e disk.Entry) { v.stray(store.FsFiles, e.Rel()) })
+	for _, shard := range v.sound {
+		slices.SortFunc(shard, object.FsFileHash.Compare)
+	}
+	return err
 }
 
 func (v *verifier) checkObjects() error {
@@ -218,7 +211,7 @@ func (v *verifier) checkObjects() error {
 			v.stray(store.Objects, names[i])
 			return nil
 		}
-		return v.blame(Fault{Path: within(store.Objects, names[i]), Object: hash}, v.checkObject(hash))
+		return v.reportDamage(Fault{Path: within(store.Objects, names[i]), Object: hash}, v.checkObject(hash))
 	})
 }
 

@@ -100,7 +100,7 @@ func (s scratch) request(st *store.Store, job *builder.Job, cfg *Config) (*reque
 	env["PATH"], env["HOME"], env["TMPDIR"], env["BOBR_BUILD_DIR"] = search, s.home(), s.tmp(), s.work()
 	for _, name := range cfg.CacheDirs {
 		env[name] = st.In(store.CommandCache, name)
-		if err := os.MkdirAll(env[name], 0o755); err != nil {
+		if err := errors.Join(st.MakeArea(store.CommandCache), os.MkdirAll(env[name], 0o775)); err != nil {
 			return nil, err
 		}
 		req.Writable = append(req.Writable, env[name])

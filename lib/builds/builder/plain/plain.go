@@ -81,7 +81,7 @@ func bundle(ctx context.Context, input builder.Input, to string) error {
 		return err
 	}
 	if !input.IsRoot() {
-		if err := os.Link(file, to); !errors.Is(err, syscall.EMLINK) {
+		if err := os.Link(file, to); !errors.Is(err, syscall.EMLINK) && !errors.Is(err, syscall.EPERM) { // EPERM: another user's file
 			return err
 		}
 	}

@@ -29,10 +29,10 @@ func Import(ctx context.Context, st *store.Store, job *builder.Job, cfg *ImportC
 	if err != nil {
 		return nil, err
 	}
-	if err := input.Verify(ctx); err != nil {
-		return nil, err
-	}
 	tree, err := st.Intern(ctx, input.Path, installer{cfg.Install.Rules, patterns}.attrs)
+	if err == nil {
+		err = input.VerifyCopy(ctx, tree.Source)
+	}
 	if errors.Is(err, fault.Invalid) {
 		err = fault.Build.Errorf("%w", err)
 	}

@@ -8,7 +8,6 @@ import (
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
-	"bobr/lib/observe"
 )
 
 // Cat writes a stored file to w: a file object, a file inside an object or an
@@ -27,36 +26,11 @@ func Cat(ctx context.Context, st *store.Store, part store.Part, w io.Writer) err
 		if e.Kind != disk.File {
 			return notAFile(part, e.Kind)
 		}
-		if err := rehash(ctx, st, part.Hash); err != nil {
+		if err := st.Rehash(ctx, part.Hash); err != nil {
 			return err
 		}
 		return send(e.Place, w)
 	})
-}
-
-// Checkout is Store.Checkout, which verifies all that has a hash of its own. A
-// part of a directory object has none, so the whole is hashed first.
-func Checkout(ctx context.Context, st *store.Store, part store.Part, target store.Target) error {
-	if part.Inner != "" {
-		kind, err := st.Examine(ctx, part.Hash, nil)
-		if err == nil && kind == store.Directory {
-			err = rehash(ctx, st, part.Hash)
-		}
-		if err != nil {
-			return err
-		}
-	}
-	return st.Checkout(ctx, part, target)
-}
-
-func rehash(ctx context.Context, st *store.Store, hash object.Hash) error {
-	task := observe.Start(ctx, "verifying", 0, 0)
-	defer task.Done()
-	actual, err := object.HashPath(ctx, st.ObjectPath(hash), object.Options{Task: task})
-	if err != nil {
-		return err
-	}
-	return store.CheckObject(hash, actual.Hash)
 }
 
 func catFsFile(ctx context.Context, st *store.Store, part store.Part, w io.Writer) error {
