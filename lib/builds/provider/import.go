@@ -44,12 +44,11 @@ type Imported struct {
 // the results come with the error. They are durable once working is synced.
 func (i Import) Into(ctx context.Context, working *store.Store) ([]Imported, error) {
 	config := secondary.Config{RepositoryCache: i.Cache, Providers: []secondary.Entry{{Name: "from", Capability: secondary.Content, Backend: i.From}}}
-	s, err := Open(ctx, working, config, limit.New(parallel.Limits{}), new(runlog.Run))
+	s, err := open(ctx, &Set{working: working, pools: limit.New(parallel.Limits{}), run: new(runlog.Run), alone: true}, config)
 	if err != nil {
 		return nil, errors.Unwrap(err) // the provider's made-up name would mean nothing
 	}
 	defer s.Close()
-	s.alone = true
 	hashes, err := i.hashes(ctx, s)
 	if err != nil {
 		return nil, err

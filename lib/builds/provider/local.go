@@ -25,6 +25,9 @@ type local struct {
 
 func (s *Set) openLocal(ctx context.Context, config secondary.Backend) (*shared, error) {
 	from, err := store.Open(ctx, config.Store, store.ReadOnly)
+	if err != nil && ctx.Err() == nil && !s.alone {
+		return s.unavailable(config.Store, err), nil
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -37,6 +40,18 @@ func (s *Set) openLocal(ctx context.Context, config secondary.Backend) (*shared,
 		}
 	}
 	return s.share(from.Dir(), &local{s, from}), nil
+}
+
+// unavailable stands for a store that cannot be opened, such as one that is not mounted. Asking it is an outage.
+func (s *Set) unavailable(path string, cause error) *shared {
+	for _, b := range s.backends {
+		if b.identity == path {
+			return b
+		}
+	}
+	b := s.share(path, nil)
+	b.unopened = cause
+	return b
 }
 
 func (s *Set) checkLocal(from *store.Store, config secondary.Backend) error {

@@ -192,7 +192,6 @@ func TestRefusalsAtStartUp(t *testing.T) {
 		"already provides":        {localMappings("x", a), with(localMappings("y", a), alias(a))},
 		"stands for both":         {localMappings("x", a), localContent("x", b, secondary.Copy)},
 		"working store itself":    {with(localMappings("x", a), alias(c.Store))},
-		"is not a store":          {with(localMappings("x", a), func(b *secondary.Backend) { b.Store = t.TempDir() })},
 		"other trusted_keys":      {remote[0], with(remote[1], func(b *secondary.Backend) { b.MasterURL, b.MinSerial = "HTTPS://127.0.0.1:1/./master", 2 })},
 		"given twice":             {with(remote[0], func(b *secondary.Backend) { b.TrustedKeys = []string{key, key} })},
 		"not an Ed25519":          {with(remote[0], func(b *secondary.Backend) { b.TrustedKeys = []string{notPEM} })},
@@ -263,4 +262,18 @@ func TestTheHashOfAllZerosIsNeverSupplied(t *testing.T) {
 	c := newConsumer(t, localContent("other", from, secondary.Copy))
 	c.obtains(object.Hash{}, false)
 	c.holdsNothing()
+}
+
+func TestAStoreThatIsNotMountedIsOneWarning(t *testing.T) {
+	from := repotest.NewStore(t)
+	file := from.AddFile("file", "text")
+	for _, path := range []string{t.TempDir(), t.TempDir() + "/absent"} {
+		content, mappings := localContent("away", from, secondary.Copy), localMappings("away", from)
+		content.Backend.Store, mappings.Backend.Store = path, path
+		c := newConsumer(t, mappings, content, localContent("next", from, secondary.Copy))
+		_, err := c.BuildAnswers(c.ctx, object.BuildKey{1})
+		must(t, err)
+		c.obtains(file, true)
+		c.warned("going on without it")
+	}
 }

@@ -4,19 +4,17 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"path/filepath"
 
 	"bobr/lib/builds/limit"
 	"bobr/lib/builds/provider/secondary"
 	"bobr/lib/builds/runlog"
-	"bobr/lib/builds/space"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 )
 
 // DefaultCache is where a store keeps the metadata of repositories.
 func DefaultCache(working *store.Store) string {
-	return filepath.Join(working.Dir(), "repository-cache")
+	return working.AreaDir(store.RepositoryCache)
 }
 
 // Open checks the providers against each other and against the working store.
@@ -25,8 +23,12 @@ func Open(ctx context.Context, working *store.Store, config secondary.Config, po
 	if len(config.Providers) == 0 {
 		return nil, nil
 	}
-	s := &Set{working: working, pools: pools, run: run, space: space.Guard{Dir: working.Dir()}}
-	cache := cmp.Or(config.RepositoryCache, DefaultCache(working))
+	return open(ctx, &Set{working: working, pools: pools, run: run}, config)
+}
+
+func open(ctx context.Context, s *Set, config secondary.Config) (*Set, error) {
+	s.space.Dir = s.working.Dir()
+	cache := cmp.Or(config.RepositoryCache, DefaultCache(s.working))
 	for _, entry := range config.Providers {
 		if err := s.add(ctx, entry, cache); err != nil {
 			s.Close()

@@ -50,6 +50,7 @@ type provider struct {
 type shared struct {
 	backend
 	identity string
+	unopened error // why there is no backend
 
 	mu     sync.Mutex
 	outage error // once set, the backend is not asked again
@@ -94,7 +95,9 @@ func (s *Set) Close() {
 		return
 	}
 	for _, b := range s.backends {
-		b.close()
+		if b.unopened == nil {
+			b.close()
+		}
 	}
 }
 
@@ -106,16 +109,20 @@ func (s *Set) ask(ctx context.Context, p *provider, question func() error) error
 		}
 		return nil
 	}
-	err := question()
+	err := p.unopened
+	if err == nil {
+		err = question()
+	}
 	if err == nil || ctx.Err() != nil {
 		return ctx.Err()
 	}
 	metadata, inMetadata := errors.AsType[*reader.MetadataError](err)
+	unreachable := inMetadata || p.unopened != nil
 	err = fmt.Errorf("%s: %w", s.describe(p), err)
-	if inMetadata && metadata.Invalid() || !inMetadata && p.isOurs(err) {
+	if inMetadata && metadata.Invalid() || !unreachable && p.isOurs(err) {
 		return err
 	}
-	down := inMetadata || fault.KindOf(err).Temporary()
+	down := unreachable || fault.KindOf(err).Temporary()
 	known := down && !p.noteOutage(err)
 	switch {
 	case s.alone:

@@ -151,7 +151,9 @@ func TestBadMetadataFailsTheRun(t *testing.T) {
 		repo.Flip(key, 4*len(good))
 		failed(t, use(), fault.Corrupt, key)
 		must(t, os.Remove(repo.Path(key)))
-		failed(t, use(), fault.Missing, key)
+		if key != repoformat.MasterKey { // to a new reader that is an empty repository
+			failed(t, use(), fault.Missing, key)
+		}
 		repo.Write(key, good)
 	}
 	server.Header.Store(&http.Header{"Content-Encoding": {"gzip"}})
@@ -387,4 +389,21 @@ func TestHostileObjectsAreRefusedWithNothingAdmitted(t *testing.T) {
 	if entries, _ := os.ReadDir(outside); len(entries) > 0 {
 		t.Error("a file was written outside")
 	}
+}
+
+func TestNoMasterIsOneWarningUntilOneWasSeen(t *testing.T) {
+	from, repo := repotest.NewStore(t), repotest.Empty(t)
+	file := from.AddFile("file", "text")
+	c := newConsumer(t, onDisk(t, repo)...)
+	c.obtains(file, false)
+	c.obtains(object.Hash{1}, false)
+	c.warned("going on without it")
+
+	push(t, from, repo)
+	must(t, c.start(onDisk(t, repo)...))
+	c.obtains(file, true)
+	must(t, os.Remove(filepath.Join(repo.Dir, repoformat.MasterKey)))
+	must(t, c.start(onDisk(t, repo)...))
+	_, err := c.Obtain(c.ctx, object.Hash{1})
+	failed(t, err, fault.Missing, "has had a master")
 }

@@ -76,6 +76,11 @@ func (c cache) remove(name string) {
 	}
 }
 
+func (c cache) has(name string) bool {
+	_, err := os.Stat(c.path(name))
+	return c != "" && err == nil
+}
+
 // recent reports whether an earlier run left that note within outageMemory.
 func (c cache) recent(note string) bool {
 	info, err := os.Stat(c.path(note))

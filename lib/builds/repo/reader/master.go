@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"path"
 	"slices"
 	"strings"
@@ -48,10 +49,14 @@ func (r *Repository) open(ctx context.Context) (*snapshot, error) {
 			if path.Base(r.opts.Master.Path) != repoformat.MasterKey {
 				hint = "check the address; that of a master usually ends in /master"
 			}
-			err = fault.Missing.Errorf("%w", err).WithHint("%s", hint)
+			unpublished := r.opts.MinSerial == 0 && !r.cache.has(masterFile)
+			if !unpublished {
+				hint = fmt.Sprintf("this repository has had a master; if it was emptied on purpose, delete %s and any min_serial", r.cache)
+			}
+			return nil, &MetadataError{Key: repoformat.MasterKey, Err: fault.Missing.Errorf("%w", err).WithHint("%s", hint), unpublished: unpublished}
 		}
 		if err != nil {
-			return nil, &MetadataError{repoformat.MasterKey, err}
+			return nil, &MetadataError{Key: repoformat.MasterKey, Err: err}
 		}
 		return &snapshot{master, etag, master.Current(), dataLocation(r.origin.peek(), master)}, nil
 	})

@@ -22,7 +22,7 @@ func (r *Repository) Metadata(ctx context.Context, key repoformat.Key) ([]byte, 
 		}
 		data, err := r.cachedValue(ctx, from, key, repoformat.MaxMetadata, metadataOf(key), func(data []byte) error { return repoformat.CheckMetadata(key, data) })
 		if err != nil {
-			return nil, &MetadataError{key.String(), err}
+			return nil, &MetadataError{Key: key.String(), Err: err}
 		}
 		return data, nil
 	})

@@ -85,14 +85,16 @@ func (r *Repository) warnOnce(ctx context.Context, subject, format string, args 
 type MetadataError struct {
 	Key string
 	Err error
+
+	unpublished bool // there is no master, and this reader knows of none that there was
 }
 
 func (e *MetadataError) Error() string { return e.Key + ": " + e.Err.Error() }
 func (e *MetadataError) Unwrap() error { return e.Err }
 
-// Invalid reports whether the repository answered, but wrongly. Otherwise it was out of reach.
+// Invalid reports whether the repository answered, but wrongly. Otherwise it was out of reach, or is still empty.
 func (e *MetadataError) Invalid() bool {
-	return errors.Is(e.Err, fault.Corrupt) || errors.Is(e.Err, fault.Missing)
+	return errors.Is(e.Err, fault.Corrupt) || (errors.Is(e.Err, fault.Missing) && !e.unpublished)
 }
 
 // IsLocal reports whether err lies with this machine or the caller, so that
