@@ -65,10 +65,16 @@ func (m *Mean) Interval(lowest, highest float64) Interval {
 	return Interval{max(lowest, m.Value()-margin), min(highest, m.Value()+margin)}
 }
 
-// PValue is that of the two-sided t-test against a true mean of 0.
+// PValue is that of the two-sided t-test against a true mean of 0. If the clusters do not
+// vary, t is infinite and two of them would prove a change, so it is the sign test's.
 func (m *Mean) PValue() float64 {
-	if m.sum == 0 {
+	const roundingError = 1e-12
+	size := math.Abs(m.Value())
+	switch {
+	case size == 0:
 		return 1
+	case m.StdErr() < size*roundingError:
+		return McNemar(m.clusters, 0)
 	}
-	return 2 * m.studentsT().Survival(math.Abs(m.Value())/m.StdErr())
+	return 2 * m.studentsT().Survival(size/m.StdErr())
 }

@@ -61,6 +61,11 @@ func TestValuesThatDoNotVary(t *testing.T) {
 		near(t, "stderr", m.StdErr(), 0, 1e-12)
 		near(t, "p", m.PValue(), p, 1e-12)
 	}
+	var few Mean
+	for range 3 {
+		few.Add(0.1)
+	}
+	near(t, "p of three equal values", few.PValue(), 0.25, 1e-12)
 }
 
 func TestClusteredErrorFollowsItsDefinition(t *testing.T) {
