@@ -77,7 +77,7 @@ func (c *Comparison) charts() (charts []page.Chart) {
 			reach = max(reach, g.reach())
 		}
 		chart := page.Chart{
-			Title: "Change by " + name, Note: "Whiskers are 95% intervals. Colour marks p < 0.05, which noise alone gives one group in twenty." + note,
+			Title: "Change by " + name, Note: "Whiskers are 95% intervals. Colour marks p below 0.05, which noise alone gives one group in twenty." + note,
 			Axis: page.AroundZero(reach), Columns: []string{"change", "A → B", "p-value", "scored"},
 		}
 		for _, g := range groups {
