@@ -17,10 +17,9 @@ var askVerb = &tool.Verb{
 	Name:    "ask",
 	Args:    "[FILE]",
 	Summary: "add a model's reply to each case",
-	Description: `Reads a worker's lines or native JSONL, and prints each line as its reply arrives, with "output" and
-"usage" added, or with "outcome": "error" and a "message". A line that has an output passes through.
-
-The server is any that speaks OpenAI's chat completions. Its key is read from OPENAI_API_KEY.`,
+	Description: `Reads a worker's lines or native JSONL, and prints each line as its reply arrives, with "output" and ` +
+		`"usage" added, or with "outcome": "error" and a "message". A line that has an output passes through.` + "\n\n" +
+		`The server is any that speaks OpenAI's chat completions. Its key is read from OPENAI_API_KEY.`,
 	Examples: []string{
 		`echo '{"input": "2 + 2?"}' | bobr-ask --model small --field output`,
 		`bobr-ask cases.jsonl --model small --prompt 'Solve: {{.input}}' --param temperature=0 --dry-run`,

@@ -44,8 +44,8 @@ var f1Verb = compareVerb(&tool.Verb{
 // compareVerb completes a verb that scores by a method.
 func compareVerb(verb *tool.Verb, method func(*tool.Call) score.Method) *tool.Verb {
 	verb.Args, verb.Chains = "[FILE]", true
-	verb.Description = `Reads the lines of bobr-ask, and prints a result for each, with its "value" and the "answer" that was
-compared. A list in "expected" means any of them. An output with no answer is wrong, and marked "unparsed".`
+	verb.Description = `Reads the lines of bobr-ask, and prints a result for each, with its "value" and the "answer" that was ` +
+		`compared. A list in "expected" means any of them. An output with no answer is wrong, and marked "unparsed".`
 	verb.Flags = slices.Concat(verb.Flags, scorerFlags)
 	verb.Run = func(c *tool.Call) error {
 		scorer, err := newScorer(c)

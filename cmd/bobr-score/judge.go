@@ -14,11 +14,10 @@ var judgeVerb = &tool.Verb{
 	Name:    "judge",
 	Args:    "[FILE]",
 	Summary: "have a model grade each output by a rubric",
-	Description: `The judge sees the input, the context, the expected answer, the output and the rubric, and ends on
-"GRADE: C", "P" or "I", which score 1, 0.5 and 0. The last grade counts, and none is an error. Its reasoning
-becomes the result's "message", and what it took "judge_usage".
-
---prompt replaces those instructions. Templates see the case, .output and .rubric.`,
+	Description: `The judge sees the input, the context, the expected answer, the output and the rubric, and ends on ` +
+		`"GRADE: C", "P" or "I", which score 1, 0.5 and 0. The last grade counts, and none is an error. Its reasoning ` +
+		`becomes the result's "message", and what it took "judge_usage".` + "\n\n" +
+		`--prompt replaces those instructions. Templates see the case, .output and .rubric.`,
 	Examples: []string{`bobr-ask essays.jsonl --model small | bobr-score judge --model large --rubric 'Names two causes.'`},
 	Flags: slices.Concat([]cli.Flag{
 		&cli.StringFlag{Name: "rubric", Usage: "what makes an output correct, a `TEMPLATE` (default: it agrees with the expected answer)"},

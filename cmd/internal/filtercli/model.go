@@ -25,8 +25,8 @@ const (
 
 // ModelFlags are the flags of a verb that calls a model.
 var ModelFlags = []cli.Flag{
-	&cli.StringFlag{Name: "model", Usage: "`NAME` of the model (required)"},
-	&cli.StringFlag{Name: "base-url", Usage: "`URL` of an OpenAI-compatible server (default: $OPENAI_BASE_URL, then OpenAI's if $OPENAI_API_KEY is set)"},
+	&cli.StringFlag{Name: "model", Usage: "the `NAME` of the model (required)"},
+	&cli.StringFlag{Name: "base-url", Usage: "the `URL` of an OpenAI-compatible server (default: $OPENAI_BASE_URL, then OpenAI's if $OPENAI_API_KEY is set)"},
 	&cli.StringFlag{Name: "prompt", Usage: "the user's message, a Go `TEMPLATE` over the case, such as 'Solve: {{.input}}'"},
 	&cli.StringFlag{Name: "prompt-file", Usage: "read --prompt from `FILE`"},
 	&cli.StringFlag{Name: "system", Usage: "the system message, a `TEMPLATE` too"},

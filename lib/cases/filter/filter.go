@@ -110,6 +110,8 @@ func (f Filter) Run(ctx context.Context, in io.Reader) error {
 	r.awaitCalls()
 	if !unwatch() {
 		<-interrupted
+	} else if ctx.Err() != nil { // it came too late for the watcher, but lines may have been skipped
+		r.announce(context.Cause(ctx))
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()

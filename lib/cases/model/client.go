@@ -3,11 +3,13 @@
 package model
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"io"
 	"net/http"
+	"strings"
 	"sync/atomic"
 	"time"
 
@@ -28,6 +30,9 @@ const (
 	fewRetries = 2
 	// throttleWarnAfter is how long a call is throttled before the user is told, and how often.
 	throttleWarnAfter = 30 * time.Second
+	// Only largeReplies responses above usualReplyBytes are read at once, which bounds memory.
+	usualReplyBytes = 256 << 10
+	largeReplies    = 4
 )
 
 // Limits bound the calls of a client.
@@ -47,7 +52,8 @@ type Client struct {
 	api      openai.Client
 	gate     *gate
 	health   *health
-	warnedAt atomic.Int64 // of throttling, in Unix seconds
+	large    chan struct{} // a place for each large reply that is being read
+	warnedAt atomic.Int64  // of throttling, in Unix seconds
 }
 
 // NewClient connects to nothing until the first call.
@@ -63,10 +69,6 @@ func NewClient(server *Server, limits Limits) *Client {
 			return nil
 		},
 	})
-	return newClient(server, limits, transport)
-}
-
-func newClient(server *Server, limits Limits, transport *http.Client) *Client {
 	// openai.NewClient would add keys and headers from the environment, which NewServer has not checked.
 	api := openai.Client{Options: []option.RequestOption{
 		option.WithBaseURL(server.base.String()),
@@ -75,7 +77,7 @@ func newClient(server *Server, limits Limits, transport *http.Client) *Client {
 		option.WithMaxRetries(0),
 		option.WithMiddleware(limitBody),
 	}}
-	return &Client{server: server, limits: limits, api: api, gate: newGate(limits), health: newHealth()}
+	return &Client{server: server, limits: limits, api: api, gate: newGate(limits), health: newHealth(), large: make(chan struct{}, largeReplies)}
 }
 
 func limitBody(request *http.Request, next option.MiddlewareNext) (*http.Response, error) {
@@ -83,7 +85,11 @@ func limitBody(request *http.Request, next option.MiddlewareNext) (*http.Respons
 	if err != nil {
 		return nil, err
 	}
-	response.Body = http.MaxBytesReader(nil, response.Body, MaxReplyBytes)
+	limit := int64(MaxReplyBytes)
+	if response.StatusCode >= http.StatusBadRequest {
+		limit = usualReplyBytes // the library reads a refusal whole
+	}
+	response.Body = http.MaxBytesReader(nil, response.Body, limit)
 	return response, nil
 }
 
@@ -205,7 +211,12 @@ func (c *Client) post(ctx context.Context, request canon.Value) (Reply, *failure
 		return Reply{}, c.server.transferFailure(err)
 	}
 	defer response.Body.Close()
-	body, err := io.ReadAll(response.Body)
+	body, err := io.ReadAll(io.LimitReader(response.Body, usualReplyBytes))
+	if len(body) == usualReplyBytes {
+		c.large <- struct{}{}
+		defer func() { <-c.large }()
+		body, err = io.ReadAll(io.MultiReader(bytes.NewReader(body), response.Body))
+	}
 	if response.StatusCode >= http.StatusMultipleChoices {
 		return Reply{}, c.server.responseFailure(response, parseComplaint(body)) // the status counts even without a body
 	}
@@ -223,7 +234,7 @@ func (c *Client) post(ctx context.Context, request canon.Value) (Reply, *failure
 	if said.status >= http.StatusBadRequest {
 		response.StatusCode = said.status
 	} else {
-		said.message = fmt.Sprint(err, " ", said.message)
+		said.message = strings.TrimSuffix(err.Error()+": "+said.message, ": ")
 	}
 	return Reply{}, c.server.responseFailure(response, said)
 }

@@ -1,6 +1,7 @@
 package model
 
 import (
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net/http"
@@ -8,7 +9,6 @@ import (
 	"strings"
 	"time"
 
-	"bobr/lib/cases/filter"
 	"bobr/lib/fault"
 	"bobr/lib/network"
 )
@@ -37,15 +37,13 @@ type failure struct {
 // caseCodes are the codes of refusals that speak of one case's text.
 var caseCodes = []string{"context_length_exceeded", "string_above_max_length", "content_filter", "content_policy_violation", "invalid_prompt"}
 
-const maxComplaintBytes = 600
-
 // responseFailure classifies a response that is no completion.
 func (s *Server) responseFailure(response *http.Response, said complaint) *failure {
 	status := response.StatusCode
 	classified := network.StatusError(response)
 	text := classified.Error()
-	if message := strings.Join(strings.Fields(s.redact(said.message)), " "); message != "" {
-		text += ": " + filter.Cut(message, maxComplaintBytes)
+	if message := s.quote(said.message); message != "" {
+		text += ": " + message
 	}
 	stop := func(kind fault.Kind, hint string) *failure {
 		return &failure{err: kind.Errorf("%s: %s", s.URL(), text).WithHint("%s", hint), action: stopAll, status: status}
@@ -76,7 +74,10 @@ func (s *Server) transferFailure(err error) *failure {
 		return &failure{err: fmt.Errorf("the response is longer than %d MiB", MaxReplyBytes>>20), action: refuse}
 	}
 	classified := network.Explain(err)
-	text := filter.Cut(s.redact(strings.ToValidUTF8(classified.Error(), "\uFFFD")), maxComplaintBytes)
+	text := s.quote(classified.Error())
+	if _, plain := errors.AsType[tls.RecordHeaderError](err); plain {
+		return &failure{err: fault.Invalid.Errorf("%s: %s", s.URL(), text).WithHint("that server does not speak HTTPS; try http:// in the base URL"), action: stopAll}
+	}
 	if !classified.Kind.Temporary() {
 		return &failure{err: classified.Kind.Errorf("%s: %s", s.URL(), text).WithHint("%s", fault.HintOf(classified.Err)), action: stopAll}
 	}

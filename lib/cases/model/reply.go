@@ -157,7 +157,7 @@ func parseComplaint(body []byte) (c complaint) {
 	var document any
 	if json.Unmarshal(body, &document) != nil {
 		if !bytes.ContainsAny(body, "<{") { // plain text; a page would only be noise
-			c.message = strings.ToValidUTF8(string(body), "\uFFFD")
+			c.message = string(body)
 		}
 		return c
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"unicode"
 
+	"bobr/lib/cases/filter"
 	"bobr/lib/fault"
 )
 
@@ -55,12 +56,25 @@ const completionsPath = "chat/completions"
 // URL returns the address to which requests are posted.
 func (s *Server) URL() string { return s.redact(s.base.JoinPath(completionsPath).String()) }
 
-// redact removes the key from text, which a server may have echoed. Local servers take any key, and
+const keyMask = "[API key]"
+
+// redact removes the key from a reply, in which a server may have echoed it. Local servers take any key, and
 // a stand-in such as "x" or "ollama" is left alone: it is no secret, and removing it would change answers.
 func (s *Server) redact(text string) string {
 	word := !strings.ContainsFunc(s.key, func(r rune) bool { return !unicode.IsLetter(r) })
 	if len(s.key) < 8 || word && len(s.key) < 12 {
 		return text
 	}
-	return strings.ReplaceAll(text, s.key, "[API key]")
+	return strings.ReplaceAll(text, s.key, keyMask)
+}
+
+const maxQuoteBytes = 600
+
+// quote makes what a server said fit for a message: one short line of valid text. No score depends on
+// it, so the key is removed unless it is so short that it would be found in any word.
+func (s *Server) quote(text string) string {
+	if len(s.key) >= 4 {
+		text = strings.ReplaceAll(text, s.key, keyMask)
+	}
+	return filter.Cut(strings.Join(strings.Fields(strings.ToValidUTF8(text, "\uFFFD")), " "), maxQuoteBytes)
 }

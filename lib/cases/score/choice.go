@@ -1,9 +1,8 @@
 package score
 
 import (
-	"regexp"
+	"cmp"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 )
@@ -17,40 +16,40 @@ var (
 	bracketedLetter = lazyPattern(`(?:\B[(\[]|\\boxed\{(?:\\text\{)?)([A-Za-z])[)\]}]`)
 )
 
-// lazyPattern compiles a pattern at its first use, not as the program starts.
-func lazyPattern(pattern string) func() *regexp.Regexp {
-	return sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(pattern) })
-}
-
-// chosenLetter returns the capital letter that text chooses, or "".
+// chosenLetter returns the capital letter that an output chooses, or "".
 func chosenLetter(text string) string {
-	text = strings.TrimSpace(text)
-	if marks := answerMark().FindAllStringIndex(text, -1); marks != nil {
-		rest := text[marks[len(marks)-1][1]:]
-		if match := markedLetter().FindStringSubmatchIndex(rest); match != nil && !continuesAsProse(rest[match[2]:]) {
-			return strings.ToUpper(rest[match[2]:match[3]])
-		}
-		if letter := unmarkedLetter(rest); letter != "" {
-			return letter
-		}
-	}
-	return unmarkedLetter(text)
+	return findLetter(text, func(text string) string { return cmp.Or(labelLetter(text), loneCapital(text)) })
 }
 
-func unmarkedLetter(text string) string {
-	if match := label().FindStringSubmatch(text); match != nil {
+// expectedLetter is stricter, since an expected "Vitamin C" is the text of a choice and not its letter.
+func expectedLetter(text string) string { return findLetter(text, labelLetter) }
+
+// findLetter returns the letter after the last "ANSWER:", or else what unmarked finds: first after that mark, then anywhere.
+func findLetter(text string, unmarked func(string) string) string {
+	marks := answerMark().FindAllStringIndex(text, -1)
+	if marks == nil {
+		return unmarked(text)
+	}
+	rest := text[marks[len(marks)-1][1]:]
+	if match := markedLetter().FindStringSubmatchIndex(rest); match != nil && !continuesAsProse(rest[match[2]:]) {
+		return strings.ToUpper(rest[match[2]:match[3]])
+	}
+	return cmp.Or(unmarked(rest), unmarked(text))
+}
+
+// labelLetter returns a letter that is written as the label of a choice.
+func labelLetter(text string) string {
+	if match := label().FindStringSubmatch(strings.TrimSpace(text)); match != nil {
 		return strings.ToUpper(match[1])
 	}
-	if letter, ok := lastGroup(bracketedLetter(), text); ok {
-		return strings.ToUpper(letter)
-	}
-	return loneCapital(text)
+	letter, _ := lastGroup(bracketedLetter(), text)
+	return strings.ToUpper(letter)
 }
 
 // continuesAsProse reports whether the letter that starts text begins a word, or is the English "a" or "I".
 func continuesAsProse(text string) bool {
 	next, _ := utf8.DecodeRuneInString(text[1:])
-	if unicode.IsUpper(next) || unicode.IsLower(next) || unicode.IsDigit(next) {
+	if inWord(next) || next == '/' {
 		return true
 	}
 	return text[0] == 'a' && wordFollows(text) || text[0] == 'I' && (wordFollows(text) || next == '\'' || next == '’')
@@ -65,7 +64,7 @@ func wordFollows(text string) bool {
 func loneCapital(text string) (letter string) {
 	previous := ' '
 	for i, r := range text {
-		startsWord := !unicode.IsUpper(previous) && !unicode.IsLower(previous) && !unicode.IsDigit(previous) && !strings.ContainsRune("-/°'’", previous)
+		startsWord := !inWord(previous) && !strings.ContainsRune("-/°'’", previous)
 		previous = r
 		if r < 'A' || r > 'Z' || !startsWord || continuesAsProse(text[i:]) || isArticle(text, i) || strings.HasPrefix(text[i+1:], "-") {
 			continue

@@ -30,7 +30,7 @@ Reason briefly, then end with one line: "GRADE: C" if the submission is correct,
 )
 
 var (
-	gradePattern = lazyPattern(`(?i)\bGRADE[*_ ]*:[\s*_(\["]*([CPI])(?:[^\pL\pN' ]| [^\pL]| ?$| (?:because|since|as)\b)`)
+	gradePattern = lazyPattern(`(?i)\bGRADE[*_ ]*:[\s*_(\["]*([CPI])\b`)
 	grades       = map[string]float64{"C": 1, "P": 0.5, "I": 0}
 	// sectionTag finds the tags of the instructions, with which a text could seem to end its section.
 	sectionTag = lazyPattern(`(?i)<(\s*/?\s*(?:task|context|expected|submission)\s*>)`)
@@ -90,7 +90,7 @@ func (s *Scorer) reference(line *filter.Line, required bool) ([]string, error) {
 	switch {
 	case errors.Is(err, errNoExpected) && !required:
 		return nil, nil
-	case err != nil && !errors.Is(err, errNoExpected) && s.ExtractExpected == nil:
+	case errors.Is(err, errNestedExpected):
 		return []string{string(line.Case().Get("expected"))}, nil
 	}
 	return texts, err

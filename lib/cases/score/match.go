@@ -2,7 +2,6 @@ package score
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 	"unicode"
@@ -12,8 +11,8 @@ import (
 
 // A Method compares an output with an expected text.
 type Method struct {
-	// answer extracts what is compared, from either text; "" if it holds none.
-	answer func(text string) string
+	// answer and wanted extract what is compared from an output and from an expected text; "" if it holds none.
+	answer, wanted func(text string) string
 	// compare scores two answers from 0 to 1.
 	compare func(got, want string) float64
 	// unusable is the error for an expected text that holds no answer.
@@ -25,7 +24,7 @@ var errBlank = errors.New("expected is blank")
 
 // Exact wants the texts equal after trimming.
 func Exact(ignoreCase bool) Method {
-	method := Method{answer: strings.TrimSpace, compare: equal, unusable: errBlank}
+	method := Method{answer: strings.TrimSpace, wanted: strings.TrimSpace, compare: equal, unusable: errBlank}
 	if ignoreCase {
 		method.compare = func(got, want string) float64 { return equal(fold(got), fold(want)) }
 	}
@@ -35,22 +34,22 @@ func Exact(ignoreCase bool) Method {
 // Includes wants the expected text to occur in the output, in any case.
 func Includes() Method {
 	contains := func(got, want string) float64 { return point(strings.Contains(fold(got), fold(want))) }
-	return Method{answer: strings.TrimSpace, compare: contains, unusable: errBlank}
+	return Method{answer: strings.TrimSpace, wanted: strings.TrimSpace, compare: contains, unusable: errBlank}
 }
 
 // Number wants the last numbers equal.
 func Number() Method {
-	return Method{answer: lastNumber, compare: equal, unusable: errors.New("expected holds no number")}
+	return Method{answer: lastNumber, wanted: lastNumber, compare: equal, unusable: errors.New("expected holds no number")}
 }
 
 // Choice wants the same letter chosen.
 func Choice() Method {
-	return Method{answer: chosenLetter, compare: equal, unusable: errors.New("expected is not the letter of a choice")}
+	return Method{answer: chosenLetter, wanted: expectedLetter, compare: equal, unusable: errors.New("expected is not the letter of a choice")}
 }
 
 // F1 scores the overlap of words, as SQuAD does.
 func F1() Method {
-	return Method{answer: strings.TrimSpace, compare: wordOverlap, unusable: errBlank, graded: true}
+	return Method{answer: strings.TrimSpace, wanted: strings.TrimSpace, compare: wordOverlap, unusable: errBlank, graded: true}
 }
 
 func equal(got, want string) float64 { return point(got == want) }
@@ -92,25 +91,4 @@ func words(text string) []string {
 		return unicode.ToLower(r)
 	}, text)
 	return slices.DeleteFunc(strings.Fields(plain), func(word string) bool { return word == "a" || word == "an" || word == "the" })
-}
-
-// lastGroup returns the first group that took part in the pattern's last match, or the match if it has no groups.
-func lastGroup(pattern *regexp.Regexp, text string) (string, bool) {
-	matches := pattern.FindAllStringSubmatchIndex(text, -1)
-	// A pattern such as (\d*) also matches the nothing at the end of the text.
-	for _, match := range slices.Backward(matches) {
-		if match[0] == match[1] {
-			continue
-		}
-		for i := 2; i < len(match); i += 2 {
-			if match[i] >= 0 {
-				return text[match[i]:match[i+1]], true
-			}
-		}
-		if len(match) > 2 {
-			return "", true
-		}
-		return text[match[0]:match[1]], true
-	}
-	return "", false
 }

@@ -3,56 +3,59 @@ package score
 import (
 	"cmp"
 	"math/big"
-	"regexp"
 	"strconv"
 	"strings"
-	"sync"
 	"unicode"
 	"unicode/utf8"
 )
 
-var numberPattern = sync.OnceValue(func() *regexp.Regexp {
-	const (
-		fraction = `(\d{1,18})/(\d{1,18})\b|\\[dt]?frac\{(\d{1,18})\}\{(\d{1,18})\}`
-		decimal  = `(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?(?:[eE][-+]?\d{1,3}\b)?`
-	)
-	return regexp.MustCompile(fraction + "|" + decimal)
-})
-
-// latexCommas are the ways in which LaTeX separates thousands.
-var latexCommas = strings.NewReplacer(`{,}`, ",", `,\!`, ",", `\,`, ",")
+var (
+	decimalPattern = lazyPattern(`(?:\d{1,3}(?:,\d{3})+\b|\d+)(?:\.\d+)?(?:[eE][-+]?\d{1,3}\b)?`)
+	latexFraction  = lazyPattern(`\\[dt]?frac\{(\d+)\}\{(\d+)$`)
+	// latexCommas are the ways in which LaTeX separates thousands.
+	latexCommas = strings.NewReplacer(`{,}`, ",", `,\!`, ",", `\,`, ",")
+)
 
 // lastNumber returns the last number of text in a form that is the same for equal numbers, or "".
+// A fraction is one number, so that 3/2 is not taken for 1/2.
 func lastNumber(text string) string {
 	last := strings.LastIndexAny(text, "0123456789")
 	if last < 0 {
 		return ""
 	}
 	// A number holds no space, so only its word is searched, however long the text.
-	start := strings.LastIndexAny(text[:last], " \t\r\n") + 1
-	end := last + 1
-	if strings.HasPrefix(text[end:], "}") {
-		end++
+	word := text[strings.LastIndexAny(text[:last], " \t\r\n")+1 : last+1]
+	if strings.ContainsAny(word, `\{`) {
+		word = latexFraction().ReplaceAllString(latexCommas.Replace(word), `\$1/$2`)
 	}
-	word := latexCommas.Replace(text[start:end])
-	matches := numberPattern().FindAllStringSubmatchIndex(word, -1)
-	match := matches[len(matches)-1]
-	group := func(i int) string { return word[max(match[2*i], 0):max(match[2*i+1], 0)] }
-
-	before, digits := word[:match[0]], group(0)
-	var number string
-	if numerator := cmp.Or(group(1), group(3)); numerator != "" {
-		number = normalFraction(numerator, cmp.Or(group(2), group(4)))
-	} else {
-		if rest, ok := strings.CutSuffix(before, "."); ok && !endsTerm(rest) && !strings.Contains(digits, ".") {
-			before, digits = rest, "."+digits
+	before, digits := cutLastDecimal(word)
+	number := normalDecimal(digits)
+	if rest, divided := strings.CutSuffix(before, "/"); divided {
+		earlier, numerator := cutLastDecimal(rest)
+		fraction, ok := normalFraction(numerator, digits)
+		if ok && !strings.HasSuffix(earlier, "/") { // two slashes make a date
+			before, number = earlier, fraction
 		}
-		number = normalDecimal(digits)
 	}
 	if number != "0" && endsInSign(before) {
 		return "-" + number
 	}
 	return number
+}
+
+// cutLastDecimal splits off the unsigned decimal in which word ends, if it does.
+func cutLastDecimal(word string) (before, digits string) {
+	matches := decimalPattern().FindAllStringIndex(word, -1)
+	if matches == nil || matches[len(matches)-1][1] < len(word) {
+		return word, ""
+	}
+	start := matches[len(matches)-1][0]
+	before, digits = word[:start], word[start:]
+	rest, dotted := strings.CutSuffix(before, ".")
+	if dotted && (!endsTerm(rest) || endsInSign(rest)) && !strings.Contains(digits, ".") {
+		return rest, "." + digits
+	}
+	return before, digits
 }
 
 // endsInSign reports whether text ends in a minus sign, as opposed to the dash of 5-3 or COVID-19.
@@ -63,11 +66,9 @@ func endsInSign(text string) bool {
 }
 
 // endsTerm reports whether a dash or a point after text is punctuation, and no part of the next number.
-// Scripts that put no space between words do not count as letters here.
 func endsTerm(text string) bool {
 	last, _ := utf8.DecodeLastRuneInString(text)
-	cased := unicode.IsUpper(last) || unicode.IsLower(last)
-	return cased || unicode.IsDigit(last) || strings.ContainsRune(")]}%.-", last)
+	return inWord(last) || strings.ContainsRune(")]}%.-", last)
 }
 
 // normalDecimal drops commas, the exponent and needless zeros, without arithmetic that could round.
@@ -84,16 +85,16 @@ func normalDecimal(text string) string {
 	return whole + "." + decimals
 }
 
-// normalFraction gives the exact decimal if there is one, and else the lowest terms.
-func normalFraction(numerator, denominator string) string {
-	top, _ := strconv.ParseInt(numerator, 10, 64) // at most 18 digits
-	bottom, _ := strconv.ParseInt(denominator, 10, 64)
-	if bottom == 0 {
-		return strconv.FormatInt(top, 10) + "/0"
+// normalFraction gives the exact decimal if there is one, and else the lowest terms. Both parts must be integers.
+func normalFraction(numerator, denominator string) (string, bool) {
+	top, topErr := strconv.ParseInt(strings.ReplaceAll(numerator, ",", ""), 10, 64)
+	bottom, bottomErr := strconv.ParseInt(strings.ReplaceAll(denominator, ",", ""), 10, 64)
+	if topErr != nil || bottomErr != nil || bottom == 0 {
+		return "", false
 	}
 	ratio := big.NewRat(top, bottom)
 	if places, exact := ratio.FloatPrec(); exact {
-		return ratio.FloatString(places)
+		return ratio.FloatString(places), true
 	}
-	return ratio.String()
+	return ratio.String(), true
 }

@@ -5,6 +5,7 @@ package score
 import (
 	"context"
 	"errors"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
@@ -19,8 +20,9 @@ import (
 const maxAnswerBytes = 256
 
 var (
-	errNoOutput   = errors.New("the line has no output to score; bobr-ask adds one")
-	errNoExpected = errors.New("the case has no expected answer; bobr-ingest --expected names its column")
+	errNoOutput       = errors.New("the line has no output to score; bobr-ask adds one")
+	errNoExpected     = errors.New("the case has no expected answer; bobr-ingest --expected names its column")
+	errNestedExpected = errors.New("expected holds an object or a list of lists; name a part of it in bobr-ingest --expected, or use --extract-expected")
 )
 
 // Scorer turns lines with an output into results.
@@ -66,7 +68,7 @@ func (s *Scorer) compare(line *filter.Line, method Method) verdict {
 	}
 	v := verdict{answer: method.answer(output), graded: method.graded, err: method.unusable}
 	for _, text := range expected {
-		want := method.answer(text)
+		want := method.wanted(text)
 		if want == "" {
 			continue
 		}
@@ -87,6 +89,9 @@ func (s *Scorer) output(line *filter.Line) (string, error) {
 	if output.Kind() == canon.Null {
 		return "", nil
 	}
+	if len(output) > model.MaxOutputBytes {
+		return "", fmt.Errorf("the output is longer than %d MiB", model.MaxOutputBytes>>20)
+	}
 	text := model.Text(output)
 	if s.Extract != nil {
 		text, _ = lastGroup(s.Extract, text)
@@ -97,6 +102,9 @@ func (s *Scorer) output(line *filter.Line) (string, error) {
 // expected returns the texts of which any is right.
 func (s *Scorer) expected(line *filter.Line) ([]string, error) {
 	expected := line.Case().Get("expected")
+	if len(expected) > model.MaxOutputBytes {
+		return nil, fmt.Errorf("expected is longer than %d MiB", model.MaxOutputBytes>>20)
+	}
 	values := []canon.Value{expected}
 	if expected.Kind() == canon.Array {
 		values = nil
@@ -114,7 +122,7 @@ func (s *Scorer) expected(line *filter.Line) ([]string, error) {
 		if s.ExtractExpected != nil {
 			text, found = lastGroup(s.ExtractExpected, text)
 		} else if value.Kind() >= canon.Array {
-			return nil, errors.New("expected is " + value.Kind().String() + ", not a text; name a part of it in bobr-ingest --expected, or use --extract-expected")
+			return nil, errNestedExpected
 		}
 		if found {
 			texts = append(texts, text)
