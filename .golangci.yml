@@ -50,6 +50,9 @@ linters:
         one-s3-client:
           files: ["$all", "!**/lib/objstore/s3/**", "!$test"]
           deny: [{pkg: github.com/aws, desc: SDK types stay inside lib/objstore/s3}]
+        one-model-client:
+          files: ["$all", "!**/lib/cases/model/**"]
+          deny: [{pkg: github.com/openai, desc: SDK types stay inside lib/cases/model}]
         one-place-for-sql:
           files: ["$all", "!**/lib/cases/catalog/**", "!**/lib/cases/casetest/**", "!$test"]
           deny:

@@ -1,0 +1,54 @@
+package test_test
+
+import (
+	"strings"
+	"testing"
+
+	"bobr/lib/testkit"
+	"bobr/lib/testkit/chat"
+)
+
+func filterShell(t *testing.T) *testkit.Shell {
+	sh := testkit.NewShell(t, "bobr-ask", "bobr-score")
+	sh.Env = append(sh.Env, chat.New(t, chat.Config{}).Env()...)
+	return sh
+}
+
+func TestFiltersRefuseInputPastALimitUnderAMemoryCap(t *testing.T) {
+	const ask = "bobr-ask --model m --field output"
+	for name, c := range map[string]struct{ script, message string }{
+		"a line to ask":     {`endless '{"input":"' a | ` + ask, "16 MiB"},
+		"a line to score":   {`endless '{"output":"' a | bobr-score exact --field value`, "16 MiB"},
+		"a line's nesting":  {`{ printf '{"input":'; nested 1000000; echo '}'; } | ` + ask, "127"},
+		"a template's file": {`record | ` + ask + ` --prompt-file /dev/zero`, "1048576"},
+		"a template's text": {`record | ` + ask + ` --prompt "{{range 1000000000}}$(repeat 1000 a){{end}}"`, "16 MiB"},
+		"--jobs":            {`record | ` + ask + ` --jobs 1025`, "1024"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			wantRefusal(filterShell(t), usualCap, c.script, 2, c.message)
+		})
+	}
+}
+
+func TestFiltersTakeLargeCasesAndRepliesUnderAMemoryCap(t *testing.T) {
+	for name, c := range map[string]struct{ script, want string }{
+		"replies past the limit": {`{ echo '{"input":"1"}'; seq -f '{"input":"[size 5000000] %g"}' 40; } |
+			bobr-ask --model m --field message | sort -u`, "the response is longer than 4 MiB"},
+		"replies at the limit": {`seq -f '{"input":"[size 1048000] 7","expected":7,"n":%g}' 70 |
+			bobr-ask --model m | bobr-score number --field value | uniq -c`, "70 true"},
+		"lines near the limit": {`repeat 16000000 a > text; for i in $(seq 24); do printf '{"input":"[delay 50]","extra":"'; cat text; echo '"}'; done |
+			bobr-ask --model m --field output | uniq -c`, "24 [delay 50]"},
+		"an output of numbers": {`{ printf '{"expected":1,"output":"'; repeat 500000 1 | sed 's/1/1,/g'; echo '"}'; } |
+			bobr-score number --extract '(.)' --field value`, "false"},
+		"an output past the limit": {`{ printf '{"expected":1,"output":"'; repeat 8000000 1; echo '"}'; } |
+			bobr-score number --field message`, "the output is longer than 1 MiB"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			if r := tryCapped(filterShell(t), usualCap, c.script); r.Code != 0 || strings.TrimSpace(r.Stdout) != c.want {
+				t.Errorf("exit %d, stdout %.200q, stderr %.600s", r.Code, r.Stdout, r.Stderr)
+			}
+		})
+	}
+}
