@@ -5,6 +5,7 @@
 //	<!-- needs: s3 postgres cc -->
 //
 // "s3" sets the standard AWS variables and $BUCKET, "postgres" sets $DATABASE_URL,
+// "chat" sets $OPENAI_BASE_URL to a model that repeats the question,
 // "sandbox" is a static busybox and a kernel that allows one, and any other word is a program.
 package docs_test
 
@@ -16,6 +17,7 @@ import (
 	"testing"
 
 	"bobr/lib/testkit"
+	"bobr/lib/testkit/chat"
 )
 
 var (
@@ -74,6 +76,8 @@ func provide(t *testing.T, page string) (env []string) {
 				env = append(append(env, bucket.Env()...), "BUCKET="+bucket.Name)
 			case "postgres":
 				env = append(env, "DATABASE_URL="+testkit.Postgres(t))
+			case "chat":
+				env = append(env, chat.New(t, chat.Config{}).Env()...)
 			case "sandbox":
 				testkit.Sandbox(t)
 			default:
