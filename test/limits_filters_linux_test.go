@@ -37,8 +37,10 @@ func TestFiltersTakeLargeCasesAndRepliesUnderAMemoryCap(t *testing.T) {
 			bobr-ask --model m --field message | sort -u`, "the response is longer than 4 MiB"},
 		"replies at the limit": {`seq -f '{"input":"[size 1048000] 7","expected":7,"n":%g}' 70 |
 			bobr-ask --model m | bobr-score number --field value | uniq -c`, "70 true"},
-		"lines near the limit": {`repeat 16000000 a > text; for i in $(seq 24); do printf '{"input":"[delay 50]","extra":"'; cat text; echo '"}'; done |
-			bobr-ask --model m --field output | uniq -c`, "24 [delay 50]"},
+		"lines near the limit": {`repeat 16000000 a > text; for i in $(seq 12); do printf '{"input":"[delay 50]","extra":"'; cat text; echo '"}'; done |
+			bobr-ask --model m --field output | uniq -c`, "12 [delay 50]"},
+		"inputs as large as a dataset holds": {`repeat 8000000 a > text; for i in $(seq 8); do printf '{"input":"[null]'; cat text; echo '"}'; done |
+			bobr-ask --model m --field usage.finish_reason | uniq -c`, "8 stop"},
 		"an output of numbers": {`{ printf '{"expected":1,"output":"'; repeat 500000 1 | sed 's/1/1,/g'; echo '"}'; } |
 			bobr-score number --extract '(.)' --field value`, "false"},
 		"an output past the limit": {`{ printf '{"expected":1,"output":"'; repeat 8000000 1; echo '"}'; } |

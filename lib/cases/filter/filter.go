@@ -19,7 +19,7 @@ import (
 
 const (
 	// maxActiveBytes bounds the lines whose calls are under way, so that huge cases run a few at a time.
-	maxActiveBytes = 32 << 20
+	maxActiveBytes = 16 << 20
 	// drainWait is how long an interrupted filter waits for the one before it to say that it is stopping too.
 	drainWait = 2 * time.Second
 	// noticeAfter is how long a stopped filter waits for its calls before it says so.
