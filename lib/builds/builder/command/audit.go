@@ -70,6 +70,7 @@ var machineState = []string{"/etc", "/run", "/var/cache", "/var/db", "/var/lib/s
 // auditReads refuses a file whose content no tool and no package accounts for.
 func (c *Config) auditReads(u *usage) error {
 	system := realPaths(systemPaths())
+	var installed []string
 	for _, file := range u.Read {
 		switch {
 		case within(file, machineState...) || within(file, c.Ignore...):
@@ -77,18 +78,23 @@ func (c *Config) auditReads(u *usage) error {
 			return fault.Build.Errorf("%s tried to read %q, which is not among its inputs or tools", c.Argv[0], file).
 				WithHint("add it, or a directory that holds it, to tools; or, if it does not matter, to ignore")
 		case c.Host != AnyHost:
-			if err := c.auditSystemFile(file); err != nil {
-				return err
-			}
+			installed = append(installed, file)
 		}
 	}
-	return nil
+	if len(installed) == 0 {
+		return nil
+	}
+	return c.auditSystemFiles(installed)
 }
 
-func (c *Config) auditSystemFile(file string) error {
+func (c *Config) auditSystemFiles(files []string) error {
 	packages, err := host.Installed()
-	if err != nil || packages.Covers(file) {
+	if err != nil {
 		return err
+	}
+	file := packages.Uncovered(files)
+	if file == "" {
+		return nil
 	}
 	return fault.Build.Errorf("%s read %q, which is not as any package installed it, so an upgrade would go unnoticed", c.Argv[0], file).
 		WithHint("add %s to tools", packages.Installation(file))

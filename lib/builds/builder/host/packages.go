@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 	"sync"
 	"time"
@@ -15,33 +16,27 @@ import (
 
 // Packages knows the files that the package managers installed, and so those that the host digest stands for.
 type Packages struct {
-	root   string
-	byName map[string][]packaged // by base name, since a list may lead through links such as /lib
+	root    string
+	lists   []fileList
+	covered sync.Map // the files that were found in order, so that builds of one kind search the lists once
 }
 
-type packaged struct {
-	path      string
-	installed int64 // in seconds; 0 if unknown
+// fileList is absolute paths, one a line.
+type fileList struct {
+	paths     string
+	installed time.Time // zero if unknown
 }
 
 // Installed reads this machine's lists, once.
 var Installed = sync.OnceValues(func() (*Packages, error) { return readPackages("") })
 
 func readPackages(root string) (*Packages, error) {
-	p := &Packages{root: root, byName: map[string][]packaged{}}
+	p := &Packages{root: root}
 	err := errors.Join(p.readDpkg(), p.readApk(), p.ask("/var/lib/rpm", "rpm", "-qal"), p.ask("/var/lib/pacman/local", "pacman", "-Qlq"))
 	if err != nil {
 		return nil, fmt.Errorf("listing the files of the installed packages: %w", err)
 	}
 	return p, nil
-}
-
-func (p *Packages) addLines(text string, installed int64) {
-	for line := range strings.SplitSeq(text, "\n") {
-		if name := strings.TrimSuffix(line, "/"); strings.HasPrefix(name, "/") {
-			p.byName[path.Base(name)] = append(p.byName[path.Base(name)], packaged{name, installed})
-		}
-	}
 }
 
 func (p *Packages) readDpkg() error {
@@ -52,10 +47,10 @@ func (p *Packages) readDpkg() error {
 		if err := errors.Join(readErr, statErr); err != nil {
 			return err
 		}
-		p.addLines(string(text), info.ModTime().Unix())
+		p.lists = append(p.lists, fileList{string(text), info.ModTime()})
 	}
 	diverted, _ := os.ReadFile(p.root + "/var/lib/dpkg/diversions") // there may be none
-	p.addLines(string(diverted), 0)
+	p.lists = append(p.lists, fileList{paths: string(diverted)})
 	return nil
 }
 
@@ -65,15 +60,17 @@ func (p *Packages) readApk() error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
 	}
+	var paths []string
 	dir := ""
 	for line := range strings.SplitSeq(string(text), "\n") {
 		if name, ok := strings.CutPrefix(line, "F:"); ok {
 			dir = "/" + name
-			p.addLines(dir, 0)
+			paths = append(paths, dir)
 		} else if name, ok := strings.CutPrefix(line, "R:"); ok {
-			p.addLines(path.Join(dir, name), 0)
+			paths = append(paths, path.Join(dir, name))
 		}
 	}
+	p.lists = append(p.lists, fileList{paths: strings.Join(paths, "\n")})
 	return err
 }
 
@@ -84,50 +81,61 @@ func (p *Packages) ask(database, program string, args ...string) error {
 		return nil //nolint:nilerr // it has installed nothing
 	}
 	text, err := exec.Command(program, args...).Output()
-	p.addLines(string(text), 0)
+	p.lists = append(p.lists, fileList{paths: string(text)})
 	return err
 }
 
-// Covers reports whether a file came with a package and was not written since, or is derived from such files.
-func (p *Packages) Covers(file string) bool {
-	info, err := os.Stat(p.root + file)
-	if err != nil || isDerived(file) {
-		return true
-	}
-	const coarseClock = 2 * time.Second
-	for _, listed := range p.byName[path.Base(file)] {
-		edited := listed.installed != 0 && info.ModTime().After(time.Unix(listed.installed, 0).Add(coarseClock))
-		if !edited && p.leadsTo(listed.path, info) {
-			return true
+// Uncovered returns the first of the files that came with no package or was written since, or "".
+func (p *Packages) Uncovered(files []string) string {
+	files = slices.DeleteFunc(slices.Clone(files), func(file string) bool {
+		_, known := p.covered.Load(file)
+		return known || isDerived(file)
+	})
+	listed := p.find(files)
+	for _, file := range files {
+		if !listed[file] {
+			return file
 		}
+		p.covered.Store(file, true)
 	}
-	return false
+	return ""
 }
 
 // Installation returns the outermost directory around a file that no package has, or else the file.
 func (p *Packages) Installation(file string) string {
-	for {
-		dir := path.Dir(file)
-		if dir == "/" || p.hasDirectory(dir) {
-			return file
-		}
+	for dir := path.Dir(file); dir != "/" && !p.find([]string{dir})[dir]; dir = path.Dir(dir) {
 		file = dir
 	}
+	return file
 }
 
-func (p *Packages) hasDirectory(dir string) bool {
-	info, err := os.Stat(p.root + dir)
-	for _, listed := range p.byName[path.Base(dir)] {
-		if err == nil && p.leadsTo(listed.path, info) {
-			return true
+// find says which paths are as a package installed them. It compares base names and
+// then inodes, since a list may lead to a file through links such as /lib.
+func (p *Packages) find(paths []string) map[string]bool {
+	wanted, found := map[string][]string{}, map[string]bool{}
+	for _, name := range paths {
+		wanted[path.Base(name)] = append(wanted[path.Base(name)], name)
+	}
+	for i := 0; i < len(p.lists) && len(found) < len(paths); i++ {
+		for listed := range strings.SplitSeq(p.lists[i].paths, "\n") {
+			for _, name := range wanted[path.Base(listed)] {
+				if !found[name] && p.isAsInstalled(name, listed, p.lists[i].installed) {
+					found[name] = true
+				}
+			}
 		}
 	}
-	return false
+	return found
 }
 
-func (p *Packages) leadsTo(listed string, file fs.FileInfo) bool {
-	info, err := os.Stat(p.root + listed)
-	return err == nil && os.SameFile(info, file)
+func (p *Packages) isAsInstalled(name, listed string, installed time.Time) bool {
+	const coarseClock = 2 * time.Second
+	info, infoErr := os.Stat(p.root + name)
+	original, originalErr := os.Stat(p.root + listed)
+	if infoErr != nil || originalErr != nil || !os.SameFile(info, original) {
+		return false
+	}
+	return info.IsDir() || installed.IsZero() || !info.ModTime().After(installed.Add(coarseClock))
 }
 
 // isDerived knows the indexes and compiled forms that packages make as they are installed.

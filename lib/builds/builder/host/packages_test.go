@@ -42,7 +42,7 @@ func TestPackagesCoverOnlyWhatTheyInstalled(t *testing.T) {
 		t.Fatal(err)
 	}
 	for name, want := range covered {
-		if p.Covers(name) != want {
+		if (p.Uncovered([]string{name}) == "") != want {
 			t.Errorf("%s is covered: %v", name, !want)
 		}
 	}
