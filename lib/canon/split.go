@@ -47,6 +47,7 @@ func splitQuickly(src []byte, name string) (rest Value, members []Member, err er
 		return nil, nil, err
 	}
 	batches := slices.Collect(slices.Chunk(members, 256))
+	slices.Reverse(batches) // a member that gathers the others tends to be the last and the largest
 	err = parallel.Each(context.Background(), len(batches), func(i int) error { return parseMembers(batches[i]) })
 	return rest, members, err
 }

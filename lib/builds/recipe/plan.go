@@ -42,6 +42,7 @@ func (r *Request) Plan(goals ...string) (*Plan, error) {
 // reports nothing: the walk decodes a bad node again, if it comes to it.
 func (r *Request) decodeAhead(withKeys bool) {
 	batches := slices.Collect(slices.Chunk(r.all, 256))
+	slices.Reverse(batches) // pin writes the nodes with the most inputs last, and they take the longest
 	_ = parallel.Each(context.Background(), len(batches), func(i int) error {
 		d := r.newDecoder()
 		for j := range batches[i] {

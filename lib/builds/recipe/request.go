@@ -3,6 +3,7 @@ package recipe
 import (
 	"fmt"
 	"math"
+	"sync"
 
 	"bobr/lib/builds/object"
 	"bobr/lib/canon"
@@ -61,18 +62,15 @@ func parse(text []byte, name string, kinds []Kind, pinner Pinner) (*Request, err
 		return nil, fmt.Errorf("%s: %w", name, err)
 	}
 	r := &Request{name: name, kinds: kinds, pinner: pinner, size: len(text)}
-	r.all, r.nodes = make([]Node, len(members)), make(map[string]*Node, len(members))
+	r.index(members)
+	if len(r.nodes) < len(members) { // an id is repeated, and Parse can say where
+		_, err := canon.Parse(text)
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
 	d := r.newDecoder()
 	for i, member := range members {
-		node := &r.all[i]
-		node.ID, node.value = string(member.Name), member.Value
-		r.nodes[node.ID] = node
-		if len(r.nodes) == i { // the id is repeated, and Parse can say where
-			_, err := canon.Parse(text)
-			return nil, fmt.Errorf("%s: %w", name, err)
-		}
-		if node.value.Kind() != canon.Object {
-			d.startNode(node).Object()
+		if member.Value.Kind() != canon.Object {
+			d.startNode(&r.all[i]).Object()
 			return nil, d.failure()
 		}
 	}
@@ -85,6 +83,21 @@ func parse(text []byte, name string, kinds []Kind, pinner Pinner) (*Request, err
 	}
 	o.Done()
 	return r, d.failure()
+}
+
+// index makes a node of each member, and meanwhile the map that finds them.
+func (r *Request) index(members []canon.Member) {
+	r.all, r.nodes = make([]Node, len(members)), make(map[string]*Node, len(members))
+	var filling sync.WaitGroup
+	filling.Go(func() {
+		for i, member := range members {
+			r.all[i].ID, r.all[i].value = string(member.Name), member.Value
+		}
+	})
+	for i, member := range members {
+		r.nodes[string(member.Name)] = &r.all[i]
+	}
+	filling.Wait()
 }
 
 func (r *Request) decodeGoals(f canon.Field) []string {
