@@ -8,7 +8,7 @@ GOBUILD = env CGO_ENABLED=0 go build
 .PHONY: build test lint demo bench soak govulncheck install dist clean
 
 build:
-	$(GOBUILD) -o bin/ $(addprefix ./cmd/,$(PROGRAMS))
+	$(GOBUILD) -o bin/ $(addprefix ./cmd/,$(PROGRAMS:bobr-cache=bobr-cache...))
 	@test -L bin/bobr || ln -s ../scripts/bobr bin/bobr
 
 test: build

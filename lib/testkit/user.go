@@ -66,7 +66,7 @@ func (u *User) NewShell(t testing.TB, programs ...string) *Shell {
 		programs = []string{"bobr-*"}
 	}
 	for _, program := range programs {
-		matches, _ := filepath.Glob(filepath.Join(from, program))
+		matches, _ := filepath.Glob(filepath.Join(from, program+"*")) // with its helpers
 		files = append(files, matches...)
 	}
 	// Copying in another process avoids ETXTBSY from a descriptor that a parallel fork inherits.

@@ -7,7 +7,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/fault"
+	"bobr/lib/settings"
 )
 
 // The flags of the shared settings; a verb lists those that it uses.
@@ -19,19 +19,7 @@ var (
 )
 
 // Home returns the absolute directory that holds the default store, blobs and catalog. It may not exist yet.
-func Home() (string, error) {
-	if home := os.Getenv("BOBR_HOME"); home != "" {
-		return filepath.Abs(home)
-	}
-	if data := os.Getenv("XDG_DATA_HOME"); filepath.IsAbs(data) {
-		return filepath.Join(data, "bobr"), nil
-	}
-	user, err := os.UserHomeDir()
-	if err != nil {
-		return "", fault.Invalid.Errorf("no place for bobr's data: %w", err).WithHint("set BOBR_HOME")
-	}
-	return filepath.Abs(filepath.Join(user, ".local", "share", "bobr"))
-}
+func Home() (string, error) { return settings.Home() }
 
 func inHome(name string) (string, error) {
 	home, err := Home()
@@ -41,10 +29,7 @@ func inHome(name string) (string, error) {
 // StorePath returns the absolute root of the store. A request's own store, or "",
 // ranks between the flag and the variable.
 func (c *Call) StorePath(ofRequest string) (string, error) {
-	if path := cmp.Or(c.String(StoreFlag.Name), ofRequest, os.Getenv("BOBR_STORE")); path != "" {
-		return filepath.Abs(path)
-	}
-	return inHome("store")
+	return settings.Store(cmp.Or(c.String(StoreFlag.Name), ofRequest))
 }
 
 // ProvidersPath returns the providers file, or "" for none.

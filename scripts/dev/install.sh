@@ -24,6 +24,7 @@ chmod -R a+rX "$share/bobr/examples"
 
 for program in bin/bobr bin/bobr-*; do
 	name=${program#bin/}
+	[ "$name" != bobr-cache-verbs ] || continue # bobr-cache speaks for it
 	"$program" --man >"$share/man/man1/$name.1"
 	"$program" --completion bash >"$share/bash-completion/completions/$name"
 	"$program" --completion zsh >"$share/zsh/site-functions/_$name"

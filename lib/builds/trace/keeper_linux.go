@@ -7,6 +7,8 @@ import (
 	"syscall"
 
 	"golang.org/x/sys/unix"
+
+	"bobr/lib/fdlimit"
 )
 
 // keeperName is argv[0] of this program when it is started to serve what a command
@@ -44,7 +46,7 @@ func startKeeper(listener int, printed *streams) {
 }
 
 func keep(streams int) {
-	for _, fd := range Inherited() {
+	for _, fd := range fdlimit.Inherited() {
 		if fd >= keeperStreams+2*streams {
 			_ = unix.Close(fd)
 		}

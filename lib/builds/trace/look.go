@@ -8,7 +8,6 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	"golang.org/x/sys/unix"
@@ -94,20 +93,6 @@ func SameFile(a, b *os.File) bool {
 	infoA, errA := a.Stat()
 	infoB, errB := b.Stat()
 	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
-// Inherited lists the descriptors above stderr that a child would inherit.
-func Inherited() (descriptors []int) {
-	entries, _ := os.ReadDir("/proc/self/fd") // without /proc nothing is traced
-	for _, entry := range entries {
-		fd, _ := strconv.Atoi(entry.Name())
-		flags, err := unix.FcntlInt(uintptr(fd), unix.F_GETFD, 0)
-		if fd > 2 && err == nil && flags&unix.FD_CLOEXEC == 0 {
-			descriptors = append(descriptors, fd)
-		}
-	}
-	slices.Sort(descriptors)
-	return descriptors
 }
 
 // WriteAll writes to stdout or stderr. Unlike os.File it does not end the process if the reader has gone.

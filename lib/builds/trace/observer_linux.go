@@ -6,6 +6,8 @@ import (
 	"strconv"
 
 	"golang.org/x/sys/unix"
+
+	"bobr/lib/fdlimit"
 )
 
 // observer builds a Record from held calls. Only the listener uses it while the command runs.
@@ -39,7 +41,7 @@ func newObserver(cmd *Command) (*observer, error) {
 		return nil, os.NewSyscallError("getcwd", err)
 	}
 	o := &observer{
-		cmd: cmd, root: &node{Entry: Entry{Real: "/"}}, inherited: Inherited(),
+		cmd: cmd, root: &node{Entry: Entry{Real: "/"}}, inherited: fdlimit.Inherited(),
 		processes: map[uint32]bool{}, loaderOpens: map[uint64]bool{},
 	}
 	o.look(o.root)
@@ -100,6 +102,9 @@ func (o *observer) checkRead(err error) {
 }
 
 func (o *observer) finish() {
+	for _, c := range o.changes {
+		o.Touched = append(o.Touched, c.Real)
+	}
 	for _, step := range []func(){o.settle, o.checkInputs, o.settleSearches} {
 		if !o.gaveUp() {
 			step()

@@ -9,6 +9,7 @@ import (
 	"runtime"
 	"runtime/debug"
 	"syscall"
+	"unsafe"
 
 	"golang.org/x/sys/unix"
 
@@ -19,9 +20,9 @@ import (
 const stragglerWait = 50
 
 // Run runs the command to its end, passing on the signals that this process gets meanwhile.
-// An error means that it was not started; a fault.Unsupported, that tracing is refused here.
+// An error means that it was not started: unless it is a StartError, because it cannot be traced here.
 func Run(cmd *Command) (*Record, error) {
-	if err := checkKernel(); err != nil {
+	if err := Check(); err != nil {
 		return nil, err
 	}
 	o, err := newObserver(cmd)
@@ -64,8 +65,9 @@ func Run(cmd *Command) (*Record, error) {
 	return &o.Record, nil
 }
 
-// checkKernel refuses kernels that do not say when the last filtered process has ended.
-func checkKernel() error {
+// Check returns a fault.Unsupported if tracing is plainly impossible here. Kernels before 5.8
+// do not say when the last filtered process has ended.
+func Check() error {
 	var name unix.Utsname
 	var major, minor int
 	_ = unix.Uname(&name)
@@ -75,6 +77,13 @@ func checkKernel() error {
 	}
 	if err := unix.Access("/proc/self/fd", unix.R_OK); err != nil {
 		return fault.Unsupported.Errorf("tracing needs /proc: %w", err)
+	}
+	action := uint32(unix.SECCOMP_RET_USER_NOTIF)
+	if _, _, errno := unix.RawSyscall(unix.SYS_SECCOMP, unix.SECCOMP_GET_ACTION_AVAIL, 0, uintptr(unsafe.Pointer(&action))); errno != 0 {
+		return fault.Unsupported.Errorf("tracing needs seccomp: %w", errno)
+	}
+	if _, err := unix.ProcessVMReadv(os.Getpid(), nil, nil, 0); err != nil {
+		return fault.Unsupported.Errorf("tracing needs process_vm_readv: %w", err)
 	}
 	return nil
 }
@@ -149,7 +158,7 @@ func (c *child) start() (pid int, err error) {
 	attributes := &syscall.ProcAttr{Env: c.cmd.Env, Files: files, Sys: &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL, Setpgid: c.cmd.OwnGroup}}
 	pid, err = syscall.ForkExec(c.cmd.Path, c.cmd.Args, attributes)
 	if err != nil {
-		return 0, &fs.PathError{Op: "run", Path: c.cmd.Path, Err: err}
+		return 0, &StartError{fs.PathError{Op: "run", Path: c.cmd.Path, Err: err}}
 	}
 	return pid, nil
 }

@@ -9,7 +9,10 @@ import (
 )
 
 // Run refuses: tracing needs Linux.
-func Run(*Command) (*Record, error) { return nil, fault.Unsupported.Errorf("tracing needs Linux") }
+func Run(*Command) (*Record, error) { return nil, Check() }
+
+// Check returns a fault.Unsupported.
+func Check() error { return fault.Unsupported.Errorf("tracing needs Linux") }
 
 // Active reports whether this process is being traced by Run.
 func Active() bool { return false }

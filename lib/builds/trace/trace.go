@@ -6,6 +6,7 @@
 package trace
 
 import (
+	"io/fs"
 	"os"
 	"syscall"
 
@@ -44,6 +45,7 @@ type Record struct {
 
 	Inputs  []*Input
 	Changes []*Change
+	Touched []string // the absolute paths that it tried to change, up to any Obstacle
 
 	Searches      []Search // programs looked up in SearchPath
 	DependsOnPath bool     // SearchPath was used in some other way
@@ -147,3 +149,6 @@ type Obstacle struct {
 }
 
 func (o *Obstacle) Error() string { return string(o.Reason) + ": " + o.Detail }
+
+// StartError is the kernel's refusal to run the program at all.
+type StartError struct{ fs.PathError }

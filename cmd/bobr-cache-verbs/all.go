@@ -1,0 +1,35 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"bobr/cmd/internal/cachecli"
+	"bobr/lib/builds/cache"
+	"bobr/lib/tool"
+)
+
+var allVerb = &tool.Verb{
+	Name:        "all",
+	Args:        "CMD...",
+	Summary:     "run a build, caching the compilers, linkers and archivers that it starts",
+	Description: "The command itself is not traced. The known tools are cached wherever it starts them through PATH, and in the projects that CMake configures.",
+	Examples:    []string{"bobr-cache all ./build.sh"},
+	Flags:       []cli.Flag{tool.StoreFlag},
+	Run:         all,
+}
+
+func all(c *tool.Call) error {
+	opened, err := open(c)
+	if err != nil {
+		return err
+	}
+	return exit(cachecli.All(opened, c.Argv, flagVariables(c, opened)...))
+}
+
+// flagVariables passes the flags on to the build's steps.
+func flagVariables(c *tool.Call, opened *cache.Cache) []string {
+	if c.IsSet(tool.StoreFlag.Name) {
+		return []string{"BOBR_STORE=" + opened.Store.Dir}
+	}
+	return nil
+}

@@ -1,0 +1,117 @@
+package cache
+
+import (
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"bobr/lib/builds/trace"
+)
+
+// toolFlags is what a known tool's arguments say about caching it.
+type toolFlags struct {
+	obstacle *trace.Obstacle
+
+	debug        bool // the working directory goes into the result, through the prefix maps
+	coverage     bool // it goes there whatever the maps
+	native       bool // the result depends on the processor
+	textToStdout bool // stdout is a result, and no message
+	clockMacros  byte
+
+	maps         []prefixMap
+	output       string
+	dependencies string
+	probes       []string // configure's test programs
+}
+
+// prefixMap is one -f…-prefix-map=DIR=NEW.
+type prefixMap struct {
+	dir          string
+	debug, macro bool
+}
+
+// varyingFlags print times, memory use or the names of temporary files, or make up an identifier.
+var varyingFlags = []string{
+	"-v", "--verbose", "-###", "-Q", "-time*", "-ftime-report*", "-ftime-trace*", "-fmem-report*", "-fpre-ipa-mem-report", "-fpost-ipa-mem-report",
+	"-fproc-stat-report*", "-print-stats", "--stats", "--statistics", "--time-trace*", "--build-id=uuid",
+}
+
+func (t *tool) readFlags(args []string) (f toolFlags) {
+	args = expandResponseFiles(args, 0)
+	for i, arg := range args {
+		if strings.Contains(arg, "/dev/stdout") || strings.Contains(arg, "/dev/stderr") || strings.Contains(arg, "/dev/fd/") {
+			f.obstacle = &trace.Obstacle{Reason: trace.Descriptor, Detail: arg}
+		}
+		if i > 0 && args[i-1] == "-o" {
+			f.output = arg
+		}
+		if i > 0 && args[i-1] == "-MF" {
+			f.dependencies = arg
+		}
+		if t.overwrites() {
+			f.readFlag(arg)
+		}
+	}
+	f.textToStdout = f.textToStdout || f.output == "-"
+	if t.kind != compiler {
+		f.debug = false
+	}
+	return f
+}
+
+func (f *toolFlags) readFlag(arg string) {
+	if !strings.HasPrefix(arg, "-") {
+		if strings.HasPrefix(filepath.Base(arg), "conftest.") {
+			f.probes = append(f.probes, arg)
+		}
+		return
+	}
+	f.clockMacros |= clockMacrosIn([]byte(arg))
+	option, value, _ := strings.Cut(arg, "=")
+	switch {
+	case matchesAny(varyingFlags, arg):
+		f.obstacle = &trace.Obstacle{Reason: VaryingOutput, Detail: arg}
+	case strings.HasPrefix(arg, "-Wl,"), strings.HasPrefix(arg, "-Wa,"):
+		for _, passed := range strings.Split(arg, ",")[1:] {
+			if passed != "-v" && passed != "--verbose" { // the linker's are the same every time
+				f.readFlag(passed)
+			}
+		}
+	case strings.HasPrefix(option, "-m") && strings.HasPrefix(value, "native"):
+		f.native = true
+	case option == "-ffile-prefix-map", option == "-fdebug-prefix-map", option == "-fmacro-prefix-map":
+		dir, _, _ := strings.Cut(value, "=")
+		f.maps = append(f.maps, prefixMap{dir, option != "-fmacro-prefix-map", option != "-fdebug-prefix-map"})
+	case arg == "-g0":
+	case strings.HasPrefix(arg, "-g"), strings.HasPrefix(arg, "--gdwarf"), strings.HasPrefix(arg, "--gstabs"), arg == "--gen-debug",
+		arg == "--debug", option == "-flto", arg == "-fworking-directory":
+		f.debug = true
+	case arg == "--coverage", arg == "-coverage", arg == "-ftest-coverage", arg == "-fcoverage-mapping", arg == "-fbranch-probabilities",
+		strings.HasPrefix(arg, "-fprofile-"), strings.HasPrefix(arg, "-fauto-profile"), arg == "-fdiagnostics-absolute-paths":
+		f.coverage = true
+	case arg == "-E", arg == "-M", arg == "-MM", arg == "-o-":
+		f.textToStdout = true
+	}
+}
+
+// expandResponseFiles puts the words of each @FILE in its place, roughly: they are only searched for flags.
+func expandResponseFiles(args []string, depth int) []string {
+	const maxDepth = 4
+	isResponseFile := func(arg string) bool { return strings.HasPrefix(arg, "@") }
+	if depth == maxDepth || !slices.ContainsFunc(args, isResponseFile) {
+		return args
+	}
+	var expanded []string
+	for _, arg := range args {
+		info, err := os.Stat(strings.TrimPrefix(arg, "@"))
+		if !isResponseFile(arg) || err != nil || !info.Mode().IsRegular() {
+			expanded = append(expanded, arg)
+			continue
+		}
+		text, _ := os.ReadFile(arg[1:])
+		words := strings.Fields(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(string(text)))
+		expanded = append(expanded, expandResponseFiles(words, depth+1)...)
+	}
+	return expanded
+}

@@ -1,0 +1,114 @@
+package cache
+
+import (
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"bobr/lib/builds/trace"
+	"bobr/lib/durable"
+	"bobr/lib/fault"
+)
+
+// A directory of links has one for each known tool on PATH, and for no other: configure would take it
+// for an installed tool. It is named after its set of links and is never removed, since CMake records it.
+const linkDirPrefix = "bobr-tools-"
+
+// LauncherName is the link that all others lead through. Started under this name,
+// bobr-cache caches the command in its arguments if that is a known tool.
+const LauncherName = "bobr-cache-launcher"
+
+func isLinkDir(dir string) bool { return strings.HasPrefix(filepath.Base(dir), linkDirPrefix) }
+
+// withoutLinks takes the directories of links off PATH, so that a tool's own helpers start directly.
+func withoutLinks(env []string) (cleaned, searchPath []string) {
+	searchPath = slices.DeleteFunc(searchPathOf(env), isLinkDir)
+	cleaned = slices.Clone(env)
+	if at := slices.IndexFunc(env, isPathEntry); at >= 0 {
+		cleaned[at] = "PATH=" + strings.Join(searchPath, ":")
+	}
+	return cleaned, searchPath
+}
+
+// Environment returns the variables, as NAME=VALUE, under which a build in env starts the known
+// tools through the bobr-cache at that path. It makes the links that they refer to.
+func (c *Cache) Environment(env []string, program string) ([]string, error) {
+	if c.Home == "" {
+		return nil, fault.Invalid.Errorf("there is no home for the links to the known tools").WithHint("set BOBR_HOME")
+	}
+	if strings.Contains(c.Home, ":") {
+		return nil, fault.Invalid.Errorf("the home %q has a colon in its name, so it cannot be on PATH", c.Home).WithHint("set BOBR_HOME")
+	}
+	if err := c.checkTools(); err != nil {
+		return nil, err
+	}
+	_, searchPath := withoutLinks(env)
+	dir, err := c.makeLinks(c.toolsOn(searchPath), program)
+	if err != nil {
+		return nil, err
+	}
+	variables := []string{"PATH=" + strings.Join(append([]string{dir}, searchPath...), ":")}
+	for _, name := range []string{"C_COMPILER", "CXX_COMPILER", "C_LINKER", "CXX_LINKER"} {
+		name = "CMAKE_" + name + "_LAUNCHER"
+		if chosen := getenv(env, name); chosen == "" || filepath.Base(chosen) == LauncherName {
+			variables = append(variables, name+"="+filepath.Join(dir, LauncherName))
+		}
+	}
+	return variables, nil
+}
+
+// toolsOn lists the names of the known tools in some directories.
+func (c *Cache) toolsOn(dirs []string) (names []string) {
+	lines := toolLines(builtinTools + c.userTools())
+	for i, dir := range dirs {
+		if !filepath.IsAbs(dir) || slices.ContainsFunc(dirs[:i], func(earlier string) bool { return sameDirectory(earlier, dir) }) {
+			continue
+		}
+		for _, name := range namesIn(dir) {
+			known := slices.ContainsFunc(lines, func(line toolLine) bool { return line.matches(name) })
+			if known && trace.LookPath(dirs[i:i+1], name) != "" {
+				names = append(names, name)
+			}
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}
+
+func namesIn(dir string) []string {
+	file, err := os.Open(dir)
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	names, _ := file.Readdirnames(-1) // what cannot be listed is not cached
+	return names
+}
+
+func (c *Cache) makeLinks(names []string, program string) (string, error) {
+	dir := filepath.Join(c.inHome("tools"), fmt.Sprintf("%s%.6x", linkDirPrefix, sha256.Sum256([]byte(strings.Join(names, "/")))))
+	launcher := filepath.Join(dir, LauncherName)
+	switch target, err := os.Readlink(launcher); {
+	case target == program:
+		return dir, nil
+	case err == nil:
+		return dir, durable.Symlink(program, launcher)
+	}
+	if err := durable.MakeRoot(filepath.Dir(dir), 0o755); err != nil {
+		return "", err
+	}
+	// The launcher comes last, so that it marks a whole directory.
+	err := os.Mkdir(dir, 0o755)
+	for i := 0; i < len(names) && (err == nil || errors.Is(err, fs.ErrExist)); i++ {
+		err = os.Symlink(LauncherName, filepath.Join(dir, names[i]))
+	}
+	if err != nil && !errors.Is(err, fs.ErrExist) {
+		return "", err
+	}
+	return dir, durable.Symlink(program, launcher)
+}

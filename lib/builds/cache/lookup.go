@@ -1,0 +1,144 @@
+package cache
+
+import (
+	"bytes"
+	"errors"
+	"iter"
+	"slices"
+
+	"bobr/lib/builds/cache/storage"
+	"bobr/lib/builds/object"
+	"bobr/lib/builds/store"
+	"bobr/lib/parallel"
+)
+
+// candidate is a result whose second key matches. Its object may yet be gone or damaged.
+type candidate struct {
+	set    pathSet
+	index  object.Hash
+	key    object.ReuseKey
+	result object.Hash
+	remote bool // the result came from a provider
+}
+
+// candidates tries the local path sets and results first, and only then asks the providers.
+func (j *job) candidates() iter.Seq[candidate] {
+	return func(yield func(candidate) bool) {
+		var unanswered []candidate
+		index, _ := j.Store.Lookup(store.Builds, j.key)
+		j.local = j.readIndex(index)
+		for _, set := range j.local {
+			found, applies := j.apply(set)
+			if !applies {
+				continue
+			}
+			var mapped bool
+			found.index = index
+			found.result, mapped = j.Store.Lookup(store.Reuses, found.key)
+			if mapped && !yield(found) {
+				return
+			}
+			unanswered = append(unanswered, found)
+		}
+		if j.Remote != nil {
+			j.askProviders(unanswered, yield)
+		}
+	}
+}
+
+func (j *job) askProviders(unanswered []candidate, yield func(candidate) bool) {
+	tried := slices.Clone(j.local)
+	for _, index := range j.Remote.Fetch(j.ctx, store.Builds, j.key) {
+		for _, set := range j.readIndex(index) {
+			if slices.ContainsFunc(tried, func(other pathSet) bool { return other.facts == set.facts }) {
+				continue
+			}
+			tried = append(tried, set)
+			if found, applies := j.apply(set); applies {
+				unanswered = append(unanswered, found)
+			}
+		}
+	}
+	for _, found := range unanswered {
+		found.remote = true
+		for _, found.result = range j.Remote.Fetch(j.ctx, store.Reuses, found.key) {
+			if !yield(found) {
+				return
+			}
+		}
+	}
+}
+
+// readIndex takes an absent or damaged index for an empty one.
+func (j *job) readIndex(hash object.Hash) []pathSet {
+	if hash.IsZero() {
+		return nil
+	}
+	data, err := j.Store.Read(hash, maxIndexBytes)
+	if err != nil {
+		return nil
+	}
+	sets, _ := decodeIndex(data)
+	if j.latest == nil && len(sets) > 0 {
+		j.latest = &sets[0]
+	}
+	return sets
+}
+
+var errDoesNotApply = errors.New("the path set does not apply")
+
+// apply works out the second key of a path set, unless some path has another type than it expects.
+func (j *job) apply(set pathSet) (candidate, bool) {
+	facts, err := set.decode()
+	if err != nil {
+		return candidate{}, false
+	}
+	states := make([]state, len(facts))
+	err = j.each(len(facts), func(i int) error {
+		states[i] = j.stateOf(facts[i])
+		if !facts[i].holds(states[i]) {
+			return errDoesNotApply
+		}
+		return nil
+	})
+	if err != nil {
+		return candidate{}, false
+	}
+	return candidate{set: set, key: set.stateKey(j.key, states)}, true
+}
+
+// each calls do for every index below n. Waking other threads pays only for a long loop.
+func (j *job) each(n int, do func(i int) error) error {
+	const batch = 1000
+	inBatch := func(b int) (err error) {
+		for i := b * batch; i < min(n, (b+1)*batch) && err == nil; i++ {
+			err = do(i)
+		}
+		return err
+	}
+	return parallel.Each(j.ctx, (n+batch-1)/batch, inBatch)
+}
+
+// adopt makes a provider's entry a local one, and returns the disk space that this took.
+func (j *job) adopt(found candidate) (added int64) {
+	w, err := j.Store.Begin(j.ctx)
+	if err != nil {
+		return 0
+	}
+	defer w.Close()
+	_ = j.publish(w, found.set, found.key, found.result) // otherwise it is fetched again
+	return w.Added + w.SizeOf(found.result)
+}
+
+// publish maps both keys, the second first. The index is read anew, since others may have added to it while the command ran.
+func (j *job) publish(w *storage.Writer, set pathSet, key object.ReuseKey, result object.Hash) error {
+	if err := w.Map(store.Reuses, key, result); err != nil {
+		return err
+	}
+	earlier, _ := j.Store.Lookup(store.Builds, j.key)
+	index, err := w.Add(j.ctx, bytes.NewReader(encodeIndex(set, j.readIndex(earlier))), false)
+	if err != nil {
+		return err
+	}
+	return w.Map(store.Builds, j.key, index)
+}

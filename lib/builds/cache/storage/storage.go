@@ -1,0 +1,223 @@
+// Package storage keeps the command cache in a store, as ordinary file objects and mappings. It
+// knows nothing of their content. A link in store.Cached marks each object as the cache's own,
+// and so as one that may be evicted.
+//
+// Nothing here is flushed. Every object is checked against its hash whenever it is read, so
+// what a power cut spoils is a miss, and the next write of that object replaces it.
+// Reading takes no lock, for the same reason.
+package storage
+
+import (
+	"context"
+	"errors"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"time"
+
+	"golang.org/x/sys/unix"
+
+	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
+	"bobr/lib/builds/store"
+	"bobr/lib/durable"
+	"bobr/lib/fault"
+)
+
+// DefaultMaxSize is the most disk space that the cache takes unless told otherwise.
+const DefaultMaxSize = 10 << 30
+
+// lockWait is how long a write waits for maintenance of the store, before it gives up.
+const lockWait = time.Second
+
+// Store is the command cache's part of the store at Dir, which is made at the first write.
+type Store struct {
+	Dir     string // absolute
+	MaxSize int64  // in bytes of disk
+}
+
+func (s Store) in(area store.Area, name string) string {
+	return s.Dir + "/" + string(area) + "/" + name
+}
+
+// Lookup returns the object that a key of store.Builds or store.Reuses maps to. It may be gone.
+func (s Store) Lookup(area store.Area, key [32]byte) (object.Hash, bool) {
+	text, _ := disk.At(s.in(area, object.Digest(key).String())).Readlink() // no text is no hash
+	return store.ParseLink(store.Objects, text)
+}
+
+// Object is an open object, whose content is not yet verified.
+type Object struct {
+	io.ReaderAt
+	Size int64
+
+	file *os.File
+	hash object.Hash
+}
+
+// Open opens a file object.
+func (s Store) Open(hash object.Hash) (*Object, error) {
+	path := s.in(store.Objects, hash.String())
+	fd, err := unix.Open(path, unix.O_RDONLY|unix.O_CLOEXEC|unix.O_NOFOLLOW, 0)
+	if err != nil {
+		return nil, &fs.PathError{Op: "open", Path: path, Err: err}
+	}
+	file := os.NewFile(uintptr(fd), path)
+	info, err := file.Stat()
+	if err != nil {
+		return nil, errors.Join(err, file.Close())
+	}
+	return &Object{file, info.Size(), file, hash}, nil
+}
+
+// CopyTo writes the whole object to w. Whatever w got is to be discarded unless it succeeds.
+func (o *Object) CopyTo(ctx context.Context, w io.Writer) error {
+	scan, err := object.Sum(ctx, w, io.NewSectionReader(o.file, 0, o.Size))
+	if err != nil {
+		return err
+	}
+	return store.CheckObject(o.hash, scan.Hash(false))
+}
+
+// Close releases the object.
+func (o *Object) Close() { _ = o.file.Close() }
+
+// Read returns the verified content of an object of at most limit bytes.
+func (s Store) Read(hash object.Hash, limit int64) ([]byte, error) {
+	o, err := s.Open(hash)
+	if err != nil {
+		return nil, err
+	}
+	defer o.Close()
+	if o.Size > limit {
+		return nil, fault.Invalid.Errorf("object %s has %d bytes, above the limit of %d", hash, o.Size, limit)
+	}
+	data := make([]byte, o.Size)
+	if _, err := o.ReadAt(data, 0); err != nil {
+		return nil, err
+	}
+	return data, store.CheckObject(hash, object.ContentOf(data).Hash(false))
+}
+
+// Use notes that an object was used now, where store.LastUse looks: on its record or, without one, in its ctime.
+func (s Store) Use(hash object.Hash) {
+	name := hash.String()
+	if disk.At(s.in(store.Records, name+".json")).Touch() != nil {
+		canonical := unix.NsecToTimespec(disk.CanonicalTime)
+		_ = unix.UtimesNano(s.in(store.Objects, name), []unix.Timespec{canonical, canonical}) // a read-only store does not learn of it
+	}
+}
+
+// CheckWritable says why nothing could be stored, if that can be told without trying.
+func (s Store) CheckWritable() error {
+	objects := s.in(store.Objects, "")
+	err := unix.Access(objects, unix.W_OK)
+	if errors.Is(err, unix.ENOENT) {
+		return durable.MakeRoot(s.Dir, 0o755)
+	}
+	if err != nil {
+		return &fs.PathError{Op: "write to", Path: objects, Err: err}
+	}
+	return nil
+}
+
+// Writer adds to the cache. It holds the store's shared lock.
+type Writer struct {
+	Store
+	// Added is the disk space that it has taken, for the counter Bytes.
+	Added int64
+
+	lock io.Closer
+}
+
+// Begin opens the store for writing, making it if need be.
+func (s Store) Begin(ctx context.Context) (*Writer, error) {
+	ctx, cancel := context.WithTimeout(ctx, lockWait)
+	defer cancel()
+	opened, err := store.Open(ctx, s.Dir, store.Create)
+	if err != nil {
+		return nil, err
+	}
+	return &Writer{Store: s, lock: opened}, nil
+}
+
+// Close releases the lock.
+func (w *Writer) Close() { _ = w.lock.Close() }
+
+// Add makes an object of content. Only its owner can read a private one.
+func (w *Writer) Add(ctx context.Context, content io.Reader, private bool) (object.Hash, error) {
+	objects := w.in(store.Objects, "")
+	tempPath := func() (string, error) { return durable.TempPath(objects), nil }
+	staged, err := durable.StageUnnamed(objects, 0o600, tempPath)
+	if err != nil {
+		return object.Hash{}, err
+	}
+	defer staged.Discard()
+	scan, err := object.Sum(ctx, staged, content)
+	if err != nil {
+		return object.Hash{}, err
+	}
+	hash := scan.Hash(false)
+	path := w.in(store.Objects, hash.String())
+	// An object that is there already gives way, as it may be damaged. It stays private if it was.
+	old, oldErr := disk.At(path).Stat()
+	if !private && (oldErr != nil || old.Mode&0o004 != 0) {
+		if err := staged.Chmod(0o644); err != nil {
+			return hash, err
+		}
+	}
+	if err := replaceWithLink(path, staged.Link); err != nil {
+		return hash, err
+	}
+	w.Use(hash)
+	if oldErr != nil {
+		w.Added += diskSize(path)
+	}
+	return hash, nil
+}
+
+// Map points a key at an object that is in the store, and makes that object the cache's own.
+func (w *Writer) Map(area store.Area, key [32]byte, hash object.Hash) error {
+	target, mark := store.LinkText(store.Objects, hash), w.in(store.Cached, hash.String())
+	err := os.Symlink(target, mark)
+	if errors.Is(err, fs.ErrNotExist) {
+		_ = os.Mkdir(w.in(store.Cached, ""), 0o755)
+		err = os.Symlink(target, mark)
+	}
+	if err == nil {
+		w.Added += diskSize(mark)
+	} else if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	// The text does not fit in an inode, so a symlink costs a block. A hard link to one does not.
+	mapping := w.in(area, object.Digest(key).String())
+	_ = replaceWithLink(mapping, func(path string) error { return disk.At(path).Link(disk.At(mark)) })
+	if mapped, _ := w.Lookup(area, key); mapped == hash {
+		return nil
+	}
+	return durable.Symlink(target, mapping)
+}
+
+// replaceWithLink makes a hard link at path, in place of whatever is there.
+func replaceWithLink(path string, link func(path string) error) error {
+	err := link(path)
+	if !errors.Is(err, fs.ErrExist) {
+		return err
+	}
+	temp := durable.TempPath(filepath.Dir(path))
+	if err := link(temp); err != nil {
+		return err
+	}
+	err = durable.Replace(temp, path)
+	_ = os.Remove(temp) // a rename onto another link to the same file leaves both
+	return err
+}
+
+func diskSize(path string) int64 {
+	stat, _ := disk.At(path).Stat() // what is gone takes no space
+	return stat.Allocated
+}
+
+// SizeOf is the disk space of an object.
+func (s Store) SizeOf(hash object.Hash) int64 { return diskSize(s.in(store.Objects, hash.String())) }
