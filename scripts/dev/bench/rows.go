@@ -199,7 +199,7 @@ var realizeFloor = startFloor("s3", "zstd", "cose", "sources")
 func startRows() (rows []comparison) {
 	floors := map[string]floor{
 		"realize": realizeFloor, "import": startFloor("s3", "zstd", "cose"), "repo": startFloor("s3", "zstd", "cose"),
-		"ingest": startFloor("s3", "zstd", "catalog", "parquet", "xlsx"), "runplan": startFloor("s3", "catalog"),
+		"ingest": startFloor("s3", "zstd", "catalog", "parquet", "xlsx"), "runplan": startFloor("s3", "catalog", "parquet"),
 	}
 	for i, program := range []string{"hash", "realize", "import", "store", "repo", "ingest", "runplan"} {
 		rows = append(rows, comparison{
