@@ -13,6 +13,7 @@ import (
 	"bobr/lib/cases/run/profile"
 	"bobr/lib/cases/run/result"
 	"bobr/lib/fault"
+	"bobr/lib/observe"
 )
 
 // Line is what is known of one case of a run.
@@ -73,6 +74,8 @@ type lister struct {
 	plan    func() (*plan.Plan, error)
 	results *cursor
 	visit   func(Line) error
+	task    *observe.Task
+	reached int // the ordinal up to which the task has counted
 }
 
 // Results calls visit for each case of a run that the query selects, in order and one call
@@ -81,6 +84,8 @@ func Results(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, run
 	open := planOf(ctx, c, storage, run)
 	l := &lister{Query: q, run: run, plan: open, results: newCursor(ctx, c, run, &q, open), visit: visit}
 	defer l.results.close()
+	l.task = observe.Start(ctx, "read results", int64(run.CaseCount), 0)
+	defer l.task.Done()
 	for ordinal := q.firstFrom(0, run.CaseCount); ordinal < run.CaseCount; {
 		next, err := l.listFrom(ctx, ordinal)
 		if err != nil {
@@ -91,9 +96,16 @@ func Results(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, run
 	return nil
 }
 
+// seek is that of the cursor, with progress.
+func (l *lister) seek(ordinal int) (*result.Case, error) {
+	l.task.Add(int64(ordinal-l.reached), 0)
+	l.reached = ordinal
+	return l.results.seek(ordinal)
+}
+
 // listFrom lists one or more cases, and returns the ordinal at which to go on.
 func (l *lister) listFrom(ctx context.Context, ordinal int) (int, error) {
-	one, err := l.results.seek(ordinal)
+	one, err := l.seek(ordinal)
 	if err != nil {
 		return 0, err
 	}
@@ -139,7 +151,7 @@ func (l *lister) scan(ctx context.Context, within datasetformat.Range) error {
 		if l.firstFrom(ordinal, within.End) != ordinal {
 			return nil
 		}
-		one, err := l.results.seek(ordinal)
+		one, err := l.seek(ordinal)
 		if err != nil {
 			return err
 		}
