@@ -48,8 +48,9 @@ func TestPages(t *testing.T) {
 	b.open(shell, `bobr-runplan compare a "$1" --by tag`, markup)
 	b.wantTexts("#verdict strong", "NO CLEAR CHANGE")
 	b.wantTexts(".badge", "regressed", "regressed", "fixed", "changed", "unchanged", "unchanged")
-	b.do(chromedp.Click(chromedp.CSS("summary")))
 	b.wantTexts("[open] .text, [open] .score", "1.00 → 0.00", "plum", "plum", "a:plum", markup+":plum")
+	b.do(chromedp.Click(chromedp.CSS("summary")), chromedp.Click(chromedp.CSS("details:nth-child(3) summary")))
+	b.wantTexts("[open] .text, [open] .score", "0.00 → 1.00", "Apple pie", "Apple pie", "a:Apple pie", markup+":Apple pie")
 
 	// Nothing is wider than a phone.
 	b.do(chromedp.EmulateViewport(360, 700))

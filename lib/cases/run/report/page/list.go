@@ -1,10 +1,32 @@
 package page
 
+import (
+	"encoding/json"
+	"io"
+)
+
 // List is the cases to search and filter. The page's script reads it as JSON.
 type List struct {
 	Sides []string `json:"sides"` // the title of each run's output
 	Kinds []Kind   `json:"kinds"` // in the order in which they are listed
-	Cases []*Case  `json:"cases"`
+	Cases []*Case  `json:"-"`
+}
+
+// write writes an element that holds JSON Lines: the list, and then each case. The template would keep
+// several copies of them all in memory. The encoder escapes "<", so no text can end the element.
+func (l *List) write(w io.Writer) error {
+	_, err := io.WriteString(w, `<script id="data" type="application/jsonl">`)
+	lines := json.NewEncoder(w)
+	if err == nil {
+		err = lines.Encode(l)
+	}
+	for i := 0; err == nil && i < len(l.Cases); i++ {
+		err = lines.Encode(l.Cases[i])
+	}
+	if err == nil {
+		_, err = io.WriteString(w, "</script>\n")
+	}
+	return err
 }
 
 // Kind is a status by which cases are filtered.

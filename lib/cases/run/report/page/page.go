@@ -77,12 +77,19 @@ func (p *Page) Write(w io.Writer) error {
 		return err
 	}
 	policy := "default-src 'none'; base-uri 'none'; form-action 'none'; img-src data:; style-src " + hashSource(style) + "; script-src " + hashSource(script)
-	return parsed.Execute(w, struct {
+	data := struct {
 		*Page
 		Policy string
 		Style  template.CSS
 		Script template.JS
-	}{p, policy, template.CSS(style), template.JS(script)})
+	}{p, policy, template.CSS(style), template.JS(script)}
+	if err := parsed.Execute(w, data); err != nil {
+		return err
+	}
+	if err := p.List.write(w); err != nil {
+		return err
+	}
+	return parsed.ExecuteTemplate(w, "end", data)
 }
 
 func hashSource(text string) string {

@@ -3,7 +3,7 @@
 // The list of cases. Text from a run reaches the page only as text nodes.
 
 const byId = (id) => document.getElementById(id);
-const { sides, kinds, cases } = JSON.parse(byId("data").textContent);
+const [{ sides, kinds }, ...cases] = byId("data").textContent.trimEnd().split("\n").map((line) => JSON.parse(line));
 const [search, statusFilter, groupFilter, order, list, more] = ["search", "status", "group", "order", "list", "more"].map(byId);
 const comparing = sides.length > 1;
 const rowsAtOnce = 100;
@@ -144,3 +144,4 @@ document.addEventListener("keydown", (event) => {
 });
 
 update();
+if (list.firstChild) list.firstChild.open = true;
