@@ -39,15 +39,23 @@ func (s *Store) ReadLink(area Area, name string) (hash object.Hash, ok bool, err
 	if area == FsTreeRefs {
 		into = FsTrees
 	}
-	if digits, prefixed := strings.CutPrefix(text, "../"+string(into)+"/"); prefixed {
-		if hash, ok = object.Decode[object.Hash](digits); ok {
-			return hash, true, nil
-		}
+	if hash, ok := ParseLink(into, text); ok {
+		return hash, true, nil
 	}
 	return hash, false, fault.Corrupt.Errorf("%q is not a link to an entry of %s", path, into).WithHint(repairHint)
 }
 
-func linkText(into Area, hash object.Hash) string { return "../" + string(into) + "/" + hash.String() }
+// LinkText is the text of a link to an entry of an area.
+func LinkText(into Area, hash object.Hash) string { return "../" + string(into) + "/" + hash.String() }
+
+// ParseLink is the reverse of LinkText.
+func ParseLink(into Area, text string) (object.Hash, bool) {
+	digits, prefixed := strings.CutPrefix(text, "../"+string(into)+"/")
+	if !prefixed {
+		return object.Hash{}, false
+	}
+	return object.Decode[object.Hash](digits)
+}
 
 // linkAt reads a link, or the one that is queued to take its place.
 func (s *Store) linkAt(path string) (string, error) {
@@ -89,7 +97,7 @@ func (s *Store) Names(area Area) ([]string, error) {
 	return slices.DeleteFunc(names, func(name string) bool { return IsTemporary(area, name) }), err
 }
 
-// Hashes lists, in order, the entries of Objects, FsTrees or Kept.
+// Hashes lists, in order, the entries of Objects, FsTrees, Kept or Cached.
 func (s *Store) Hashes(area Area) ([]object.Hash, error) {
 	names, err := s.AllNames(area)
 	hashes := make([]object.Hash, 0, len(names))

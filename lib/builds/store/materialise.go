@@ -38,7 +38,7 @@ func (s *Store) Materialise(ctx context.Context, hash object.Hash, refs ...strin
 		if err := CheckName(name); err != nil {
 			return "", err
 		}
-		links := linker{target: linkText(FsTrees, hash)}
+		links := linker{target: LinkText(FsTrees, hash)}
 		if err := s.setRef(&links, hash, FsTreeRefs, name); err != nil {
 			return "", err
 		}

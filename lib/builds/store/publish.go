@@ -52,7 +52,7 @@ func (s *Store) Publish(ctx context.Context, p Publication) error {
 	if err != nil {
 		return s.excuse(&p, err)
 	}
-	mappings, target := s.mappingPaths(&p), linkText(Objects, p.Hash)
+	mappings, target := s.mappingPaths(&p), LinkText(Objects, p.Hash)
 	if recorded && !p.Keep && s.allPointAt(target, mappings) && s.allPointAt(target, s.refPaths(&p)) {
 		return nil
 	}
@@ -150,7 +150,7 @@ func (s *Store) writeLinks(p *Publication) error {
 		}
 		c.linkDirs.add(s.dir)
 	}
-	links := linker{target: linkText(Objects, p.Hash)}
+	links := linker{target: LinkText(Objects, p.Hash)}
 	mappings := s.mappingPaths(p)
 	for _, path := range mappings {
 		c.linkDirs.add(filepath.Dir(path))

@@ -21,6 +21,11 @@ func isGroupDir(dir string) bool {
 // MakeArea makes an area unless it exists. In a store that a group shares, the group may write to it.
 func (s *Store) MakeArea(area Area) error { return makeDir(s.AreaDir(area), s.areaMode(area)) }
 
+// MakeAreaIn is MakeArea for the store at dir, which need not be open.
+func MakeAreaIn(dir string, area Area) error {
+	return (&Store{dir: dir, shared: isGroupDir(dir)}).MakeArea(area)
+}
+
 func (s *Store) areaMode(area Area) fs.FileMode {
 	hasOwners := area == FsFiles || area == FsTrees
 	switch {

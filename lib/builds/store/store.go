@@ -44,6 +44,8 @@ const (
 const (
 	Kept            Area = "kept"          // links, named by hash, to the objects that collection spares
 	KeptNames       Area = "kept-names"    // copies of the refs that were made in keeping an object
+	Cached          Area = "cached"        // links, named by hash, to the objects that bobr-cache may evict
+	CacheNotes      Area = "cache-notes"   // its counters, and its journal of runs
 	CommandCache    Area = "command-cache" // the unkeyed cache directories of commands
 	Damaged         Area = "damaged"       // damaged content that was set aside
 	Explain         Area = "explain"       // notes for why
@@ -59,7 +61,7 @@ func Areas() []Area {
 
 // OtherAreas lists the directories that a store may have beside those. Any further name in the root is not bobr's.
 func OtherAreas() []Area {
-	return []Area{Kept, KeptNames, CommandCache, Damaged, Explain, RepositoryCache, Logs, Work}
+	return []Area{Kept, KeptNames, Cached, CacheNotes, CommandCache, Damaged, Explain, RepositoryCache, Logs, Work}
 }
 
 // Access is how a store is opened.

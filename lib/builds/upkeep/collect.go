@@ -186,7 +186,7 @@ func (c *collector) checkPlainRoots() error {
 func (c *collector) planEvictions() error {
 	objects := c.candidates()
 	for _, o := range objects {
-		if c.roots[o.hash] == nil {
+		if c.roots[o.hash] == nil && !c.isCacheEntry(o.hash) {
 			c.evict(o, "unreferenced")
 		}
 	}

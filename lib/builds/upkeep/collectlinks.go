@@ -1,6 +1,8 @@
 package upkeep
 
 import (
+	"slices"
+
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/store"
 )
@@ -42,7 +44,7 @@ func (c *collector) planLinks() error {
 			}
 		}
 	}
-	for _, area := range []store.Area{store.Builds, store.Reuses} {
+	for _, area := range []store.Area{store.Builds, store.Reuses, store.Cached} {
 		err := eachLink(c.ctx, c.store, area, func(name string, hash object.Hash, malformed error) { add(area, name, hash, malformed != nil) })
 		if err != nil {
 			return err
@@ -53,6 +55,14 @@ func (c *collector) planLinks() error {
 		c.takeLink(l)
 	}
 	return err
+}
+
+// isCacheEntry reports whether an object is bobr-cache's own, and a key still leads to it. Such an object needs no ref.
+func (c *collector) isCacheEntry(hash object.Hash) bool {
+	in := func(areas ...store.Area) bool {
+		return slices.ContainsFunc(c.links[hash], func(l *link) bool { return !l.taken && slices.Contains(areas, l.area) })
+	}
+	return in(store.Cached) && in(store.Builds, store.Reuses)
 }
 
 func (c *collector) takeLinksTo(hash object.Hash) {
@@ -71,7 +81,7 @@ func (c *collector) takeLink(l *link) {
 	c.take(&c.plan.links, within(l.area, l.name))
 	if isRef {
 		c.result.Refs++
-	} else if l.area != store.Records {
+	} else if l.area == store.Builds || l.area == store.Reuses {
 		c.result.Mappings++
 	}
 	for _, earlier := range l.history {

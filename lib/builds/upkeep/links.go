@@ -13,7 +13,7 @@ import (
 
 // linkAreas lists the refs and mappings in the order of their removal.
 func linkAreas() []store.Area {
-	return []store.Area{store.FsTreeRefs, store.ObjectRefs, store.Builds, store.Reuses}
+	return []store.Area{store.FsTreeRefs, store.ObjectRefs, store.Builds, store.Reuses, store.Cached}
 }
 
 // eachLink reads the links of an area in parallel, and calls visit for them in order.

@@ -34,7 +34,7 @@ func (s Store) openNote(name string, flags int, mode uint32) (int, error) {
 	if err := durable.MakeRoot(s.Dir, 0o755); err != nil {
 		return -1, err
 	}
-	_ = os.Mkdir(s.in(store.CacheNotes, ""), 0o755)
+	_ = store.MakeAreaIn(s.Dir, store.CacheNotes)
 	return unix.Open(path, flags|unix.O_CREAT|unix.O_CLOEXEC, mode)
 }
 

@@ -182,7 +182,7 @@ func (w *Writer) Map(area store.Area, key [32]byte, hash object.Hash) error {
 	target, mark := store.LinkText(store.Objects, hash), w.in(store.Cached, hash.String())
 	err := os.Symlink(target, mark)
 	if errors.Is(err, fs.ErrNotExist) {
-		_ = os.Mkdir(w.in(store.Cached, ""), 0o755)
+		_ = store.MakeAreaIn(w.Dir, store.Cached)
 		err = os.Symlink(target, mark)
 	}
 	if err == nil {
