@@ -31,10 +31,12 @@ func (s *Scan) Head() []byte { return s.head[:min(s.Size, int64(len(s.head)))] }
 
 type summer struct {
 	sum hash.Hash
-	buf [chunkSize]byte
+	// buf is an allocation of its own, and so starts on a page. Some processors
+	// copy from the page cache several times slower to an address just past one.
+	buf []byte
 }
 
-var summers = sync.Pool{New: func() any { return &summer{sum: sha256.New()} }}
+var summers = sync.Pool{New: func() any { return &summer{sha256.New(), make([]byte, chunkSize)} }}
 
 // Sum reads src to its end and hashes it, copying it to dst unless that is nil.
 func Sum(ctx context.Context, dst io.Writer, src io.Reader) (scan Scan, err error) {
@@ -43,7 +45,7 @@ func Sum(ctx context.Context, dst io.Writer, src io.Reader) (scan Scan, err erro
 	s.sum.Reset()
 	for err == nil && scan.Size < overlapAfter {
 		var chunk []byte
-		chunk, err = pass(ctx, dst, src, s.buf[:])
+		chunk, err = pass(ctx, dst, src, s.buf)
 		if scan.Size < int64(len(scan.head)) {
 			copy(scan.head[scan.Size:], chunk)
 		}
