@@ -26,7 +26,7 @@ type Form struct {
 // Shape gives the existing entry at p its form.
 func (p Place) Shape(kind Kind, form Form) error { return form.apply(kind, p) }
 
-// entry is a Place or, to spare the kernel a lookup for each change, an open file.
+// entry is a Place or, to spare the kernel a lookup for each change, a descriptor.
 type entry interface {
 	chown(uid, gid int) error
 	chmod(mode uint32) error
@@ -71,8 +71,7 @@ func (p Place) setTimes(times []unix.Timespec) error {
 
 // Writer is a new file being filled.
 type Writer struct {
-	place   Place
-	fd      int
+	descriptor
 	lasting bool
 	behind  durable.WriteBehind
 }
@@ -83,7 +82,7 @@ func (p Place) MakeFile(form Form, fill func(*Writer) error) error {
 	if err != nil {
 		return explainCollision(err)
 	}
-	w := &Writer{place: p, fd: fd, lasting: form.Lasting, behind: durable.WriteBehind{Evict: true}}
+	w := &Writer{descriptor: descriptor{p, fd}, lasting: form.Lasting, behind: durable.WriteBehind{Evict: true}}
 	err = fill(w)
 	w.behind.Wait()
 	if err == nil {
@@ -95,16 +94,22 @@ func (p Place) MakeFile(form Form, fill func(*Writer) error) error {
 	return err
 }
 
-func (w *Writer) chown(uid, gid int) error {
-	return w.place.retry("chown", func() error { return unix.Fchown(w.fd, uid, gid) })
+// descriptor is an open file or directory.
+type descriptor struct {
+	place Place
+	fd    int
 }
 
-func (w *Writer) chmod(mode uint32) error {
-	return w.place.retry("chmod", func() error { return unix.Fchmod(w.fd, mode) })
+func (d descriptor) chown(uid, gid int) error {
+	return d.place.retry("chown", func() error { return unix.Fchown(d.fd, uid, gid) })
 }
 
-func (w *Writer) stamp() error {
-	return w.place.retry("set the time of", func() error { return setFileTime(w.fd, CanonicalTime) })
+func (d descriptor) chmod(mode uint32) error {
+	return d.place.retry("chmod", func() error { return unix.Fchmod(d.fd, mode) })
+}
+
+func (d descriptor) stamp() error {
+	return d.place.retry("set the time of", func() error { return setFileTime(d.fd, CanonicalTime) })
 }
 
 // WriteFile is MakeFile for bytes held in memory.
@@ -145,7 +150,7 @@ func (p Place) MakeDir(form Form, fill func(*Directory) error) error {
 	if err := fill(dir); err != nil {
 		return err
 	}
-	return p.Shape(Dir, form)
+	return dir.withDescriptor(func(fd int) error { return form.apply(Dir, descriptor{p, fd}) })
 }
 
 // MakeSymlink creates a symlink, which must not exist, and gives it its form.

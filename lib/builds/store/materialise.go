@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"io/fs"
+	"os"
 
 	"golang.org/x/sys/unix"
 
@@ -66,6 +67,18 @@ func (s *Store) materialise(ctx context.Context, hash object.Hash, root string) 
 	}
 	defer files.Close()
 
+	area, err := disk.At(s.AreaDir(FsTrees)).Stat()
+	if err != nil {
+		return err
+	}
+	// A new entry gets this user, and the group of either the process or its parent directory.
+	uid, gid := uint32(os.Geteuid()), uint32(os.Getegid())
+	storedForm := func(attrs fstree.Attrs) (disk.Form, error) {
+		form, err := FormOf(attrs)
+		form.Chown, form.Stamp = form.UID != uid || form.GID != gid || area.GID != gid, true
+		return form, err
+	}
+
 	temp := durable.TempPath(s.AreaDir(FsTrees))
 	tree := layOut(ctx, manifest, storedForm, func(hash object.FsFileHash, to disk.Place) error {
 		err := to.Link(files.At(fsFileName(hash)))
@@ -75,7 +88,8 @@ func (s *Store) materialise(ctx context.Context, hash object.Hash, root string) 
 		return s.explainAbsentFile(err, hash)
 	})
 	tree.filesAtOnce = 1024 // a link is all directory work, so a second worker there would only wait for its lock
-	if err = tree.create(0, disk.At(temp)); err == nil {
+	err = tree.create(0, disk.At(temp))
+	if err == nil {
 		err = s.flusher.FlushTrees(temp)
 	}
 	if err == nil {
@@ -85,12 +99,6 @@ func (s *Store) materialise(ctx context.Context, hash object.Hash, root string) 
 		return errors.Join(ignoreExisting(err), disk.RemoveAll(temp))
 	}
 	return nil
-}
-
-func storedForm(attrs fstree.Attrs) (disk.Form, error) {
-	form, err := FormOf(attrs)
-	form.Stamp = true
-	return form, err
 }
 
 // layout creates the entries of a manifest on disk, in parallel.
