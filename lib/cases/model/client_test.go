@@ -189,7 +189,9 @@ func TestRefusalsOfSingleCasesStopNothing(t *testing.T) {
 		t.Errorf("cases that are too long: %d errors, %v", failed, stop)
 	}
 	client := testClient(t, chat.New(t, chat.Config{}).URL, Limits{Jobs: 64})
-	askAll(t, client, 1, "%d")
+	if _, err := ask(t.Context(), client, "first"); err != nil {
+		t.Fatal(err)
+	}
 	if _, failed, stop := askAll(t, client, 20, "[status 400] %d"); failed != 20 || stop != nil {
 		t.Errorf("after a reply: %d errors, %v", failed, stop)
 	}
@@ -239,8 +241,8 @@ func TestMaxCostIsPassedByAtMostOneCall(t *testing.T) {
 func TestConnectionsAreReused(t *testing.T) {
 	server := chat.New(t, chat.Config{})
 	client := testClient(t, server.URL, Limits{})
-	askAll(t, client, 50, "%d")
-	if stats := server.Stats(); stats.Answered != 50 || stats.Peak != 1 || stats.Connections > 10 {
-		t.Errorf("%+v", stats)
+	answered, _, stop := askAll(t, client, 50, "%d")
+	if stats := server.Stats(); answered != 50 || stats.Peak != 1 || stats.Connections > 10 {
+		t.Errorf("%d answered, %v, %+v", answered, stop, stats)
 	}
 }
