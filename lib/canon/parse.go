@@ -47,21 +47,36 @@ const failed = -1
 // leave dst as long as it was.
 func (p *Parser) Append(dst, src []byte) ([]byte, error) {
 	p.src, p.out, p.spans = src, dst, p.spans[:0]
-	i := p.value(skipSpace(src, 0), 0)
-	if i != failed {
-		i = skipSpace(src, i)
-		if i == len(src) {
-			return p.out, nil
+	wellFormed := p.document()
+	if !IsUTF8(src) {
+		// Of two faults the earlier is reported, since it may be the cause of the other.
+		if offset := firstInvalid(src); wellFormed || offset <= p.err.Offset {
+			p.failWithHint(offset, NotUTF8, utf8Hint)
 		}
-		reason := "unexpected text after the JSON value"
-		if name := Lookalike(src[i:]); name != "" {
-			reason += ": " + name
-		}
-		p.fail(i, reason)
+	} else if wellFormed {
+		return p.out, nil
 	}
 	p.spans = p.spans[:0]
 	p.err.Line, p.err.Column = Advance(1, 1, src[:p.err.Offset], '\n')
 	return dst, p.err
+}
+
+// document reads all of p.src, whatever its encoding, and reports whether it is one value.
+func (p *Parser) document() bool {
+	i := p.value(skipSpace(p.src, 0), 0)
+	if i == failed {
+		return false
+	}
+	i = skipSpace(p.src, i)
+	if i == len(p.src) {
+		return true
+	}
+	reason := "unexpected text after the JSON value"
+	if name := Lookalike(p.src[i:]); name != "" {
+		reason += ": " + name
+	}
+	p.fail(i, reason)
+	return false
 }
 
 // Members returns the sorted members of the object that Append last wrote, without

@@ -22,55 +22,40 @@ func specials(w uint64) uint64 {
 	return (low | backslash) &^ w & highBits
 }
 
-// nextSpecial returns the offset of the first quote, backslash or control character
-// from i on, or len(s). With stop set to highBits it also stops at bytes beyond ASCII.
-func nextSpecial(s []byte, i int, stop uint64) int {
+// nextSpecial returns the offset of the first quote, backslash or control character from i on, or len(s).
+func nextSpecial(s []byte, i int) int {
 	for ; i+8 <= len(s); i += 8 {
-		w := binary.LittleEndian.Uint64(s[i : i+8])
-		if m := specials(w) | w&stop; m != 0 {
+		if m := specials(binary.LittleEndian.Uint64(s[i : i+8])); m != 0 {
 			return i + bits.TrailingZeros64(m)/8
 		}
 	}
-	for ; i < len(s); i++ {
-		if c := s[i]; c == '"' || c == '\\' || c < ' ' || c&byte(stop) != 0 {
-			break
-		}
+	for i < len(s) && s[i] != '"' && s[i] != '\\' && s[i] >= ' ' {
+		i++
 	}
 	return i
 }
 
-// text reads the string at i. What is already canonical is copied in runs, and what
-// follows the first byte beyond ASCII is validated in one piece.
+// text reads the string at i. What is already canonical is copied in runs.
 func (p *Parser) text(i int) int {
 	src, run := p.src, i
-	stop, ascii := uint64(highBits), 0
 	for i++; ; {
-		i = nextSpecial(src, i, stop)
+		i = nextSpecial(src, i)
 		switch c := at(src, i); {
-		case c == '"' && (stop != 0 || IsUTF8(src[ascii:i])):
+		case c == '"':
 			p.out = append(p.out, src[run:i+1]...)
 			return i + 1
-		case c >= utf8.RuneSelf:
-			stop, ascii = 0, i
-			continue
 		case c != '\\':
-			p.fail(i, "a string holds a raw line break, tab or other control character, or lacks its closing quote")
+			return p.fail(i, "a string holds a raw line break, tab or other control character, or lacks its closing quote")
 		case unescaped(at(src, i+1)) != 0:
 			i += 2
-			continue
 		default:
 			p.out = append(p.out, src[run:i]...)
-			run = p.escape(i)
-			if run != failed {
-				i = run
-				continue
+			i = p.escape(i)
+			if i == failed {
+				return failed
 			}
+			run = i
 		}
-		// Bad UTF-8 is the earlier fault, and may be the cause of the other.
-		if stop == 0 && !IsUTF8(src[ascii:i]) {
-			return p.failWithHint(ascii+firstInvalid(src[ascii:i]), NotUTF8, utf8Hint)
-		}
-		return failed
 	}
 }
 
@@ -160,7 +145,7 @@ func AppendString[S ~string | ~[]byte](dst []byte, s S) []byte {
 // AppendEscaped is AppendString without the quotes, for a string that comes in pieces.
 func AppendEscaped(dst, text []byte) []byte {
 	for run := 0; ; {
-		i := nextSpecial(text, run, 0)
+		i := nextSpecial(text, run)
 		dst = append(dst, text[run:i]...)
 		if i == len(text) {
 			return dst

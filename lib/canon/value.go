@@ -120,7 +120,7 @@ func (v Value) Members() iter.Seq2[[]byte, Value] {
 
 // readName returns the text of the string at i, and its end. A name without escapes is read once.
 func readName(v Value, i int) (name []byte, end int) {
-	if quote := nextSpecial(v, i+1, 0); at(v, quote) == '"' {
+	if quote := nextSpecial(v, i+1); at(v, quote) == '"' {
 		return v[i+1 : quote : quote], quote + 1
 	}
 	end = stringEnd(v, i)
@@ -222,7 +222,7 @@ func stringEnd(s []byte, i int) int {
 		}
 	}
 	for i++; i < len(s); i += 2 {
-		i = nextSpecial(s, i, 0)
+		i = nextSpecial(s, i)
 		if at(s, i) != '\\' {
 			return min(i+1, len(s))
 		}
