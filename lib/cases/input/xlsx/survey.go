@@ -1,6 +1,7 @@
 package xlsx
 
 import (
+	"cmp"
 	"encoding/xml"
 	"errors"
 	"fmt"
@@ -27,6 +28,7 @@ const (
 type layout struct {
 	rows, columns int            // up to the last that holds something
 	spans         map[int][]span // by their top row
+	zeros         map[int][]zero // by row
 }
 
 // A span is the first column of a range that is merged over several rows.
@@ -35,30 +37,38 @@ type span struct {
 	text           string
 }
 
+// A zero is a cell whose format has a section for that number, and the text that this gives.
+type zero struct {
+	column int
+	text   string
+}
+
 // A surveyor reads a sheet's XML before the library does. The library's reader of rows
 // takes malformed XML for the end of the sheet, and a cell that it cannot read for an empty one.
 type surveyor struct {
-	rowLimit     int   // on the bytes of a row's text
-	stringSizes  []int // of the shared strings
-	uncalculated bool  // the workbook asks for its formulas to be calculated when it is opened
+	rowLimit     int                   // on the bytes of a row's text
+	stringSizes  []int                 // of the shared strings
+	formats      map[int]*numberFormat // by style
+	uncalculated bool                  // the workbook asks for its formulas to be calculated when it is opened
 
 	layout
 	row, column           int // where the survey is
 	rowBytes, rowElements int
 	pastRows              bool
 	cell                  cell
-	path                  []string // the open elements
+	zeroTexts             map[string]string // by section of a format
+	path                  []string          // the open elements
 }
 
 // A cell is what the XML says of one.
 type cell struct {
-	kind                          string
+	kind, style                   string
 	value                         []byte
 	hasValue, hasFormula, hasText bool
 }
 
 func (v *surveyor) survey(sheet io.Reader) (layout, error) {
-	v.spans = map[int][]span{}
+	v.spans, v.zeros, v.zeroTexts = map[int][]span{}, map[int][]zero{}, map[string]string{}
 	for decoder := xml.NewDecoder(sheet); ; {
 		token, err := decoder.Token()
 		switch token := token.(type) {
@@ -103,7 +113,7 @@ func (v *surveyor) start(element xml.StartElement) error {
 	case parent == "sheetData" && name == "row":
 		return v.startRow(attribute(element, "r"))
 	case parent == "row" && name == "c":
-		v.cell = cell{kind: attribute(element, "t"), value: v.cell.value[:0]}
+		v.cell = cell{kind: attribute(element, "t"), style: attribute(element, "s"), value: v.cell.value[:0]}
 		return v.startCell(attribute(element, "r"))
 	case !v.pastRows && (name == "row" || name == "c"):
 		return fmt.Errorf("a row or cell is out of place after row %d", v.row)
@@ -167,8 +177,7 @@ func (v *surveyor) end(name string) error {
 		return nil
 	}
 	if v.lacksResult() {
-		at, _ := excelize.CoordinatesToCellName(v.column, v.row)
-		return fault.Invalid.Errorf("the formula in cell %s has not been calculated", at).
+		return fault.Invalid.Errorf("the formula in cell %s has not been calculated", v.cellName()).
 			WithHint("open the workbook in a spreadsheet program and save it, which stores each formula's result")
 	}
 	if !v.cell.hasText && len(v.cell.value) == 0 && !v.cell.hasFormula {
@@ -184,7 +193,36 @@ func (v *surveyor) end(name string) error {
 	}
 	v.rowBytes += size
 	v.rows, v.columns = v.row, max(v.columns, v.column)
-	return v.checkLimits()
+	return cmp.Or(v.checkLimits(), v.noteFormat())
+}
+
+func (v *surveyor) cellName() string {
+	name, _ := excelize.CoordinatesToCellName(v.column, v.row)
+	return name
+}
+
+// noteFormat deals with a number that the library would show wrongly.
+func (v *surveyor) noteFormat() error {
+	style, _ := strconv.Atoi(v.cell.style)
+	format := v.formats[style]
+	if format == nil || v.cell.kind != "" && v.cell.kind != "n" {
+		return nil
+	}
+	if format.hasCondition {
+		return fault.Invalid.Errorf("the number format of cell %s has a condition, which is not supported", v.cellName()).
+			WithHint("give the cell another format, or save the sheet as CSV")
+	}
+	number, err := strconv.ParseFloat(string(v.cell.value), 64)
+	if err != nil || number != 0 {
+		return nil //nolint:nilerr // what is no number is shown as it is written
+	}
+	text, known := v.zeroTexts[*format.zeroSection]
+	if !known {
+		text, err = formatZero(*format.zeroSection)
+		v.zeroTexts[*format.zeroSection] = text
+	}
+	v.zeros[v.row] = append(v.zeros[v.row], zero{v.column, text})
+	return err
 }
 
 // lacksResult reports whether the cell is a formula that no spreadsheet has evaluated.

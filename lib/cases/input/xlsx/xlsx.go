@@ -60,7 +60,7 @@ func Open(f *input.File, name string) (_ *Sheet, err error) {
 		return nil, err
 	}
 	defer part.Close()
-	v := surveyor{rowLimit: f.RecordBytes(), stringSizes: sizes}
+	v := surveyor{rowLimit: f.RecordBytes(), stringSizes: sizes, formats: numberFormats(book)}
 	if calculation := book.WorkBook.CalcPr; calculation != nil && calculation.FullCalcOnLoad != nil {
 		v.uncalculated = *calculation.FullCalcOnLoad
 	}
@@ -101,7 +101,14 @@ func sharedStringSizes(book *excelize.File, sheet string) ([]int, error) {
 	}
 	sizes := make([]int, len(book.SharedStrings.SI))
 	for i, item := range book.SharedStrings.SI {
-		sizes[i] = len(item.String())
+		if item.T != nil {
+			sizes[i] = len(item.T.Val)
+		}
+		for _, run := range item.R {
+			if run.T != nil {
+				sizes[i] += len(run.T.Val)
+			}
+		}
 	}
 	return sizes, nil
 }
@@ -120,6 +127,9 @@ func (s *Sheet) Row() (number int, cells []string, err error) {
 	}
 	padded := make([]string, s.layout.columns)
 	copy(padded, cells)
+	for _, z := range s.layout.zeros[s.row] {
+		padded[z.column-1] = z.text
+	}
 	s.fillMerged(padded)
 	return s.row, padded, nil
 }

@@ -90,6 +90,11 @@ func TestCellsAreAsTheSpreadsheetShowsThem(t *testing.T) {
 		{7, excelize.Style{CustomNumFmt: new("000")}, "007"},
 		{0.125, excelize.Style{NumFmt: 10}, "12.50%"},
 		{-1234.5, excelize.Style{NumFmt: 4}, "-1,234.50"},
+		{1, excelize.Style{CustomNumFmt: new(`"Yes";;"No"`)}, "Yes"},
+		{0, excelize.Style{CustomNumFmt: new(`"Yes";;"No"`)}, "No"},
+		{0, excelize.Style{CustomNumFmt: new(`"a;[=b" 0;\;0;0.0" é";@`)}, "0.0 é"},
+		{0, excelize.Style{CustomNumFmt: new(`0.00;-0.00;@`)}, "0.00"},
+		{"x", excelize.Style{CustomNumFmt: new(`[=1]"Yes";[=0]"No"`)}, "x"},
 		{day, excelize.Style{CustomNumFmt: new("dd.mm.yyyy")}, "03.02.1931"},
 		{day, excelize.Style{NumFmt: 14}, "1931-02-03"},
 		{day, excelize.Style{NumFmt: 22}, "1931-02-03 16:05"},
@@ -101,6 +106,15 @@ func TestCellsAreAsTheSpreadsheetShowsThem(t *testing.T) {
 		if got, err := read(t, save(t, book), "", csv.Options{}); got != `2{"q":`+string(canon.String(c.want))+`}` || err != nil {
 			t.Errorf("%v: got %s, %v; want %q", c.value, got, err, c.want)
 		}
+	}
+}
+
+func TestAFormatWithAConditionIsRefused(t *testing.T) {
+	book := workbook(t, []any{"q"}, []any{0})
+	style, err := book.NewStyle(&excelize.Style{CustomNumFmt: new(`[=1]"Yes";[=0]"No"`)})
+	must(t, err, book.SetCellStyle("Sheet1", "A2", "A2", style))
+	if got, err := read(t, save(t, book), "", csv.Options{}); !strings.Contains(fmt.Sprint(err), "the number format of cell A2 has a condition") {
+		t.Errorf("got %s, %v", got, err)
 	}
 }
 
