@@ -38,7 +38,7 @@ type macroFinder struct {
 	found   byte
 	started bool
 	binary  bool
-	tail    []byte
+	tail    tail
 }
 
 func (m *macroFinder) Write(data []byte) (int, error) {
@@ -50,9 +50,7 @@ func (m *macroFinder) Write(data []byte) (int, error) {
 		})
 	}
 	if !m.binary {
-		seam := append(m.tail, data[:min(len(data), longest)]...)
-		m.found |= clockMacrosIn(seam) | clockMacrosIn(data)
-		m.tail = append(seam[:0], data[max(0, len(data)-longest):]...)
+		m.found |= clockMacrosIn(m.tail.join(data, longest)) | clockMacrosIn(data)
 	}
 	return len(data), nil
 }

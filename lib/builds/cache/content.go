@@ -60,11 +60,25 @@ func (j *job) digestForLookup(path string, stat disk.Stat) object.Digest {
 	return digest
 }
 
+// tail is the end of a stream so far, in which a word may start.
+type tail []byte
+
+// join returns the bytes on both sides of the start of data, and moves on to its end.
+func (t *tail) join(data []byte, longestWord int) (seam []byte) {
+	seam = slices.Concat(*t, data[:min(len(data), longestWord)])
+	end := data
+	if len(data) < longestWord {
+		end = seam
+	}
+	*t = append((*t)[:0], end[max(0, len(end)-longestWord):]...)
+	return seam
+}
+
 // finder looks for words in a stream.
 type finder struct {
 	words []string
 	found []bool
-	tail  []byte // the end of what came before, in which a word may start
+	tail  tail
 }
 
 func newFinder(words ...string) *finder {
@@ -76,14 +90,10 @@ func (f *finder) Write(data []byte) (int, error) {
 	for _, word := range f.words {
 		longest = max(longest, len(word))
 	}
-	seam := append(f.tail, data[:min(len(data), longest)]...)
+	seam := f.tail.join(data, longest)
 	for i, word := range f.words {
 		f.found[i] = f.found[i] || bytes.Contains(seam, []byte(word)) || bytes.Contains(data, []byte(word))
 	}
-	if len(data) > longest {
-		seam = append(seam[:0], data[len(data)-longest:]...)
-	}
-	f.tail = seam[max(0, len(seam)-longest):]
 	return len(data), nil
 }
 

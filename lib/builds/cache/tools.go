@@ -100,8 +100,9 @@ func (c *Cache) checkTools() error {
 func findTool(userTable, program string) *tool {
 	var found tool
 	for _, line := range toolLines(builtinTools + userTable) {
-		named := line.matches(program)
-		if !named && line.names[0] != "*" {
+		common := line.names[0] == "*"
+		named := !common && line.matches(program)
+		if !named && !common {
 			continue
 		}
 		kind, variables, ok := line.parse()

@@ -45,3 +45,9 @@ func Run(t *testing.T, prepare func(*testing.T) *testkit.Shell, script string, c
 		})
 	}
 }
+
+// Undisturbed runs script under the filter, with no fault.
+func Undisturbed(sh *testkit.Shell, script string) testkit.Result {
+	result, _ := try(sh, script, -1, Kill)
+	return result
+}
