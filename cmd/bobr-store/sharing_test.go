@@ -29,7 +29,7 @@ func TestTwoUsersShareAStoreInASetgidHome(t *testing.T) {
 		t.Fatal("cannot prepare the home")
 	}
 	shellOf := func(user *testkit.User) *testkit.Shell {
-		sh := user.NewShell(t, "bobr-store", "bobr-hash", "bobr-realize")
+		sh := user.NewShell(t, "bobr-store", "bobr-hash", "bobr-realize", "bobr-cache")
 		sh.Env = append(sh.Env, "BOBR_HOME="+home)
 		return sh
 	}
@@ -39,6 +39,10 @@ func TestTwoUsersShareAStoreInASetgidHome(t *testing.T) {
 	expect(b, start+"step app a; step app b; bobr-store keep app --field kept; bobr-store cat app/own", "exact\nbuilt\ntrue\nb")
 	expectFailure(b, "mkdir dir; : > dir/f; bobr-store add --fs-tree dir", 2, "belong to another user")
 	expect(a, start+"step app b; step app c", "exact\nbuilt")
+
+	// The command cache keeps a private result unreadable to the other user, which is no damage.
+	expect(b, `umask 002; echo secret > in; bobr-cache sh -c 'umask 077; cat in > key'; find "$BOBR_HOME/store/objects" -perm 600 | wc -l`, "1")
+	a.Run("bobr-store verify; bobr-store ls; bobr-store gc")
 
 	// Each collects their own directories, and leaves the store sound.
 	const collect = "bobr-store gc --min-age 0 --older-than 0 > /dev/null 2>&1"

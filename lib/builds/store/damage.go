@@ -69,10 +69,15 @@ func (s *Store) holdsUntouched(ctx context.Context, hash object.Hash) (bool, err
 	if err != nil {
 		return false, disk.IgnoreAbsent(err)
 	}
-	if root.Kind != disk.Symlink && root.RequireUntouched() == nil {
+	// bobr-cache flushes nothing, so its objects prove nothing by their name and time.
+	unflushed, _ := s.holds(s.In(Cached, hash.String()))
+	if !unflushed && root.Kind != disk.Symlink && root.RequireUntouched() == nil {
 		return true, nil
 	}
 	moved, err := s.SetAsideIfDamaged(ctx, hash)
+	if unflushed && !moved && err == nil && root.Kind == disk.File {
+		err = durable.Flush(path)
+	}
 	return !moved && err == nil, err
 }
 

@@ -26,10 +26,13 @@ const (
 	gateOpen = 8 * time.Second
 )
 
-func lock(ctx context.Context, root string, exclusive bool) (*os.File, error) {
+func lock(ctx context.Context, root string, access Access) (*os.File, error) {
 	gate := root + "/" + string(Objects)
-	if exclusive {
+	switch access {
+	case Exclusive:
 		return lockExclusive(ctx, root, gate)
+	case ExclusiveIfIdle:
+		return flock(ctx, root, unix.LOCK_EX, nil)
 	}
 	waiting := func() { observe.Infof(ctx, "waiting for maintenance of %s to end", root) }
 	if passage, err := flock(ctx, gate, unix.LOCK_SH, waiting); err == nil {
@@ -67,7 +70,7 @@ func pause(ctx context.Context, d time.Duration) {
 	}
 }
 
-// flock locks a directory, calling waiting first if that takes a wait.
+// flock locks a directory, calling waiting first if that takes a wait. With a nil waiting, it is a fault.Busy instead.
 func flock(ctx context.Context, dir string, how int, waiting func()) (*os.File, error) {
 	fd, err := unix.Open(dir, unix.O_RDONLY|unix.O_DIRECTORY|unix.O_CLOEXEC, 0)
 	if errors.Is(err, unix.ENOTDIR) {
@@ -78,6 +81,10 @@ func flock(ctx context.Context, dir string, how int, waiting func()) (*os.File, 
 	file := os.NewFile(uintptr(fd), dir)
 	if unix.Flock(fd, how|unix.LOCK_NB) == nil {
 		return file, nil
+	}
+	if waiting == nil {
+		_ = file.Close()
+		return nil, fault.Busy.Errorf("%q is in use", dir)
 	}
 	waiting()
 	done := make(chan error, 1)

@@ -2,8 +2,11 @@ package store
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"testing"
+
+	"bobr/lib/fault"
 
 	"golang.org/x/sys/unix"
 )
@@ -26,14 +29,14 @@ func TestOnlyOneWaiterWorksTheGate(t *testing.T) {
 	for range 12 {
 		waiters.Go(func() { _, _ = Open(ctx, st.Dir(), Exclusive) })
 	}
-	isShut := func() (shut bool) {
-		try, stop := context.WithCancel(ctx)
-		defer stop()
-		if passage, err := flock(try, st.AreaDir(Objects), unix.LOCK_SH, func() { shut = true; stop() }); err == nil {
-			_ = passage.Close()
-		}
+	if _, err := Open(ctx, st.Dir(), ExclusiveIfIdle); !errors.Is(err, fault.Busy) {
+		t.Errorf("a store in use: %v", err)
+	}
+	isShut := func() bool {
 		pause(ctx, gateShut/1000)
-		return shut
+		passage, err := flock(ctx, st.AreaDir(Objects), unix.LOCK_SH, nil)
+		_ = passage.Close()
+		return err != nil
 	}
 	for range 100 {
 		if isShut() {

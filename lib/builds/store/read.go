@@ -41,7 +41,7 @@ func inspect(path string) (stat disk.Stat, maybeManifest bool, err error) {
 		return stat, false, err
 	case stat.Kind != disk.File:
 		return stat, false, fault.Corrupt.Errorf("%q is a %s", path, stat.Kind).WithHint(repairHint)
-	case object.Executable(stat.Mode), stat.Size <= int64(len(fstree.Header)):
+	case object.Executable(stat.Mode), IsOthersPrivate(stat), stat.Size <= int64(len(fstree.Header)):
 		return stat, false, nil
 	}
 	r, err := disk.At(path).Open()

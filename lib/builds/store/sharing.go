@@ -4,10 +4,12 @@ import (
 	"errors"
 	"io/fs"
 	"os"
+	"path/filepath"
 
 	"golang.org/x/sys/unix"
 
 	"bobr/lib/builds/disk"
+	"bobr/lib/durable"
 	"bobr/lib/fault"
 )
 
@@ -16,6 +18,14 @@ func isGroupDir(dir string) bool {
 	const want = unix.S_ISGID | unix.S_IWGRP
 	stat, err := disk.At(dir + "/.").Stat()
 	return err == nil && stat.Mode&want == want
+}
+
+// MakeRoot makes the root of a store unless it exists. In a directory that a group shares, the group shares it too.
+func MakeRoot(dir string) error {
+	if isGroupDir(filepath.Dir(dir)) {
+		return durable.MakeRoot(dir, 0o775) // and it inherits set-gid
+	}
+	return durable.MakeRoot(dir, 0o755)
 }
 
 // MakeArea makes an area unless it exists. In a store that a group shares, the group may write to it.
@@ -36,6 +46,11 @@ func (s *Store) areaMode(area Area) fs.FileMode {
 	default:
 		return 0o755
 	}
+}
+
+// IsOthersPrivate reports whether a file is one that only another user may read, as some of bobr-cache's are. No manifest is.
+func IsOthersPrivate(stat disk.Stat) bool {
+	return stat.Kind == disk.File && stat.Mode == 0o600 && int(stat.UID) != os.Geteuid()
 }
 
 // recordMode lets each user of a shared store note a use.

@@ -67,12 +67,13 @@ func OtherAreas() []Area {
 // Access is how a store is opened.
 type Access int
 
-// All but Exclusive share the store with other processes.
+// All but the last two share the store with other processes.
 const (
-	ReadOnly  Access = iota // needs the whole layout and changes nothing
-	ReadWrite               // needs the root, and completes the layout
-	Create                  // ReadWrite, making the root too
-	Exclusive               // ReadWrite once nobody else uses the store; for removing things
+	ReadOnly        Access = iota // needs the whole layout and changes nothing
+	ReadWrite                     // needs the root, and completes the layout
+	Create                        // ReadWrite, making the root too
+	Exclusive                     // ReadWrite once nobody else uses the store; for removing things
+	ExclusiveIfIdle               // Exclusive, or at once a fault.Busy
 )
 
 // Store is an open store. Nothing but damaged content is removed from it until it is closed.
@@ -108,7 +109,7 @@ func Open(ctx context.Context, dir string, access Access) (*Store, error) {
 	s := &Store{ctx: ctx, dir: root, shared: isGroupDir(root)}
 	s.ownFsFiles = sync.OnceValue(s.checkFsFilesOwner)
 	s.staging.parent = root
-	s.lock, err = lock(ctx, root, access == Exclusive)
+	s.lock, err = lock(ctx, root, access)
 	if err != nil {
 		return nil, err
 	}
@@ -133,11 +134,7 @@ func resolveRoot(dir string, access Access) (string, error) {
 		return "", fault.Invalid.Errorf("there is no store at %q: %w", dir, fs.ErrNotExist).
 			WithHint("check the path; the first build or bobr-store add makes a store")
 	}
-	mode := fs.FileMode(0o755)
-	if isGroupDir(filepath.Dir(dir)) {
-		mode = 0o775 // and it inherits set-gid
-	}
-	if err := durable.MakeRoot(dir, mode); err != nil {
+	if err := MakeRoot(dir); err != nil {
 		return "", err
 	}
 	return filepath.EvalSymlinks(dir)

@@ -155,6 +155,11 @@ func (c *collector) listExtras() (logs, caches []extra) {
 			logs = append(logs, extra{path: path, lastUse: c.modified(path)})
 		}
 	})
+	each(store.CacheNotes, func(name, path string) {
+		if strings.HasPrefix(name, "runs") {
+			logs = append(logs, extra{path: path, lastUse: c.modified(path)})
+		}
+	})
 	each(store.CommandCache, func(_, path string) { caches = append(caches, c.cache(path, &c.result.Caches)) })
 	// A repository's master stays: by it a reader refuses a rollback.
 	each(store.RepositoryCache+"/repositories", func(_, path string) { caches = append(caches, c.cache(path+"/metadata", nil)) })

@@ -180,3 +180,17 @@ func TestVerifyNamesEachFaultAndRepairMakesItAMiss(t *testing.T) {
 		t.Errorf("after the repair: %q, and the refs %q", got, must(f.Names(store.ObjectRefs)))
 	}
 }
+
+func TestEntriesOfTheCommandCacheNeedNoRefButGiveWayToASize(t *testing.T) {
+	f := newFixture(t)
+	hash := must(f.AdmitBytes([]byte("entry"), false))
+	link := store.LinkText(store.Objects, hash)
+	f.check(errors.Join(f.Sync(), f.MakeArea(store.Cached), os.Symlink(link, f.In(store.Cached, hash.String()))))
+	f.check(os.Symlink(link, f.In(store.Reuses, object.ReuseKey{1}.String())))
+	if got := f.collect(math.MaxInt64); got.Objects != 0 || f.faults() != nil {
+		t.Errorf("%+v, %q", got, f.faults())
+	}
+	if got := f.collect(0); got.Objects != 1 || got.RemainingDiskBytes != f.diskBytes() || f.faults() != nil {
+		t.Errorf("%+v, %q", got, f.faults())
+	}
+}

@@ -217,6 +217,11 @@ func (v *verifier) checkObjects() error {
 
 func (v *verifier) checkObject(hash object.Hash) error {
 	actual, err := object.HashPath(v.ctx, v.store.ObjectPath(hash), object.Options{Admissible: true, Task: v.task})
+	if errors.Is(err, fs.ErrPermission) {
+		if stat, _ := disk.At(v.store.ObjectPath(hash)).Stat(); store.IsOthersPrivate(stat) {
+			return nil
+		}
+	}
 	if err == nil {
 		err = store.CheckObject(hash, actual.Hash)
 	}

@@ -13,7 +13,6 @@ import (
 
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/store"
-	"bobr/lib/durable"
 )
 
 // Counters are named totals, kept as lines of "NAME NUMBER" in one small file.
@@ -31,7 +30,7 @@ func (s Store) openNote(name string, flags int, mode uint32) (int, error) {
 	if !errors.Is(err, unix.ENOENT) {
 		return fd, err
 	}
-	if err := durable.MakeRoot(s.Dir, 0o755); err != nil {
+	if err := store.MakeRoot(s.Dir); err != nil {
 		return -1, err
 	}
 	_ = store.MakeAreaIn(s.Dir, store.CacheNotes)
@@ -74,7 +73,7 @@ func (s Store) Count(more Counters) Counters {
 
 // Update changes the totals under a lock, and returns them.
 func (s Store) Update(change func(Counters)) (Counters, error) {
-	fd, err := s.openNote("counters", unix.O_RDWR, 0o644)
+	fd, err := s.openNote("counters", unix.O_RDWR, 0o664)
 	if err != nil {
 		return nil, err
 	}

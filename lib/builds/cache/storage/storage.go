@@ -114,7 +114,7 @@ func (s Store) CheckWritable() error {
 	objects := s.in(store.Objects, "")
 	err := unix.Access(objects, unix.W_OK)
 	if errors.Is(err, unix.ENOENT) {
-		return durable.MakeRoot(s.Dir, 0o755)
+		return store.MakeRoot(s.Dir)
 	}
 	if err != nil {
 		return &fs.PathError{Op: "write to", Path: objects, Err: err}

@@ -15,6 +15,7 @@ import (
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/store"
+	"bobr/lib/fault"
 	"bobr/lib/fdlimit"
 	"bobr/lib/parallel"
 )
@@ -42,7 +43,7 @@ func init() {
 
 // startTrim starts a process that holds nothing of the caller's, unless one is at work.
 func (s Store) startTrim() {
-	lock, err := s.openNote("trim", unix.O_RDWR, 0o644)
+	lock, err := s.openNote("trim", unix.O_RDWR, 0o664)
 	if err != nil {
 		return
 	}
@@ -215,17 +216,15 @@ func mappingsOf(ctx context.Context, st *store.Store, victims []entry) (map[obje
 }
 
 // exclusively waits for a moment at which nobody else has the store open. It
-// tries briefly and often, since a standing request would hold newcomers back.
+// tries often, since a standing request would hold newcomers back.
 func (s Store) exclusively(ctx context.Context, do func(*store.Store) error) error {
-	const try, pause = 20 * time.Millisecond, 100 * time.Millisecond
+	const pause = 50 * time.Millisecond
 	for {
-		brief, cancel := context.WithTimeout(ctx, try)
-		st, err := store.Open(brief, s.Dir, store.Exclusive)
-		cancel()
+		st, err := store.Open(ctx, s.Dir, store.ExclusiveIfIdle)
 		if err == nil {
 			return errors.Join(do(st), st.Close())
 		}
-		if ctx.Err() != nil || !errors.Is(err, context.DeadlineExceeded) {
+		if ctx.Err() != nil || !errors.Is(err, fault.Busy) {
 			return err
 		}
 		time.Sleep(pause)
