@@ -31,7 +31,7 @@ const (
 // SniffLen is how many leading bytes Sniff looks at.
 const SniffLen = 262
 
-var signs = [...]struct {
+var signatures = [...]struct {
 	format          Format
 	magics, endings []string
 }{
@@ -47,10 +47,10 @@ func Sniff(head []byte) Format {
 	if len(head) >= SniffLen && string(head[257:262]) == "ustar" {
 		return Tar // first, since a tar starts with a name, and that can be anything
 	}
-	for _, sign := range signs {
-		for _, magic := range sign.magics {
+	for _, signature := range signatures {
+		for _, magic := range signature.magics {
 			if bytes.HasPrefix(head, []byte(magic)) {
-				return sign.format
+				return signature.format
 			}
 		}
 	}
@@ -59,10 +59,10 @@ func Sniff(head []byte) Format {
 
 // ByName returns the format that a name's ending suggests, or "".
 func ByName(name string) Format {
-	for _, sign := range signs {
-		for _, ending := range sign.endings {
+	for _, signature := range signatures {
+		for _, ending := range signature.endings {
 			if strings.HasSuffix(strings.ToLower(name), ending) {
-				return sign.format
+				return signature.format
 			}
 		}
 	}
@@ -126,7 +126,7 @@ func decode(out io.Writer, in io.Reader, format Format) error {
 		return fault.Invalid.Errorf("%q is not a kind of tar archive", format)
 	}
 	if err != nil {
-		return cutOff(err)
+		return unexpectedEOF(err)
 	}
 	n, err := io.Copy(out, plain)
 	if n > 0 && isPadding(err) {

@@ -45,7 +45,7 @@ type unpacker struct {
 }
 
 func (u unpacker) tar(stream io.Reader) error {
-	members := tar.NewReader(endless{stream})
+	members := tar.NewReader(noEOF{stream})
 	for {
 		header, err := members.Next()
 		if err == io.EOF { // only the end marker gives exactly this
@@ -146,19 +146,19 @@ func special(name string) error {
 	return memberError(name, fault.Invalid.Errorf("it is a device, a FIFO or another special file"))
 }
 
-// endless turns the end of input into an error, because archive/tar takes a cut
+// noEOF turns the end of input into an error, because archive/tar takes a cut
 // between two members for the end of the archive.
-type endless struct{ io.Reader }
+type noEOF struct{ io.Reader }
 
-func (e endless) Read(p []byte) (int, error) {
+func (e noEOF) Read(p []byte) (int, error) {
 	n, err := e.Reader.Read(p)
 	if n > 0 && err == io.EOF {
 		return n, nil
 	}
-	return n, cutOff(err)
+	return n, unexpectedEOF(err)
 }
 
-func cutOff(err error) error {
+func unexpectedEOF(err error) error {
 	if err == io.EOF { //nolint:errorlint // the contract of io.Reader
 		return io.ErrUnexpectedEOF
 	}

@@ -39,7 +39,7 @@ func (p Place) OpenDir() (*Directory, error) {
 	return d, nil
 }
 
-func (p Place) openDir() (int, error) { return p.openQuietly(unix.O_RDONLY | unix.O_DIRECTORY) }
+func (p Place) openDir() (int, error) { return p.openNoAtime(unix.O_RDONLY | unix.O_DIRECTORY) }
 
 func (d *Directory) withDescriptor(use func(fd int) error) error {
 	if d.fd >= 0 {

@@ -103,7 +103,7 @@ func TestDeepReadOnlyTreesWithinAndPastTheBudget(t *testing.T) {
 func TestNewEntriesGetTheirFormAndReplaceNothing(t *testing.T) {
 	dir := t.TempDir()
 	file := At(dir + "/file")
-	check(t, file.WriteFile(Form{Mode: 0o4777, Stamp: true, Lasting: true}, make([]byte, 9<<20)))
+	check(t, file.WriteFile(Form{Mode: 0o4777, Stamp: true, WriteBehind: true}, make([]byte, 9<<20)))
 	if stat, err := file.Stat(); err != nil || stat.Mode != 0o4777 || stat.Mtime != CanonicalTime || stat.Size != 9<<20 {
 		t.Errorf("%+v, %v", stat, err)
 	}

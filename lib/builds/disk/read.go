@@ -22,7 +22,7 @@ type Reader struct {
 
 // Open opens the regular file at p. Anything else is refused, without blocking.
 func (p Place) Open() (*Reader, error) {
-	fd, err := p.openQuietly(unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY)
+	fd, err := p.openNoAtime(unix.O_RDONLY | unix.O_NONBLOCK | unix.O_NOCTTY)
 	if err != nil {
 		return nil, err
 	}
@@ -42,8 +42,8 @@ func (p Place) Open() (*Reader, error) {
 // othersFiles is set once a file of another owner was met, for whom noAtime is refused.
 var othersFiles atomic.Bool
 
-// openQuietly leaves the access time alone where it may, so that reading writes nothing.
-func (p Place) openQuietly(flags int) (int, error) {
+// openNoAtime leaves the access time alone where it may, so that reading writes nothing.
+func (p Place) openNoAtime(flags int) (int, error) {
 	if !othersFiles.Load() {
 		fd, err := p.open(flags|noAtime, 0)
 		if !errors.Is(err, unix.EPERM) {

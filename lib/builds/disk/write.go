@@ -16,11 +16,11 @@ const CanonicalTime int64 = 315532800e9
 
 // Form is the metadata that an entry is given, whatever the umask.
 type Form struct {
-	Mode     uint32 // not for symlinks
-	Chown    bool   // whether to set UID and GID, which are ids on disk
-	UID, GID uint32
-	Stamp    bool // whether to set the canonical time
-	Lasting  bool // a file that will be flushed, and so may start for the disk at once
+	Mode        uint32 // not for symlinks
+	Chown       bool   // whether to set UID and GID, which are ids on disk
+	UID, GID    uint32
+	Stamp       bool // whether to set the canonical time
+	WriteBehind bool // a file that will be flushed, and so may start for the disk at once
 }
 
 // Shape gives the existing entry at p its form.
@@ -72,8 +72,8 @@ func (p Place) setTimes(times []unix.Timespec) error {
 // Writer is a new file being filled.
 type Writer struct {
 	descriptor
-	lasting bool
-	behind  durable.WriteBehind
+	writeBehind bool
+	behind      durable.WriteBehind
 }
 
 // MakeFile creates a file, which must not exist, lets fill write it, and gives it its form.
@@ -82,7 +82,7 @@ func (p Place) MakeFile(form Form, fill func(*Writer) error) error {
 	if err != nil {
 		return explainCollision(err)
 	}
-	w := &Writer{descriptor: descriptor{p, fd}, lasting: form.Lasting, behind: durable.WriteBehind{Evict: true}}
+	w := &Writer{descriptor: descriptor{p, fd}, writeBehind: form.WriteBehind, behind: durable.WriteBehind{Evict: true}}
 	err = fill(w)
 	w.behind.Wait()
 	if err == nil {
@@ -128,7 +128,7 @@ func (w *Writer) Write(data []byte) (written int, err error) {
 			return err
 		})
 	}
-	if w.lasting {
+	if w.writeBehind {
 		w.behind.Wrote(w.fd, written)
 	}
 	return written, err

@@ -13,15 +13,15 @@ const executablePreimageLen = len(executablePrefix) + 8 + 32
 // an executable or, as the root of an object, with a directory. The store admits
 // no such file, or it could stand in for the other.
 func CheckUnambiguous(path string, head []byte, size int64, root bool) error {
-	twin := twinOf(head, size, root)
-	if twin == "" {
+	other := collidesWith(head, size, root)
+	if other == "" {
 		return nil
 	}
-	return fault.Invalid.Errorf("%q cannot be stored: its bytes give it the same hash as %s", path, twin).
+	return fault.Invalid.Errorf("%q cannot be stored: its bytes give it the same hash as %s", path, other).
 		WithHint("store it inside an archive, or make it executable")
 }
 
-func twinOf(head []byte, size int64, root bool) string {
+func collidesWith(head []byte, size int64, root bool) string {
 	switch {
 	case size == int64(executablePreimageLen) && bytes.HasPrefix(head, []byte(executablePrefix)):
 		return "an executable"

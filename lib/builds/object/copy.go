@@ -59,7 +59,7 @@ func (w *walker) copyFile(e disk.Entry, to disk.Place) (Node, error) {
 	}
 	defer r.Close()
 	mode := StoredMode(File, Executable(r.Stat.Mode))
-	scan, err := WriteFile(w.ctx, to, disk.Form{Mode: mode, Stamp: w.Stamp, Lasting: w.Lasting}, r)
+	scan, err := WriteFile(w.ctx, to, disk.Form{Mode: mode, Stamp: w.Stamp, WriteBehind: w.WriteBehind}, r)
 	if err != nil {
 		return Node{}, err
 	}

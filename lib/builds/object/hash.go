@@ -34,14 +34,14 @@ type Item struct {
 
 // Options adjust a walk. The zero value hashes exactly what is at the path.
 type Options struct {
-	Follow     bool          // follow a symlink at the root
-	Admissible bool          // refuse what CheckUnambiguous refuses
-	Stamp      bool          // Copy: give copies the canonical time, not the present
-	Lasting    bool          // Copy: as in disk.Form
-	Link       bool          // Copy: hard-link files. Normalize: leave files with other links as they are
-	Cache      Cache         // HashPath only
-	Each       func(Item)    // called concurrently, for a directory after its content
-	Task       *observe.Task // counts files and bytes
+	Follow      bool          // follow a symlink at the root
+	Admissible  bool          // refuse what CheckUnambiguous refuses
+	Stamp       bool          // Copy: give copies the canonical time, not the present
+	WriteBehind bool          // Copy: as in disk.Form
+	Link        bool          // Copy: hard-link files. Normalize: leave files with other links as they are
+	Cache       Cache         // HashPath only
+	Each        func(Item)    // called concurrently, for a directory after its content
+	Task        *observe.Task // counts files and bytes
 }
 
 // Summary describes a hashed tree.
@@ -130,7 +130,7 @@ func (w *walker) hashFile(e disk.Entry) (Node, error) {
 
 func (w *walker) file(e disk.Entry, scan Scan, mode uint32) (Node, error) {
 	executable := Executable(mode)
-	if w.Admissible && !executable && twinOf(scan.Head(), scan.Size, e.IsRoot()) != "" {
+	if w.Admissible && !executable && collidesWith(scan.Head(), scan.Size, e.IsRoot()) != "" {
 		return Node{}, CheckUnambiguous(e.Path(), scan.Head(), scan.Size, e.IsRoot())
 	}
 	w.files.Add(1)

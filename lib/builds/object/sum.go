@@ -13,9 +13,9 @@ import (
 
 const (
 	chunkSize = 128 << 10
-	// overlapAfter is where a stream is long enough to repay reading it on one
+	// readAheadAfter is where a stream is long enough to repay reading it on one
 	// processor while hashing it on another.
-	overlapAfter = 32 << 20
+	readAheadAfter = 32 << 20
 	// cloneFrom is the size below which copying is as cheap as asking for a reflink.
 	cloneFrom = 32 << 10
 )
@@ -43,9 +43,9 @@ func Sum(ctx context.Context, dst io.Writer, src io.Reader) (scan Scan, err erro
 	s := summers.Get().(*summer)
 	defer summers.Put(s)
 	s.sum.Reset()
-	for err == nil && scan.Size < overlapAfter {
+	for err == nil && scan.Size < readAheadAfter {
 		var chunk []byte
-		chunk, err = pass(ctx, dst, src, s.buf)
+		chunk, err = copyChunk(ctx, dst, src, s.buf)
 		if scan.Size < int64(len(scan.head)) {
 			copy(scan.head[scan.Size:], chunk)
 		}
@@ -53,7 +53,7 @@ func Sum(ctx context.Context, dst io.Writer, src io.Reader) (scan Scan, err erro
 		scan.Size += int64(len(chunk))
 	}
 	if err == nil {
-		err = overlap(ctx, dst, src, func(chunk []byte) {
+		err = readAhead(ctx, dst, src, func(chunk []byte) {
 			s.sum.Write(chunk)
 			scan.Size += int64(len(chunk))
 		})
@@ -65,8 +65,8 @@ func Sum(ctx context.Context, dst io.Writer, src io.Reader) (scan Scan, err erro
 	return scan, nil
 }
 
-// pass moves one chunk from src to dst and returns it.
-func pass(ctx context.Context, dst io.Writer, src io.Reader, buf []byte) ([]byte, error) {
+// copyChunk moves one chunk from src to dst and returns it.
+func copyChunk(ctx context.Context, dst io.Writer, src io.Reader, buf []byte) ([]byte, error) {
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
@@ -79,8 +79,8 @@ func pass(ctx context.Context, dst io.Writer, src io.Reader, buf []byte) ([]byte
 	return buf[:n], err
 }
 
-// overlap passes chunks in a goroutine while consume takes them. It returns the error that ended src.
-func overlap(ctx context.Context, dst io.Writer, src io.Reader, consume func([]byte)) (err error) {
+// readAhead copies chunks in a goroutine while consume takes them. It returns the error that ended src.
+func readAhead(ctx context.Context, dst io.Writer, src io.Reader, consume func([]byte)) (err error) {
 	const buffers, size = 4, 512 << 10
 	free, filled := make(chan []byte, buffers), make(chan []byte, buffers)
 	for range buffers {
@@ -90,7 +90,7 @@ func overlap(ctx context.Context, dst io.Writer, src io.Reader, consume func([]b
 		defer close(filled)
 		for err == nil {
 			var chunk []byte
-			chunk, err = pass(ctx, dst, src, <-free)
+			chunk, err = copyChunk(ctx, dst, src, <-free)
 			filled <- chunk
 		}
 	}()

@@ -71,9 +71,9 @@ func (t *Tree) add(path string, kind Kind, hash Hash) error {
 		}
 		switch {
 		case !exists && last:
-			child = node.adopt(name, &treeNode{kind: kind, hash: hash})
+			child = node.addChild(name, &treeNode{kind: kind, hash: hash})
 		case !exists:
-			child = node.adopt(name, &treeNode{kind: Dir})
+			child = node.addChild(name, &treeNode{kind: Dir})
 		case last && (kind != Dir || child.kind != Dir):
 			return fault.Invalid.Errorf("path %.200q is already a %s", path, child.kind)
 		case child.kind != Dir:
@@ -84,7 +84,7 @@ func (t *Tree) add(path string, kind Kind, hash Hash) error {
 	return nil
 }
 
-func (n *treeNode) adopt(name string, child *treeNode) *treeNode {
+func (n *treeNode) addChild(name string, child *treeNode) *treeNode {
 	if n.children == nil {
 		n.children = map[string]*treeNode{}
 	}

@@ -29,7 +29,7 @@ type Guard struct {
 	mu       sync.Mutex
 	spare    int64
 	budget   int64 // what may be reserved before the file system is asked again
-	underWay int64
+	inFlight int64
 }
 
 // With runs write if that many bytes fit, and holds them for it meanwhile.
@@ -40,7 +40,7 @@ func (g *Guard) With(bytes int64, write func() error) error {
 	defer func() {
 		g.mu.Lock()
 		defer g.mu.Unlock()
-		g.underWay -= bytes
+		g.inFlight -= bytes
 	}()
 	return write()
 }
@@ -74,7 +74,7 @@ func (g *Guard) reserve(bytes int64) error {
 		g.budget = min(room, max(bytes, askEvery))
 	}
 	g.budget -= bytes
-	g.underWay += bytes
+	g.inFlight += bytes
 	return nil
 }
 
@@ -88,7 +88,7 @@ func (g *Guard) room(wanted int64) (int64, error) {
 	if g.spare == 0 {
 		g.spare = min(spareBytes, free/2)
 	}
-	if room := free - g.spare - g.underWay; wanted <= room {
+	if room := free - g.spare - g.inFlight; wanted <= room {
 		return room, nil
 	}
 	return 0, fault.Local.Errorf("%d more bytes do not fit: the store's disk has %d free, and %d must stay so", wanted, free, g.spare).

@@ -61,7 +61,7 @@ func (s *Store) refuseEnclosing(path string) error {
 }
 
 func (s *Store) admit(ctx context.Context, how Admission, create func(string, object.Options) (object.Summary, error)) (object.Summary, error) {
-	how.Admissible, how.Stamp, how.Lasting, how.Cache = true, true, true, nil
+	how.Admissible, how.Stamp, how.WriteBehind, how.Cache = true, true, true, nil
 	var summary object.Summary
 	staged, err := s.stage(func(path string) (err error) {
 		summary, err = create(path, how.Options)
@@ -83,7 +83,7 @@ func (s *Store) enqueueObject(staged string, hash object.Hash) error {
 	if held, err := s.holdsUntouched(s.ctx, hash); held || err != nil {
 		return errors.Join(err, disk.RemoveAll(staged))
 	}
-	_, maybeManifest, err := inspect(staged)
+	_, maybeManifest, err := peek(staged)
 	if err == nil {
 		err = s.enqueue(staged, s.ObjectPath(hash))
 	}

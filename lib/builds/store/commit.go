@@ -14,7 +14,7 @@ import (
 )
 
 const (
-	// commitDelay is how long work waits for company; a killed process loses about that much.
+	// commitDelay is how long work waits to share a flush; a killed process loses about that much.
 	commitDelay = 100 * time.Millisecond
 	// maxQueued bounds memory: whoever queues more does the committing.
 	maxQueued = 1 << 15
@@ -94,7 +94,7 @@ func (s *Store) enqueue(from, to string) error {
 	case repeated:
 		return disk.RemoveAll(from)
 	case full:
-		return s.nameContent()
+		return s.commitContent()
 	}
 	return nil
 }
@@ -113,7 +113,7 @@ func (s *Store) Sync() error { return s.commit(true) }
 func (s *Store) Abandon(reason error) { _ = s.commits.fail(reason) }
 
 // commit names all staged content and then writes the queued publications.
-func (s *Store) commit(acknowledge bool) error {
+func (s *Store) commit(flushLinks bool) error {
 	c := &s.commits
 	c.writing.Lock()
 	defer c.writing.Unlock()
@@ -126,14 +126,14 @@ func (s *Store) commit(acknowledge bool) error {
 	}
 	c.mu.Unlock()
 
-	err := s.nameContent()
-	if err == nil && (acknowledge || len(publications) > 0) {
+	err := s.commitContent()
+	if err == nil && (flushLinks || len(publications) > 0) {
 		err = s.flushNames(len(publications) > 0)
 	}
 	for i := 0; err == nil && i < len(publications); i++ {
 		err = s.excuse(&publications[i], s.writeLinks(&publications[i]))
 	}
-	if err == nil && acknowledge {
+	if err == nil && flushLinks {
 		err = c.linkDirs.flush(s.flusher)
 	}
 	return c.fail(err)
@@ -151,8 +151,8 @@ func (s *Store) flushNames(forMappings bool) error {
 	return c.namedDirs.flush(s.flusher)
 }
 
-// noteNames has a shard flushed before the next mapping or acknowledgement.
-func (s *Store) noteNames(shard string) {
+// flushShardLater has a shard flushed before the next mapping or Sync.
+func (s *Store) flushShardLater(shard string) {
 	c := &s.commits
 	c.naming.Lock()
 	defer c.naming.Unlock()
@@ -160,8 +160,8 @@ func (s *Store) noteNames(shard string) {
 	c.namedDirs.add(shard)
 }
 
-// nameContent flushes all staged content at once, then names it in order of arrival.
-func (s *Store) nameContent() error {
+// commitContent flushes all staged content at once, then names it in order of arrival.
+func (s *Store) commitContent() error {
 	c := &s.commits
 	c.naming.Lock()
 	defer c.naming.Unlock()
@@ -208,12 +208,12 @@ func (s *Store) name(m move) error {
 	return err
 }
 
-// settle names the content that belongs at path now, if it is still staged.
-func (s *Store) settle(path string) error {
+// nameIfStaged names the content that belongs at path now, if it is still staged.
+func (s *Store) nameIfStaged(path string) error {
 	if !s.isStaged(path) {
 		return nil
 	}
-	return s.nameContent()
+	return s.commitContent()
 }
 
 func (c *committer) fail(err error) error {

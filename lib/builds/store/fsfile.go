@@ -133,7 +133,7 @@ func FormOf(attrs fstree.Attrs) (disk.Form, error) {
 func (s *Store) stagedForm(attrs fstree.Attrs) (disk.Form, error) {
 	form, err := FormOf(attrs)
 	form.Chown = form.UID != s.staging.uid || form.GID != s.staging.gid
-	form.Stamp, form.Lasting = true, true
+	form.Stamp, form.WriteBehind = true, true
 	return form, err
 }
 
@@ -162,7 +162,7 @@ func (s *Store) HasFsFile(hash object.FsFileHash) (bool, error) {
 // OpenFsFile opens an fs-file and returns its logical attributes. An absent one is a fault.Missing.
 func (s *Store) OpenFsFile(hash object.FsFileHash) (*disk.Reader, fstree.Attrs, error) {
 	path := s.FsFilePath(hash)
-	if err := s.settle(path); err != nil {
+	if err := s.nameIfStaged(path); err != nil {
 		return nil, fstree.Attrs{}, err
 	}
 	r, err := disk.At(path).Open()

@@ -22,7 +22,7 @@ const (
 //
 // The content of a hard link is written already, so many need no staged name:
 // all is flushed first, and then each file is verified through a descriptor and
-// named through the same one. Whatever that cannot settle takes the staged way.
+// named through the same one. A file for which that fails is staged.
 func (s *Store) LinkFsFiles(ctx context.Context, from *Store, hashes []object.FsFileHash, done func(object.FsFileHash, int64, error) error) error {
 	staged := func(hash object.FsFileHash) error {
 		size, err := s.LinkFsFile(ctx, from, hash)
@@ -81,7 +81,7 @@ func (s *Store) openShards(from *Store, of object.FsFileHash) (source, target *d
 	return source, target, func() {
 		source.Close()
 		target.Close()
-		s.noteNames(dir)
+		s.flushShardLater(dir)
 	}
 }
 

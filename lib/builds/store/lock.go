@@ -20,7 +20,7 @@ import (
 // pass a gate, a flock on objects/, which the exclusive locker shuts while the
 // store drains. It does so only part of the time: a user may be waiting for a newcomer,
 // as in a pipeline, and an hour's build must not hold up everybody else. Of several
-// exclusive lockers only one works the gate, the holder of a flock on builds/.
+// exclusive lockers only one cycles the gate, the holder of a flock on builds/.
 const (
 	gateShut = 2 * time.Second
 	gateOpen = 8 * time.Second
@@ -35,8 +35,8 @@ func lock(ctx context.Context, root string, access Access) (*os.File, error) {
 		return flock(ctx, root, unix.LOCK_EX, nil)
 	}
 	waiting := func() { observe.Infof(ctx, "waiting for maintenance of %s to end", root) }
-	if passage, err := flock(ctx, gate, unix.LOCK_SH, waiting); err == nil {
-		_ = passage.Close()
+	if pass, err := flock(ctx, gate, unix.LOCK_SH, waiting); err == nil {
+		_ = pass.Close()
 	}
 	return flock(ctx, root, unix.LOCK_SH, waiting)
 }
@@ -46,11 +46,11 @@ func lockExclusive(ctx context.Context, root, gate string) (*os.File, error) {
 	defer cancel()
 	return flock(ctx, root, unix.LOCK_EX, func() {
 		observe.Warnf(ctx, "waiting for other commands to finish with %s", root)
-		go workGate(locked, root, gate)
+		go cycleGate(locked, root, gate)
 	})
 }
 
-func workGate(ctx context.Context, root, gate string) {
+func cycleGate(ctx context.Context, root, gate string) {
 	if turn, err := flock(ctx, root+"/"+string(Builds), unix.LOCK_EX, func() {}); err == nil {
 		defer turn.Close()
 	}

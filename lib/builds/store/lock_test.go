@@ -12,7 +12,7 @@ import (
 )
 
 // While another exclusive locker has the turn, the gate is never shut, however many wait.
-func TestOnlyOneWaiterWorksTheGate(t *testing.T) {
+func TestOnlyOneWaiterCyclesTheGate(t *testing.T) {
 	st, err := Open(t.Context(), t.TempDir(), ReadWrite)
 	if err != nil {
 		t.Fatal(err)
@@ -34,8 +34,8 @@ func TestOnlyOneWaiterWorksTheGate(t *testing.T) {
 	}
 	isShut := func() bool {
 		pause(ctx, gateShut/1000)
-		passage, err := flock(ctx, st.AreaDir(Objects), unix.LOCK_SH, nil)
-		_ = passage.Close()
+		pass, err := flock(ctx, st.AreaDir(Objects), unix.LOCK_SH, nil)
+		_ = pass.Close()
 		return err != nil
 	}
 	for range 100 {

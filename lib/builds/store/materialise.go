@@ -56,7 +56,7 @@ func (s *Store) materialise(ctx context.Context, hash object.Hash, root string) 
 	}
 	manifest, err := s.Manifest(hash)
 	if err == nil {
-		err = s.nameContent()
+		err = s.commitContent()
 	}
 	if err != nil {
 		return err

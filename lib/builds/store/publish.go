@@ -47,7 +47,7 @@ func (s *Store) Publish(ctx context.Context, p Publication) error {
 	}
 	recorded, err := s.record(&p)
 	if err == nil && p.Keep {
-		err = s.noteShards(ctx, p.Hash)
+		err = s.flushShardsLater(ctx, p.Hash)
 	}
 	if err != nil {
 		return s.excuse(&p, err)
@@ -88,8 +88,8 @@ func isUnwritable(err error) bool {
 	return errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) || errors.Is(err, unix.EROFS) || errors.Is(err, fs.ErrPermission)
 }
 
-// noteShards has the names of an fs-tree's files flushed, whoever gave them.
-func (s *Store) noteShards(ctx context.Context, hash object.Hash) error {
+// flushShardsLater has the names of an fs-tree's files flushed, whoever gave them.
+func (s *Store) flushShardsLater(ctx context.Context, hash object.Hash) error {
 	_, files, err := s.FsFilesOf(ctx, hash)
 	if len(files) == 0 {
 		return err
@@ -98,11 +98,11 @@ func (s *Store) noteShards(ctx context.Context, hash object.Hash) error {
 	for _, file := range files {
 		shards[file[0]] = file
 	}
-	if err := s.nameContent(); err != nil { // the shards must exist
+	if err := s.commitContent(); err != nil { // the shards must exist
 		return err
 	}
 	for _, file := range shards {
-		s.noteNames(filepath.Dir(s.FsFilePath(file)))
+		s.flushShardLater(filepath.Dir(s.FsFilePath(file)))
 	}
 	return nil
 }

@@ -30,11 +30,11 @@ const repairHint = "run bobr-store verify --repair, then build or import it agai
 // Path returns the path of an object for reading, naming it first if it is still staged.
 func (s *Store) Path(hash object.Hash) (string, error) {
 	path := s.ObjectPath(hash)
-	return path, s.settle(path)
+	return path, s.nameIfStaged(path)
 }
 
-// inspect looks at an object's type and, if it could be a manifest, its first line.
-func inspect(path string) (stat disk.Stat, maybeManifest bool, err error) {
+// peek looks at an object's type and, if it could be a manifest, its first line.
+func peek(path string) (stat disk.Stat, maybeManifest bool, err error) {
 	stat, err = disk.At(path).Stat()
 	switch {
 	case err != nil, stat.Kind == disk.Dir:
@@ -61,7 +61,7 @@ func (s *Store) Examine(ctx context.Context, hash object.Hash, each func(fstree.
 	if err != nil {
 		return "", err
 	}
-	stat, maybeManifest, err := inspect(path)
+	stat, maybeManifest, err := peek(path)
 	switch {
 	case err != nil:
 		return "", s.explainAbsent(err, hash)
@@ -72,7 +72,7 @@ func (s *Store) Examine(ctx context.Context, hash object.Hash, each func(fstree.
 	}
 	for e, err := range s.Entries(hash) {
 		if errors.Is(err, fault.Invalid) {
-			return File, s.checkLookalike(ctx, hash)
+			return File, s.checkManifestLike(ctx, hash)
 		}
 		if err == nil && each != nil {
 			err = each(e)
@@ -98,8 +98,8 @@ func (s *Store) FsFilesOf(ctx context.Context, hash object.Hash) (kind Kind, fil
 	return kind, files, err
 }
 
-// checkLookalike tells an ordinary file that starts like a manifest from a damaged manifest.
-func (s *Store) checkLookalike(ctx context.Context, hash object.Hash) error {
+// checkManifestLike tells an ordinary file that starts like a manifest from a damaged manifest.
+func (s *Store) checkManifestLike(ctx context.Context, hash object.Hash) error {
 	scan, _, err := object.SumFile(ctx, disk.At(s.ObjectPath(hash)))
 	if err == nil && scan.Hash(false) != hash {
 		return s.damagedManifest(hash)
@@ -149,7 +149,7 @@ func (s *Store) openManifest(hash object.Hash) (*disk.Reader, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch _, maybeManifest, err := inspect(path); {
+	switch _, maybeManifest, err := peek(path); {
 	case err != nil:
 		return nil, s.explainAbsent(err, hash)
 	case !maybeManifest:

@@ -13,10 +13,10 @@ import (
 const (
 	// The kernel creates one entry at a time in a directory, and searches it for
 	// each, so a busy Store stages in several at once and moves on as they fill.
-	lanesAtOnce = 4
-	laneEntries = 32
-	lanes       = 128
-	lanesAfter  = 64
+	subdirsAtOnce = 4
+	subdirEntries = 32
+	subdirs       = 128
+	subdirsAfter  = 64
 )
 
 // staging is a private temporary directory in the store's root, made on first
@@ -26,7 +26,7 @@ type staging struct {
 	dir      string
 	uid, gid uint32 // the owner that new entries get
 	count    atomic.Int64
-	made     [1 + lanes]struct {
+	made     [1 + subdirs]struct {
 		sync.Once
 		err error
 	}
@@ -37,19 +37,19 @@ type staging struct {
 func (s *Store) Scratch() (string, error) { return s.staging.path() }
 
 func (st *staging) path() (string, error) {
-	top := &st.made[lanes]
+	top := &st.made[subdirs]
 	top.Do(func() { top.err = st.create() })
 	if top.err != nil {
 		return "", top.err
 	}
 	n := st.count.Add(1)
-	if n <= lanesAfter {
+	if n <= subdirsAfter {
 		return st.dir + "/" + strconv.FormatInt(n, 10), nil
 	}
-	i := (n%lanesAtOnce + n/(lanesAtOnce*laneEntries)*lanesAtOnce) % lanes
-	lane, dir := &st.made[i], st.dir+"/d"+strconv.FormatInt(i, 10)
-	lane.Do(func() { lane.err = makeDir(dir, 0o700) })
-	return dir + "/" + strconv.FormatInt(n, 10), lane.err
+	i := (n%subdirsAtOnce + n/(subdirsAtOnce*subdirEntries)*subdirsAtOnce) % subdirs
+	subdir, dir := &st.made[i], st.dir+"/d"+strconv.FormatInt(i, 10)
+	subdir.Do(func() { subdir.err = makeDir(dir, 0o700) })
+	return dir + "/" + strconv.FormatInt(n, 10), subdir.err
 }
 
 func (st *staging) create() error {
