@@ -15,6 +15,8 @@ prints one JSON line whose result is "published" or "unchanged".
   --trusted-key FILE   a key that may have signed the current master; repeatable
                        (default: the signing key's FILE.pub)
   --attempts N         give up, with exit code 75, after N lost races (default: 8)
+  --max-size SIZE      drop the oldest results to stay below SIZE, such as 20G, and
+                       delete them once their --retention has passed
 
 These go to bobr-repo prepare, whose --help explains them: --store, --built,
 --all, --add-slot, --rotate, --retention, --data-base-url, --no-packs,
@@ -55,14 +57,14 @@ while [ $# -gt 0 ]; do
 	--append | --add-slot | --rotate | --no-packs | --allow-empty) prepare="$prepare $option" ;;
 	--assume-single-writer | --table | --quiet | -q | --verbose | --stats) both="$both $option" ;;
 	--signing-key | --attempts | --trusted-key | --repository | --master-url | --cache | --ca-bundle | \
-		--store | --retention | --data-base-url)
+		--store | --retention | --data-base-url | --max-size)
 		[ $# -gt 0 ] || refuse "$option needs a value"
 		case $option in
 		--signing-key) key=$1 ;;
 		--repository) repository=$1 ;;
 		--attempts) attempts=$1 ;;
 		--trusted-key) trusted=$trusted$(quoted "$option" "$1") ;;
-		--store | --retention | --data-base-url) prepare=$prepare$(quoted "$option" "$1") ;;
+		--store | --retention | --data-base-url | --max-size) prepare=$prepare$(quoted "$option" "$1") ;;
 		*) both=$both$(quoted "$option" "$1") ;;
 		esac
 		shift
@@ -81,9 +83,10 @@ if [ -z "$trusted" ]; then
 	[ -f "$key.pub" ] || refuse "there is no $key.pub, so --trusted-key is required"
 	trusted=$(quoted --trusted-key "$key.pub")
 fi
-both=$both$trusted$(quoted --repository "$repository")
 
 scratch=$(mktemp -d)
+# With a cache, publish need not download what prepare has read or written. A later --cache wins.
+both=$(quoted --cache "$scratch/cache")$both$trusted$(quoted --repository "$repository")
 trap 'rm -rf "$scratch"' EXIT
 trap 'exit 130' INT TERM HUP
 
@@ -100,9 +103,17 @@ attempt() {
 	rm -f "$scratch/candidate"
 	: >"$scratch/errors"
 	eval "bobr-repo prepare $both $prepare --output \"\$scratch/candidate\" -- $names" <"$scratch/names" >"$scratch/result" || return
+	cp "$scratch/result" "$scratch/prepared"
 	if [ -f "$scratch/candidate" ]; then
 		eval "bobr-repo publish $both --yes --signing-key \"\$key\" --candidate \"\$scratch/candidate\"" \
 			</dev/null >"$scratch/result" 2>"$scratch/errors"
+	fi
+}
+
+# collect runs gc when prepare said that it is due. The results are published by then, whatever gc does.
+collect() {
+	if grep -Eq '"collect":true| true$' "$scratch/prepared"; then
+		eval "bobr-repo gc $both" </dev/null >/dev/null || true
 	fi
 }
 
@@ -112,8 +123,10 @@ while :; do
 	attempt || status=$?
 	if [ $status -eq 0 ] || ! grep -Eq 'error\[(conflict|busy)\]|"category":"(conflict|busy)"' "$scratch/errors"; then
 		cat "$scratch/errors" >&2
-		[ $status -ne 0 ] || cat "$scratch/result"
-		exit $status
+		[ $status -eq 0 ] || exit $status
+		cat "$scratch/result"
+		collect
+		exit 0
 	fi
 	if [ $tries -ge "$attempts" ]; then
 		cat "$scratch/errors" >&2

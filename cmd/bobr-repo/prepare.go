@@ -39,6 +39,7 @@ var prepareVerb = &tool.Verb{
 		&cli.BoolFlag{Name: "add-slot", Usage: "seal the active slot and start a new one"},
 		&cli.BoolFlag{Name: "rotate", Usage: "start a new slot and retire the oldest current one"},
 		&cli.StringFlag{Name: "retention", Value: "24h", Usage: "keep a retired slot for `AGE`, such as 90m or 7d"},
+		&cli.StringFlag{Name: "max-size", Usage: "drop the oldest results if the current slots would take more than `SIZE`, such as 20G"},
 		&cli.StringFlag{Name: "data-base-url", Usage: "https `URL` of the data, fixed by the first publication (default: beside the master)"},
 		&cli.BoolFlag{Name: "no-packs", Usage: "store no second copy of small files; readers then fetch each singly"},
 		masterURLFlag, cacheFlag, caBundleFlag, soleWriterFlag,
@@ -69,6 +70,14 @@ func planOf(c *tool.Call) (plan publisher.Plan, err error) {
 	plan.Action = cmp.Or(plan.Action, repoformat.Append)
 	if plan.Action == repoformat.AddSlot && c.IsSet("retention") {
 		return plan, fault.Usage.Errorf("--add-slot retires nothing, so it takes no --retention")
+	}
+	if c.IsSet("max-size") {
+		if plan.MaxSize, err = tool.ParseSize("max-size", c.String("max-size")); err != nil {
+			return plan, err
+		}
+		if plan.MaxSize == 0 {
+			return plan, fault.Usage.Errorf("--max-size must be more than 0")
+		}
 	}
 	plan.Retention, err = duration(c, "retention")
 	return plan, err

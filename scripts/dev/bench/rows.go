@@ -14,7 +14,7 @@ const (
 )
 
 func comparisons() []comparison {
-	return slices.Concat(hashRows(), graphRows(), buildRows(), caseRows(), treeRows(), serviceRows(), []comparison{workRow(), verifyRow()}, startRows(), convertRows())
+	return slices.Concat(hashRows(), graphRows(), buildRows(), caseRows(), treeRows(), serviceRows(), []comparison{workRow(), verifyRow()}, startRows(), convertRows(), []comparison{pushRow()})
 }
 
 func hashRows() []comparison {
@@ -203,7 +203,7 @@ func startRows() (rows []comparison) {
 	}
 	for i, program := range []string{"hash", "realize", "import", "store", "repo", "ingest", "runplan"} {
 		rows = append(rows, comparison{
-			id: fmt.Sprintf("19%c", 'a'+i), work: "`bobr-" + program + " --version`", peerName: "an empty Go program", target: 1.0 / 3, runs: 501,
+			id: fmt.Sprintf("19%c", 'a'+i), work: "`bobr-" + program + " --version`", peerName: "an empty Go program", target: 1.0 / 6, runs: 501,
 			// Both are linked now: how a file came into the page cache changes its start by a tenth.
 			setup: func(l *lab) {
 				l.compile("empty", "empty/main.go")

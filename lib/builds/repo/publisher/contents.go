@@ -16,8 +16,13 @@ type contents struct {
 	objects, files repoformat.List
 }
 
-// values follows the order of format.Slot.Metadata.
+// values follows the order of repoformat.Slot.Metadata.
 func (c contents) values() [4][]byte { return [4][]byte{c.builds, c.reuses, c.objects, c.files} }
+
+// lists are the slot's content, by the namespace that holds it.
+func (c contents) lists() map[repoformat.Namespace]repoformat.List {
+	return map[repoformat.Namespace]repoformat.List{repoformat.Objects: c.objects, repoformat.Files: c.files}
+}
 
 func (c contents) slot() repoformat.Slot {
 	return repoformat.Slot{
@@ -90,11 +95,4 @@ func (m metadata) load(ctx context.Context, key repoformat.Key) ([]byte, error) 
 		err = fault.Corrupt.Errorf("the master names %v", err).WithHint("restore that key from a reader's repository-cache, or give the slot up with --rotate --retention 0")
 	}
 	return value, err
-}
-
-func (m metadata) verify(ctx context.Context, slots []repoformat.Slot) error {
-	return eachSlot(ctx, slots, func(ctx context.Context, _ int, slot repoformat.Slot) error {
-		_, err := loadContents(ctx, m.load, slot)
-		return err
-	})
 }

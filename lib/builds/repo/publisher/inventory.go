@@ -3,6 +3,7 @@ package publisher
 import (
 	"bytes"
 	"context"
+	"errors"
 	"slices"
 	"sort"
 	"sync"
@@ -11,6 +12,7 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"bobr/lib/builds/repo/repoformat"
+	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
 
@@ -26,21 +28,46 @@ type stored struct {
 // inventory is the bucket's keys, sorted within each namespace.
 type inventory map[repoformat.Namespace][]stored
 
-func (r *Repository) list(ctx context.Context) (inventory, error) {
+// list returns all keys of the bucket.
+func (r *Repository) list(ctx context.Context) (inventory, error) { return r.listOr(ctx, nil) }
+
+// keysPerLookup is how many keys of a listing cost about as much as asking for one key.
+const keysPerLookup = 20
+
+// listFor returns an inventory that answers at least for the content of wanted, and for all
+// metadata and packs. The bucket holds the content of known, which tells if listing it would pay.
+func (r *Repository) listFor(ctx context.Context, wanted, known contents) (inventory, error) {
+	singly := map[repoformat.Namespace]repoformat.List{}
+	for namespace, list := range wanted.lists() {
+		if list.Len()*keysPerLookup < known.lists()[namespace].Len() {
+			singly[namespace] = list
+		}
+	}
+	return r.listOr(ctx, singly)
+}
+
+// listOr lists each namespace, except those for which singly has the keys to look up.
+func (r *Repository) listOr(ctx context.Context, singly map[repoformat.Namespace]repoformat.List) (inventory, error) {
 	task := observe.Start(ctx, "listing", 0, 0)
 	defer task.Done()
 	all := inventory{}
 	var mu sync.Mutex
 	group, ctx := errgroup.WithContext(ctx)
 	for _, namespace := range repoformat.Namespaces() {
-		group.Go(func() error {
-			return r.retrying(ctx, func() error {
-				keys, err := r.listNamespace(ctx, namespace, task)
-				mu.Lock()
-				defer mu.Unlock()
-				all[namespace] = keys
-				return err
-			})
+		group.Go(func() (err error) {
+			var keys []stored
+			if wanted, few := singly[namespace]; few {
+				keys, err = r.lookUp(ctx, namespace, wanted)
+			} else {
+				err = r.retrying(ctx, func() (err error) {
+					keys, err = r.listNamespace(ctx, namespace, task)
+					return err
+				})
+			}
+			mu.Lock()
+			defer mu.Unlock()
+			all[namespace] = keys
+			return err
 		})
 	}
 	return all, group.Wait()
@@ -59,6 +86,20 @@ func (r *Repository) listNamespace(ctx context.Context, namespace repoformat.Nam
 	}
 	slices.SortFunc(keys, func(a, b stored) int { return bytes.Compare(a.hash[:], b.hash[:]) })
 	return keys, nil
+}
+
+// lookUp returns those of the wanted keys that are stored, without their ages.
+func (r *Repository) lookUp(ctx context.Context, namespace repoformat.Namespace, wanted repoformat.List) ([]stored, error) {
+	keys := make([]stored, wanted.Len())
+	err := each(ctx, width, len(keys), func(ctx context.Context, i int) error {
+		size, err := r.at.Size(ctx, r.network, namespace.Key(wanted.At(i)).String())
+		if errors.Is(err, fault.Missing) {
+			return nil
+		}
+		keys[i] = stored{hash: wanted.At(i), size: size}
+		return err
+	})
+	return slices.DeleteFunc(keys, func(key stored) bool { return key == stored{} }), err
 }
 
 // find returns nil for a key that is not stored.

@@ -18,6 +18,7 @@ type Plan struct {
 	Retention   time.Duration // how long a retired slot stays
 	DataBaseURL string        // fixed by the first publication
 	NoPacks     bool
+	MaxSize     int64 // bounds the stored bytes of the current slots; 0 for no bound
 }
 
 // Preparation is the outcome of Prepare.
@@ -28,6 +29,7 @@ type Preparation struct {
 	Files         int    `json:"fs_files"`
 	UploadedKeys  int64  `json:"uploaded_keys"`
 	UploadedBytes int64  `json:"uploaded_bytes"`
+	*Bound               // with a MaxSize
 
 	Candidate []byte `json:"-"` // nil when unchanged
 }
@@ -65,21 +67,24 @@ func (r *Repository) prepare(ctx context.Context, values metadata, selected *par
 		result.Result, result.Candidate = "candidate", next.Encode()
 	}
 	result.Serial = next.Active().Serial
-	slots := r.unexpired(next.Slots)
-	if err := values.verify(ctx, slots); err != nil {
-		return Preparation{}, err
-	}
-	u, err := r.startUpload(ctx)
+	u, err := r.startUpload(ctx, selected.contents, active)
 	if err != nil {
 		return Preparation{}, err
 	}
 	defer u.done()
-	err = u.content(ctx, selected, packing{plan, active.files, values})
-	if err == nil {
-		err = u.metadata(ctx, values, slots)
+	if err := u.content(ctx, selected, packing{plan, active.files, values}); err != nil {
+		return Preparation{}, err
+	}
+	if err := u.metadata(ctx, values, r.unexpired(next.Slots)); err != nil {
+		return Preparation{}, err
+	}
+	if plan.MaxSize > 0 {
+		if err := u.bound(ctx, values, selected, plan, next, &result); err != nil {
+			return Preparation{}, err
+		}
 	}
 	result.UploadedKeys, result.UploadedBytes = u.task.Items.Load(), u.task.Bytes.Load()
-	return result, err
+	return result, nil
 }
 
 // nextPayload returns nil if the master would stay as it is, and the contents of the active slot either way.

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/ed25519"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
@@ -95,39 +96,54 @@ func (r *Repository) review(ctx context.Context, s state, next *repoformat.Maste
 }
 
 // checkComplete runs under the lock, since gc may have taken what prepare uploaded or relied on.
+// No gc takes from a slot that is published already, so only what the new slot adds is looked for.
 func (r *Repository) checkComplete(ctx context.Context, s state, next *repoformat.Master) error {
-	inv, err := r.list(ctx)
-	if err != nil {
-		return err
-	}
-	// No gc takes from a slot that is published already, so what those lack is damage and no lost race.
-	standing := slices.DeleteFunc(r.unexpired(next.Slots), func(slot repoformat.Slot) bool {
-		return s.master == nil || slot.Serial > s.master.Active().Serial
-	})
-	err = eachSlot(ctx, standing, func(ctx context.Context, _ int, slot repoformat.Slot) error {
-		_, _, err := inv.required(ctx, s, slot)
-		return err
-	})
-	if err != nil {
-		return err
-	}
-	if _, _, err := inv.required(ctx, s, next.Active()); errors.Is(err, errAbsent) {
-		return fault.Conflict.Errorf("%v", err).WithHint("%s", fault.HintOf(err))
-	} else if err != nil {
-		return err
-	}
 	active, err := loadContents(ctx, s.Metadata, next.Active())
-	if err != nil {
+	if errors.Is(err, fault.Missing) {
+		return lostRace(fmt.Errorf("an index or list of slot %d %w", next.Active().Serial, errAbsent))
+	} else if err != nil {
 		return err
 	}
 	if err := active.checkClosed(); err != nil {
 		return err
+	}
+	published := s.activeContent(ctx)
+	added := contents{objects: active.objects.Without(published.objects), files: active.files.Without(published.files)}
+	inv, err := r.listFor(ctx, added, published)
+	if err != nil {
+		return err
+	}
+	metadata := next.Active().Metadata()
+	needed := metadata[:]
+	for namespace, list := range added.lists() {
+		for _, hash := range list.All() {
+			needed = append(needed, namespace.Key(hash))
+		}
+	}
+	for _, key := range needed {
+		if inv.find(key) == nil {
+			return lostRace(fmt.Errorf("%s, which slot %d needs, %w", key, next.Active().Serial, errAbsent))
+		}
 	}
 	_, whole, err := r.packsOf(ctx, inv, next.Active().FileList)
 	if usesPacks := len(inv[repoformat.Locators])+len(inv[repoformat.Packs]) > 0; err == nil && !whole && usesPacks && active.files.Len() > reader.PackThreshold {
 		observe.Warnf(ctx, "the new slot's packs are incomplete, so readers will fetch more files singly; `bobr-repo prepare` rebuilds them")
 	}
 	return err
+}
+
+// activeContent returns the lists of the published active slot. One that cannot be read counts as
+// empty, so that a slot which has lost its lists can still be given up.
+func (s state) activeContent(ctx context.Context) (c contents) {
+	if s.master != nil {
+		c.objects, _ = s.Metadata(ctx, repoformat.ObjectLists.Key(s.master.Active().ObjectList))
+		c.files, _ = s.Metadata(ctx, repoformat.FileLists.Key(s.master.Active().FileList))
+	}
+	return c
+}
+
+func lostRace(cause error) error {
+	return fault.Conflict.Errorf("%w", cause).WithHint("run `bobr-repo prepare` again, and publish its candidate")
 }
 
 // replaceMaster decides by reading back, because a PUT that seems to have failed may have landed.

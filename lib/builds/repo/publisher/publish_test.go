@@ -269,7 +269,8 @@ func TestAYoungLocatorSparesItsOldPacks(t *testing.T) {
 func TestASlotThatLostContentForGoodCanBeGivenUp(t *testing.T) {
 	from, s := twoResults(t)
 	must(t, os.Remove(s.Path(s.Keys(repoformat.Objects)[0])))
-	failed(t, s.publish(s.prepare(from, appending("b"))), fault.Corrupt, "--rotate --retention 0")
+	_, err := s.command().Status(t.Context(), true)
+	failed(t, err, fault.Corrupt, "--rotate --retention 0")
 	must(t, os.Remove(s.Path(repoformat.ObjectLists.Key(s.Master().Active().ObjectList).String())))
 	s.push(from, Plan{Selection: Selection{Names: []string{"b"}}, Action: repoformat.Rotate})
 	s.push(from, appending("b"))

@@ -11,7 +11,7 @@ import (
 	"bobr/lib/observe"
 )
 
-// upload sends what a listing of the bucket lacks.
+// upload sends what the bucket lacks.
 type upload struct {
 	*Repository
 	present  inventory
@@ -19,13 +19,13 @@ type upload struct {
 	task     *observe.Task // counts what was sent
 }
 
-func (r *Repository) startUpload(ctx context.Context) (*upload, error) {
+func (r *Repository) startUpload(ctx context.Context, selected, known contents) (*upload, error) {
 	if r.opts.AssumeSingleWriter {
 		if _, err := r.probe(ctx); err != nil {
 			return nil, err
 		}
 	}
-	present, err := r.list(ctx)
+	present, err := r.listFor(ctx, selected, known)
 	if err != nil {
 		return nil, err
 	}
@@ -91,6 +91,10 @@ func (u *upload) metadata(ctx context.Context, values metadata, slots []repoform
 		if err != nil {
 			return err
 		}
-		return u.send(ctx, keys[i], objstore.Bytes(value))
+		if err := u.send(ctx, keys[i], objstore.Bytes(value)); err != nil {
+			return err
+		}
+		values.Remember(ctx, keys[i], value) // for publish
+		return nil
 	})
 }

@@ -25,6 +25,15 @@ func (l *Location) Load(ctx context.Context, pool *network.Pool, key string, lim
 	return data, response, err
 }
 
+// Size returns the length of a value without reading it.
+func (l *Location) Size(ctx context.Context, pool *network.Pool, key string) (size int64, err error) {
+	_, err = l.load(ctx, pool, key, func(object *objstore.Object) ([]byte, error) {
+		size = object.Size
+		return nil, nil
+	})
+	return size, err
+}
+
 // A wholeReader turns a response into its value.
 type wholeReader func(*objstore.Object) ([]byte, error)
 

@@ -28,6 +28,11 @@ func (r *Repository) Metadata(ctx context.Context, key repoformat.Key) ([]byte, 
 	})
 }
 
+// Remember caches an index or list that the caller has just uploaded.
+func (r *Repository) Remember(ctx context.Context, key repoformat.Key, data []byte) {
+	r.warnUncached(ctx, r.cache.write(entryOf(key), data))
+}
+
 // maxRetired bounds what stays in memory of retired slots, of which a busy repository has hundreds.
 const maxRetired = 16 << 20
 

@@ -15,6 +15,7 @@ const (
 	Append  Action = "append"   // merge into the active slot, retiring its old state
 	AddSlot Action = "add-slot" // seal the active slot and start a new one
 	Rotate  Action = "rotate"   // start a new slot and retire the oldest current one
+	Replace Action = "replace"  // start a new slot and retire all current ones
 )
 
 // Successor returns the payload that follows m when the action adds slot, or nil
@@ -33,7 +34,8 @@ func (m *Master) Successor(action Action, slot Slot, now, retainUntil uint64) (*
 		return nil, invalid("the slot serials are used up")
 	}
 	for i, s := range next.Slots {
-		if action == Append && s.Serial == current[0].Serial || action == Rotate && s.Serial == current[len(current)-1].Serial {
+		newest, oldest := s.Serial == current[0].Serial, s.Serial == current[len(current)-1].Serial
+		if action == Append && newest || action == Rotate && oldest || action == Replace && !s.Retired() {
 			next.Slots[i].RetainUntil = &retainUntil
 		}
 	}
@@ -95,6 +97,7 @@ func (c Change) check(old *Payload) error {
 		return refuse("changes nothing")
 	case len(c.Added) > 1, len(c.Added) == 1 && (c.Added[0].Serial != old.highestSerial()+1 || c.Added[0].Retired()):
 		return refuse("adds something other than one current slot with serial %d", old.highestSerial()+1)
+	case len(c.Added) == 1 && len(c.Retired) == len(current): // Replace
 	case len(c.Retired) > len(c.Added):
 		return refuse("retires more slots than it adds")
 	case len(c.Retired) == 1 && c.Retired[0].Serial != current[0].Serial && c.Retired[0].Serial != current[len(current)-1].Serial:

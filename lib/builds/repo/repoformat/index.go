@@ -85,6 +85,16 @@ func (l List) Union(other List) List {
 	return append(append(union, l...), other...)
 }
 
+// Without returns the hashes that other lacks.
+func (l List) Without(other List) (rest List) {
+	for _, hash := range l.All() {
+		if _, found := other.Find(hash); !found {
+			rest = append(rest, hash[:]...)
+		}
+	}
+	return rest
+}
+
 func (l List) check() error {
 	if len(l)%hashLen != 0 {
 		return invalid("the list ends inside a hash")
