@@ -8,9 +8,11 @@ import (
 )
 
 func TestDemoShowsReuseAndLeavesTheHomeAlone(t *testing.T) {
+	testkit.Program(t, "make")
+	testkit.Program(t, "cc")
 	sh := testkit.NewShell(t)
 	output := sh.Run(`"$1"/examples/demo/demo.sh`, testkit.Root(t))
-	story := regexp.MustCompile(`(?s)cleaned: built.*answered: built.*answered: exact hit.*cleaned: built[^\n]*\n[^\n]*answered: reuse hit` +
+	story := regexp.MustCompile(`(?s)misses\n3\n.*hits\n3\n.*misses\n4\n.*\nthe input file calculate.c changed` +
 		`.*\n8 +7 +1 +0 +0 +0\n.*PASS.*\n *8\n.*\n8 +8 +0 +0 +0 +7\n.*PASS.*\n *1$`)
 	if !story.MatchString(output) {
 		t.Errorf("the demo told another story:\n%s", output)

@@ -5,8 +5,8 @@
 #	%.o: %.c util.h
 #		$(BOBR) $(CC) $(CFLAGS) -c $< -o $@
 #
-# The rule's prerequisites are the command's inputs, and its target is the output.
-# A prerequisite called FORCE is no input, and neither is one after a "|".
+# The rule's target is the declared output. Whatever the command reads is keyed, and so
+# are the rule's prerequisites, except one called FORCE and those after a "|".
 #
 # BOBR_FLAGS    more flags for `bobr-realize exec`, such as --tool, --env or another --out
 # BOBR_REALIZE  the program

@@ -29,7 +29,7 @@ func TestFlushesComeBeforeNamesLinksAndTheAnswer(t *testing.T) {
 		"add":            {":", "bobr-store add tree --name it"},
 		"add an fs-tree": {":", "bobr-store add --fs-tree tree --name it"},
 		"realize":        {":", "bobr-realize request.json --quiet"},
-		"exec":           {":", "bobr-realize exec --in tree --out out -- cp -R tree out"},
+		"exec":           {":", "setarch --uname-2.6 bobr-realize exec --in tree --out out -- cp -R tree out"}, // as a Command node
 		"import":         {"bobr-store add --store other --fs-tree tree; bobr-realize --store other request.json", "bobr-import --from other --all --mappings"},
 	} {
 		for _, size := range []string{"3", "100"} {

@@ -7,10 +7,10 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"bobr/cmd/internal/buildcli"
-	"bobr/lib/builds/pin"
+	"bobr/lib/builds/cache"
 	"bobr/lib/builds/realize"
 	"bobr/lib/builds/recipe"
-	"bobr/lib/builds/store"
+	"bobr/lib/builds/step"
 	"bobr/lib/tool"
 )
 
@@ -18,22 +18,21 @@ var execVerb = &tool.Verb{
 	Name:    "exec",
 	Args:    "-- CMD...",
 	Summary: "run one command unless its result is cached, and restore its outputs",
-	Description: "The command runs in a private directory that holds copies of its inputs, with a fixed environment. " +
-		"Its key covers the arguments, the content of inputs and tools, the declared variables and the host's installed packages. " +
-		"Each output is replaced whole. What the command prints goes to stderr.",
+	Description: "This is bobr-cache with declarations, a name and a JSON line. The command runs in place, with your PATH and " +
+		"otherwise a fixed environment. Whatever it reads is keyed, declared or not. What it prints goes to stderr, also on a hit.",
 	Examples: []string{
-		"bobr-realize exec --in src --out app -- cc -O2 src/main.c -o app",
-		`bobr-realize exec --in go.mod --in main.go --out app --tool "$(go env GOROOT)" --cache-dir GOCACHE -- go build -o app .`,
+		"bobr-realize exec --out app -- cc -O2 src/main.c -o app",
+		"bobr-realize exec --in src --out app --cache-dir GOCACHE -- go build -trimpath -buildvcs=false -o app ./src",
 	},
 	Flags: []cli.Flag{
-		&cli.StringSliceFlag{Name: "in", Usage: "a file or directory `PATH` that the command reads"},
-		&cli.StringSliceFlag{Name: "out", Usage: "a file or directory `PATH` that the command writes"},
-		&cli.StringSliceFlag{Name: "tool", Usage: "a further `PROGRAM`, or a whole installation directory, that it uses"},
+		&cli.StringSliceFlag{Name: "in", Usage: "key the content of a file or directory `PATH`, read or not"},
+		&cli.StringSliceFlag{Name: "out", Usage: "a file or directory `PATH` that the command must write; a directory starts absent"},
+		&cli.StringSliceFlag{Name: "tool", Usage: "key a `PROGRAM`, or a whole installation directory, and put it on PATH"},
 		&cli.StringSliceFlag{Name: "env", Usage: "set `NAME=VALUE`; NAME alone passes your value on"},
 		&cli.StringSliceFlag{Name: "cache-dir", Usage: "point the `VARIABLE` at a lasting directory whose content is not keyed"},
-		&cli.StringFlag{Name: "host", Usage: "`any` leaves the host's installed packages out of the key"},
-		&cli.StringFlag{Name: "name", Usage: "`NAME` for refs, logs and `why` (default: from the first output)"},
-		&cli.BoolFlag{Name: "force", Usage: "replace a non-empty output directory even if bobr did not put it there"},
+		&cli.StringFlag{Name: "host", Usage: "where commands cannot be traced, `any` leaves the installed packages out of the key"},
+		&cli.StringFlag{Name: "name", Usage: "`NAME` for the ref and for why (default: from the first output)"},
+		&cli.BoolFlag{Name: "force", Usage: "replace an output directory even if it holds files that bobr did not put there"},
 		buildcli.RehashFlag, dryRunFlag, checkFlag, tool.StoreFlag, tool.ProvidersFlag,
 	},
 	Run: exec,
@@ -44,24 +43,53 @@ func exec(c *tool.Call) error {
 	if err != nil {
 		return err
 	}
-	opts.Hashes, opts.Output = buildcli.Hashes(c.Bool("rehash")), c.Stderr()
-	command := pin.Exec{
+	s := &step.Step{
 		Argv: c.Argv, Inputs: c.StringSlice("in"), Outputs: c.StringSlice("out"), Tools: c.StringSlice("tool"),
 		Env: c.StringSlice("env"), CacheDirs: c.StringSlice("cache-dir"), Host: c.String("host"), Name: c.String("name"),
-		Stdin: os.Stdin,
+		Force: c.Bool("force"), Providers: opts.Providers, Stdin: os.Stdin, Output: os.Stderr,
 	}
-	plan, err := command.Plan(c.Ctx, opts.Hashes)
+	if s.Cache, err = cache.Open(opts.Store); err != nil {
+		return err
+	}
+	s.Cache.Rehash = c.Bool("rehash")
+	if err := s.Prepare(c.Ctx); err != nil {
+		return err
+	}
+	switch {
+	case s.MustLower():
+		return execLowered(c, s, opts)
+	case c.Bool("dry-run"):
+		return emitOne[realize.Forecast](c)(s.DryRun(c.Ctx))
+	case c.Bool("check"):
+		comparison, err := s.Check(c.Ctx)
+		if comparison.Outcome == "" {
+			return err
+		}
+		return emitter[realize.Comparison](c)([]realize.Comparison{comparison}, err)
+	}
+	return emitOne[step.Result](c)(s.Run(c.Ctx))
+}
+
+func emitOne[T any](c *tool.Call) func(T, error) error {
+	return func(line T, err error) error {
+		if err != nil {
+			return err
+		}
+		return c.Emit(line)
+	}
+}
+
+// execLowered runs the step as a Command node.
+func execLowered(c *tool.Call, s *step.Step, opts realize.Options) error {
+	opts.Hashes, opts.Output = buildcli.Hashes(c.Bool("rehash")), c.Stderr()
+	plan, err := s.Lower(c.Ctx, opts.Hashes)
 	if err != nil {
 		return err
 	}
 	if isTrial(c) {
 		return tryPlan(c.Ctx, c, plan, opts)
 	}
-	result, err := realize.Restore(c.Ctx, plan, opts, command.Targets(plan, store.Target{Force: c.Bool("force"), Umask: umask()}))
-	if err != nil {
-		return err
-	}
-	return c.Emit(result)
+	return emitOne[realize.Result](c)(realize.Restore(c.Ctx, plan, opts, s.Targets(umask())))
 }
 
 // umask can only be read by setting it, so it is called while nothing creates files.

@@ -14,11 +14,11 @@ import (
 	"bobr/lib/testkit"
 )
 
-// An interrupt stops the builder's children and publishes nothing (S9).
+// An interrupt stops the command, undoes its output and publishes nothing.
 func TestInterruptLeavesNothing(t *testing.T) {
 	for _, signal := range []syscall.Signal{syscall.SIGINT, syscall.SIGTERM} {
 		sh := testkit.NewShell(t, "bobr-realize")
-		cmd := sh.Command(`exec bobr-realize exec --host any --out o -- sh -c 'touch o; sleep 600 & echo $!; wait'`)
+		cmd := sh.Command(`exec bobr-realize exec --host any --out o -- sh -c 'touch o; echo $$; exec sleep 600'`)
 		stderr, err := cmd.StderrPipe()
 		if err == nil {
 			err = cmd.Start()
@@ -35,8 +35,7 @@ func TestInterruptLeavesNothing(t *testing.T) {
 		if cmd.ProcessState.ExitCode() != 130 || syscall.Kill(child, 0) == nil {
 			t.Errorf("after %v: %v, and signalling the child gives %v", signal, cmd.ProcessState, syscall.Kill(child, 0))
 		}
-		sh.Run(`test ! -e o; cd "$BOBR_HOME/store"; test -z "$(find builds objects work -mindepth 1)"
-			tail -n 1 logs/*/events.jsonl | grep '"cancelled":1,.*"error_class":"cancelled"'`)
+		sh.Run(`test ! -e o; cd "$BOBR_HOME/store"; test -z "$(find builds objects work -mindepth 1 2>/dev/null)"`)
 	}
 }
 
@@ -90,12 +89,12 @@ func TestReadOnlyDirectories(t *testing.T) {
 		mkdir -p src/sub; echo text > src/sub/file; chmod 555 src/sub src
 		for name in one two; do
 			bobr-realize exec --quiet --host any --in src --out o -- \
-				sh -c "mkdir -p o/sub junk/sub; cp src/sub/file o/sub/$name; chmod 555 o/sub o junk/sub junk"
+				sh -c "mkdir -p o/sub; cp src/sub/file o/sub/$name; chmod 555 o/sub o"
 			chmod 555 o/sub
 		done
 		chmod 755 o/sub src/sub src
 		test "$(ls o/sub)" = two
-		test -z "$(ls -A "$BOBR_HOME/store/work")"
+		test -z "$(ls -A "$BOBR_HOME/outputs")"
 		bobr-store gc --min-age 0s --quiet`)
 	if result.Code != 0 || result.Stderr != "" {
 		t.Errorf("%+v", result)
@@ -104,9 +103,11 @@ func TestReadOnlyDirectories(t *testing.T) {
 
 // A build pinned to this host follows one that was not, and why says so.
 func TestWhyNamesTheHost(t *testing.T) {
-	sh := testkit.NewShell(t, "bobr-realize")
-	sh.Run("bobr-realize exec --host any --out o -- touch o")
-	if result := sh.Try("bobr-realize exec --out o -- touch o"); result.Code != 0 {
+	const build = `echo "{goals: [o], nodes: {o: {tag: Command, config: {argv: [touch, o], outputs: [o], $1}}}}" > bobr.yaml
+		bobr-hash pin bobr.yaml > request.json; bobr-realize request.json`
+	sh := testkit.NewShell(t, "bobr-realize", "bobr-hash")
+	sh.Run(build, "host: any")
+	if result := sh.Try(build, ""); result.Code != 0 {
 		t.Skipf("this host has no known package list: %s", result.Stderr)
 	}
 	if got := sh.Run("bobr-realize why o --field kind"); got != "host" {
@@ -124,5 +125,6 @@ func TestDriverPassesOnTermination(t *testing.T) {
 		grep '"outcome":"running","exit_status":null' "$BOBR_HOME"/store/logs/*/context.json
 		kill $!
 		if wait $!; then exit 1; else test $? = 130; fi
-		grep '"outcome":"failed","exit_status":130' "$BOBR_HOME"/store/logs/*/context.json`)
+		grep '"outcome":"failed","exit_status":130' "$BOBR_HOME"/store/logs/*/context.json
+		tail -n 1 "$BOBR_HOME"/store/logs/*/events.jsonl | grep '"cancelled":1,.*"error_class":"cancelled"'`)
 }

@@ -35,9 +35,10 @@ nodes:
 	})
 }
 
-// Whichever step of an exec fails or is its last, each output is the old one or the new one, whole (S1, S4, S14).
-func TestExecSurvivesAFaultAtAnyStep(t *testing.T) {
-	const exec = `bobr-realize exec --quiet --in src --out dir --out sub/file -- sh -ec 'mkdir dir; cp src dir/a; cp src dir/b; cp src sub/file'`
+// sweepExec breaks each step of an exec, on a miss and on a hit. The store then verifies, the outputs
+// are new if it succeeded and otherwise allowed, and the same command succeeds.
+func sweepExec(t *testing.T, program string, allowed func(outputs string, broken testkit.Result) bool) {
+	exec := program + ` exec --quiet --in src --out dir --out sub/file -- sh -ec 'mkdir dir; cp src dir/a; cp src dir/b; cat src > sub/file'`
 	for name, before := range map[string]string{
 		"a miss": "echo old > src; " + exec,
 		"a hit":  "echo new > src; " + exec + "; echo old > src; " + exec,
@@ -52,7 +53,7 @@ func TestExecSurvivesAFaultAtAnyStep(t *testing.T) {
 			sweep.Run(t, prepare, "exec "+exec, func(t *testing.T, sh *testkit.Shell, broken testkit.Result) {
 				const outputs = `echo $(cat dir/*), $(cat sub/file)`
 				got := sh.Run(outputs + "; bobr-store verify")
-				if whole := []string{"old old, old", "new new, old", "old old, new"}; got != "new new, new" && (broken.Code == 0 || !slices.Contains(whole, got)) {
+				if got != "new new, new" && (broken.Code == 0 || !allowed(got, broken)) {
 					t.Errorf("the outputs are %q after %+v", got, broken)
 				}
 				if got := sh.Run(exec + " > /dev/null; bobr-store verify; " + outputs); got != "new new, new" {
@@ -61,4 +62,17 @@ func TestExecSurvivesAFaultAtAnyStep(t *testing.T) {
 			})
 		})
 	}
+}
+
+// A failure leaves the old outputs. A kill may leave them as a killed command would.
+func TestExecSurvivesAFaultAtAnyStep(t *testing.T) {
+	sweepExec(t, "bobr-realize", func(outputs string, broken testkit.Result) bool { return outputs == "old old, old" || broken.Code < 0 })
+}
+
+// Without tracing, each output is the old one or the new one, whole.
+func TestLoweredExecSurvivesAFaultAtAnyStep(t *testing.T) {
+	testkit.Program(t, "setarch")
+	sweepExec(t, "setarch --uname-2.6 bobr-realize", func(outputs string, _ testkit.Result) bool {
+		return slices.Contains([]string{"old old, old", "new new, old", "old old, new"}, outputs)
+	})
 }

@@ -3,16 +3,17 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
+	"bobr/lib/builds/cache"
 	"bobr/lib/builds/realize"
 	"bobr/lib/tool"
 )
 
 var whyVerb = &tool.Verb{
 	Name:    "why",
-	Args:    "[NAME...]",
-	Summary: "say what made the last build of a name run",
+	Args:    "[NAME|FILE...]",
+	Summary: "say what made the last build of a name or a file run",
 	Description: "Prints a line for each cause, following changed inputs down to the file, config field, variable, tool, " +
-		"host or lost content where the change entered. Variables are named, never shown. The path of an output of `exec` serves as its name.",
+		"host or lost content where the change entered. Variables are named, never shown. A FILE is any that exec or bobr-cache wrote.",
 	Examples: []string{"bobr-realize why app", "bobr-realize why obj/main.o --field cause"},
 	Flags:    []cli.Flag{tool.StoreFlag},
 	Chains:   true,
@@ -25,6 +26,10 @@ var whyVerb = &tool.Verb{
 		if err != nil {
 			return err
 		}
-		return emitter[realize.Reason](c)(realize.Why(c.Ctx, dir, names...))
+		commands, err := cache.Open(dir)
+		if err != nil {
+			return err
+		}
+		return emitter[realize.Reason](c)(realize.Why(c.Ctx, commands, names...))
 	},
 }

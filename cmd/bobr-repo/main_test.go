@@ -181,11 +181,11 @@ func TestAHitContactsNoProviderAndAMissTakesItsResultFromOne(t *testing.T) {
 	repotest.Must(t, os.WriteFile(sh.Dir+"/providers.json", fmt.Appendf(nil,
 		`[{"name":"cache","capability":"both","backend":{"kind":"remote","master_url":%q,"trusted_keys":["key.pub"],"ca_bundle":%q}}]`,
 		server.Master, server.CABundle), 0o644))
-	const step = `bobr-realize exec --host any --in key.pub --out copy --field outcome "$@" -- cp key.pub copy`
+	const step = `rm -f copy; bobr-realize exec --host any --in key.pub --out copy --field outcome "$@" -- cp key.pub copy`
 	expect(t, sh.Run(step, "--providers", ""), "built")
 	sh.Run(push+`--built --data-base-url "$1"`, server.Base)
 	expect(t, sh.Run(step, "--store", "fresh"), "exact")
-	expect(t, strings.Join(server.Requested(), " "), "master b lo o")
+	expect(t, strings.Join(server.Requested(), " "), "master b lo o r o")
 	server.Faults.Plan(nil)
 	expect(t, sh.Run(step, "--store", "fresh"), "exact")
 	expect(t, strings.Join(server.Requested(), " "), "")

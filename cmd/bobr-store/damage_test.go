@@ -80,7 +80,8 @@ func TestAChangedRootIsMadeAgain(t *testing.T) {
 
 // The rebuilt result may have another hash; the store verifies all the same (S3).
 func TestADamagedResultIsRebuiltInTheSameCall(t *testing.T) {
-	const step = `step() { bobr-realize exec --quiet --host any --out out --field outcome -- sh -c 'mkdir out; echo sound > out/f; cat /proc/sys/kernel/random/uuid > out/id'; }
+	testkit.Program(t, "setarch") // it feigns a kernel without tracing, where exec restores from the named object
+	const step = `step() { setarch --uname-2.6 bobr-realize exec --quiet --host any --out out --field outcome -- sh -c 'mkdir out; echo sound > out/f; cat /proc/sys/kernel/random/uuid > out/id'; }
 		stored() { echo store/object-refs/*/out; }
 	`
 	for name, harm := range map[string]string{

@@ -52,7 +52,7 @@ func TestTwoUsersShareAStoreInASetgidHome(t *testing.T) {
 
 // twoResults defines "copy TEXT", a step whose results all have the name "out".
 const twoResults = `
-	copy() { echo $1 > in; bobr-realize exec --quiet --host any --in in --out out --field outcome -- cp in out; }
+	copy() { echo $1 > in; rm -f out; bobr-realize exec --quiet --host any --in in --out out --field outcome -- cp in out; }
 `
 
 func TestAnOlderResultIsRestoredFromAReadOnlyStore(t *testing.T) {

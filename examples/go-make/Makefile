@@ -1,5 +1,5 @@
-# An ordinary Go build with two programs. The whole Go installation is a tool, so
-# another release is a miss; Go's own cache lasts between builds, and enters no key.
+# An ordinary Go build with two programs. Go's own cache lasts between builds and enters
+# no key. It can spare Go from reading a file, so the sources and the installation are declared.
 BOBR_MK ?= ../../scripts/bobr.mk
 include $(BOBR_MK)
 
@@ -10,7 +10,7 @@ SHARED = go.mod $(wildcard greeting/*.go)
 all: bin/hello bin/goodbye
 
 bin/%: cmd/%/main.go $(SHARED)
-	$(BOBR) go build -trimpath -o $@ ./cmd/$*
+	$(BOBR) go build -trimpath -buildvcs=false -o $@ ./cmd/$*
 
 clean:
 	rm -rf bin

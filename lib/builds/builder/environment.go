@@ -3,17 +3,19 @@ package builder
 import (
 	"maps"
 	"slices"
+
+	"bobr/lib/builds/object"
 )
 
 // Environment is the variables of a program that a builder runs. Nothing in it comes from the host.
 type Environment map[string]string
 
-// Environment returns the fixed variables that every such program gets.
-func (j *Job) Environment() Environment {
+// FixedEnvironment returns the variables that every such program gets.
+func FixedEnvironment(seed object.Digest) Environment {
 	return Environment{
 		"USER": "bobr", "LC_ALL": "C", "LANG": "C", "TZ": "UTC",
 		"SOURCE_DATE_EPOCH": "315532800", "PYTHONHASHSEED": "0", "PYTHONDONTWRITEBYTECODE": "1",
-		"BOBR_BUILD_SEED": j.Seed.String(),
+		"BOBR_BUILD_SEED": seed.String(),
 	}
 }
 

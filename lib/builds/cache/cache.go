@@ -81,6 +81,9 @@ type Command struct {
 	Inputs  []string // files and directories to key by content, whether it reads them or not
 	Outputs []string // paths that must exist afterwards, or nothing is kept
 	Name    string   // for Why
+	Scratch []string // like Ignore, but not even their names are keyed
+
+	BeforeRun func() error // if set, it is called just before the command is started, and so never for a hit
 }
 
 // Kind is how a call ended.

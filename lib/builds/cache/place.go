@@ -42,7 +42,7 @@ func (j *job) locate() (err error) {
 		p.logical = named
 	}
 	switch {
-	case j.cmd.Relocatable:
+	case j.cmd.Relocatable && !j.flags.debug && !j.flags.coverage: // those name the directory, perhaps compressed
 		p.relocatable = true
 		p.addRoot(p.dir, false)
 		p.addRoot(p.logical, false)

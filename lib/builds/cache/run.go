@@ -44,10 +44,13 @@ func (r *run) refuse(reason Reason, detail string) {
 
 // execute runs the command. An error of the kind fault.Unsupported means that it cannot be traced.
 func (j *job) execute() (*run, error) {
+	if err := j.cmd.beforeRun(); err != nil {
+		return nil, err
+	}
 	harmless, fifo := j.jobserver()
 	cmd := &trace.Command{
 		Path: j.program, Args: j.args, Env: j.env, Stdin: j.cmd.Stdin, Stdout: j.cmd.Stdout, Stderr: j.cmd.Stderr,
-		SearchPath: j.searchPath, Ignore: slices.Concat(j.cmd.Ignore, fifo), Harmless: harmless,
+		SearchPath: j.searchPath, Ignore: slices.Concat(j.cmd.Ignore, j.cmd.Scratch, fifo), Harmless: harmless,
 		Conventional: j.tool != nil, Digest: j.digest,
 	}
 	r := &run{job: j, stdin: lookAtStdin(j.cmd.Stdin)}

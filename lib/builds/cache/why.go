@@ -217,7 +217,7 @@ func (c *Cache) explain(causes []Cause, run *note) []Cause {
 		return append([]Cause{{NotKept, string(run.Reason), run.Detail}}, causes...)
 	}
 	if len(causes) > 0 {
-		return causes
+		return mostTelling(causes, run)
 	}
 	file := ""
 	if len(run.Files) > 0 {
@@ -238,6 +238,20 @@ func (c *Cache) explain(causes []Cause, run *note) []Cause {
 		return []Cause{{NotKept, string(earlier.Reason), "the run before: " + earlier.Detail}}
 	}
 	return []Cause{{Kind: Lost, Detail: "the result was evicted or damaged"}}
+}
+
+// mostTelling drops, if there are other causes, the run's own earlier outputs and the directory around a file that is named too.
+func mostTelling(causes []Cause, run *note) []Cause {
+	telling := slices.DeleteFunc(slices.Clone(causes), func(c Cause) bool {
+		inside := func(other Cause) bool {
+			return other.Kind == FileChanged && other.Name != c.Name && within(other.Name, c.Name)
+		}
+		return c.Kind == FileChanged && (slices.Contains(run.Files, filepath.Join(run.Dir, c.Name)) || slices.ContainsFunc(causes, inside))
+	})
+	if len(telling) == 0 {
+		return causes
+	}
+	return telling
 }
 
 func argumentCauses(before, after []string) (causes []Cause) {

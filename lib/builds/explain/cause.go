@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"bobr/lib/builds/object"
 	"bobr/lib/fault"
@@ -22,7 +23,9 @@ const (
 	Variable    Kind = "env"
 	Tool        Kind = "tool"
 	Host        Kind = "host"
-	Builder     Kind = "builder" // another tag or version
+	Builder     Kind = "builder"  // another tag or version
+	Setting     Kind = "setting"  // of a cached command: its umask, its terminal, its directory or a declaration
+	Uncached    Kind = "uncached" // a cached command did something that files cannot account for
 )
 
 // Cause is one reason for a build.
@@ -31,6 +34,21 @@ type Cause struct {
 	Kind    Kind   `json:"kind"`
 	Subject string `json:"subject,omitempty"` // the file, field, variable, tool or object
 	In      string `json:"in"`                // the recipe where the change entered
+}
+
+// ShownCauses is how many causes a Summary spells out.
+const ShownCauses = 5
+
+// Summary puts causes in one sentence.
+func Summary(causes []Cause) string {
+	var texts []string
+	for _, cause := range causes[:min(len(causes), ShownCauses)] {
+		texts = append(texts, cause.Text)
+	}
+	if len(causes) > ShownCauses {
+		texts = append(texts, "and more")
+	}
+	return strings.Join(texts, "; ")
 }
 
 // Change is a path at which two objects differ; "" is the whole object.
@@ -57,7 +75,7 @@ func (j *Journal) Why(ctx context.Context, name string, differ Differ) (*Record,
 	}
 	if len(history) == 0 {
 		return nil, nil, fault.Missing.Errorf("this store remembers no build of %q", name).
-			WithHint("give the name of a recipe that was built here; a Source or a cache hit is not a build")
+			WithHint("give the name of a recipe that was built here, or a file that a cached command wrote; a Source or a cache hit is not a build")
 	}
 	// Processes that build one key at once (make -j) have the same causes, and lost nothing.
 	last := history[0]

@@ -92,3 +92,12 @@ const (
 		"\xff\x0a\x0b\x0c\x0d\x0e\x0f\xff\xff\xff\xff\xff\xff\xff\xff\xff" + noDigits +
 		noDigits + noDigits + noDigits + noDigits + noDigits + noDigits + noDigits + noDigits
 )
+
+// Companion returns the key that goes with another: each is the other's complement. A cached
+// command's keys map to its entry, and their companions to the object that has its name.
+func Companion[K ~[32]byte](key K) K {
+	for i := range key {
+		key[i] = ^key[i]
+	}
+	return key
+}

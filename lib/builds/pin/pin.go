@@ -1,6 +1,5 @@
-// Package pin makes plans from what people write: recipe files and the flags of
-// `exec`. It hashes local sources, tools and the host, so that from there on
-// keys are a function of the request alone.
+// Package pin makes requests of recipe files. It hashes local sources, tools and
+// the host, so that from there on keys are a function of the request alone.
 package pin
 
 import (
@@ -27,6 +26,15 @@ func File(ctx context.Context, document []byte, name, dir string, hashes *statca
 		return nil, err
 	}
 	return file.Pin(goals...)
+}
+
+// Plan plans a recipe that the user never saw, so that its errors name no file. Its relative paths start from the working directory.
+func Plan(ctx context.Context, document []byte, hashes *statcache.Cache) (*recipe.Plan, error) {
+	file, err := parse(ctx, document, "", ".", hashes)
+	if err != nil {
+		return nil, err
+	}
+	return file.Plan()
 }
 
 func parse(ctx context.Context, document []byte, name, dir string, hashes *statcache.Cache) (*recipe.Request, error) {

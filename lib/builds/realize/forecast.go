@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"slices"
-	"strings"
 
 	"bobr/lib/builds/explain"
 	"bobr/lib/builds/object"
@@ -122,10 +121,7 @@ func (f *forecaster) explain(node *recipe.Node, inputs []object.Hash, cast *Fore
 	if cast.Causes, err = f.journal.Causes(f.ctx, next, history, f.differ); err != nil {
 		return err
 	}
-	var texts []string
-	for _, cause := range cast.Causes {
-		texts = append(texts, cause.Text)
-	}
+	shown := slices.Clone(cast.Causes)
 	builtSo := slices.ContainsFunc(history, func(r *explain.Record) bool { return r.Config == next.Config && r.Builder == next.Builder })
 	for i, input := range node.Inputs {
 		if !inputs[i].IsZero() || !next.Lost.IsZero() {
@@ -134,21 +130,13 @@ func (f *forecaster) explain(node *recipe.Node, inputs []object.Hash, cast *Fore
 		if builtSo || len(f.Providers.Providers) > 0 {
 			cast.Outcome = Maybe
 		}
-		if text := "its input " + input.Node.Name + " may change"; len(history) > 0 && len(texts) <= shownCauses && !slices.Contains(texts, text) {
-			texts = append(texts, text)
+		pending := explain.Cause{Text: "its input " + input.Node.Name + " may change"}
+		if len(history) > 0 && len(shown) <= explain.ShownCauses && !slices.Contains(shown, pending) {
+			shown = append(shown, pending)
 		}
 	}
-	cast.Cause = summarize(texts)
+	cast.Cause = explain.Summary(shown)
 	return nil
-}
-
-const shownCauses = 5
-
-func summarize(texts []string) string {
-	if len(texts) > shownCauses {
-		texts = append(texts[:shownCauses], "and more")
-	}
-	return strings.Join(texts, "; ")
 }
 
 // dropUnneeded clears the nodes that a run would not reach, or would need only the hash of.

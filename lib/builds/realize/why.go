@@ -1,10 +1,12 @@
 package realize
 
 import (
+	"cmp"
 	"context"
 	"path/filepath"
 	"time"
 
+	"bobr/lib/builds/cache"
 	"bobr/lib/builds/explain"
 	"bobr/lib/builds/inspect"
 	"bobr/lib/builds/object"
@@ -16,32 +18,49 @@ import (
 type Reason struct {
 	Name string `json:"name"`
 	explain.Cause
-	RunID   string      `json:"run_id"`
+	RunID   string      `json:"run_id,omitempty"` // a cached command has no run
 	BuiltAt time.Time   `json:"built_at"`
-	Hash    object.Hash `json:"object_hash"`
+	Hash    object.Hash `json:"object_hash,omitzero"`
 }
 
-// Why says what made the last build of each name run.
-func Why(ctx context.Context, storeDir string, names ...string) ([]Reason, error) {
-	st, err := store.Open(ctx, storeDir, store.ReadOnly)
+// Why says what made the last build of each name run, or the last command that wrote each file.
+func Why(ctx context.Context, commands *cache.Cache, names ...string) ([]Reason, error) {
+	st, err := store.Open(ctx, commands.Store.Dir, store.ReadOnly)
 	if err != nil {
 		return nil, err
 	}
 	defer st.Close()
 	var reasons []Reason
 	journal := explain.Open(st.Dir())
-	for _, name := range names {
+	for _, given := range names {
 		// The path of an output of `exec` stands for the name that it was given.
-		name = recipe.NameOfPath(filepath.Clean(name))
+		name := recipe.NameOfPath(filepath.Clean(given))
 		build, causes, err := journal.Why(ctx, name, differ(st, nil))
-		if err != nil {
-			return reasons, err
+		command, found := commands.Why(given)
+		if !found {
+			command, found = commands.Why(name)
 		}
-		for _, cause := range causes {
-			reasons = append(reasons, Reason{name, cause, build.RunID, build.Finished.Truncate(time.Second), build.Hash})
+		switch {
+		case found && (err != nil || command.Time.After(build.Finished)):
+			reasons = append(reasons, reasonsOfCommand(commands, given, command)...)
+		case err != nil:
+			return reasons, err
+		default:
+			for _, cause := range causes {
+				reasons = append(reasons, Reason{name, cause, build.RunID, build.Finished.Truncate(time.Second), build.Hash})
+			}
 		}
 	}
 	return reasons, nil
+}
+
+func reasonsOfCommand(commands *cache.Cache, file string, run cache.Explanation) (reasons []Reason) {
+	name := cmp.Or(run.Name, file)
+	hash, _ := commands.Store.Ref(run.Name)
+	for _, cause := range explain.OfCommand(name, run.Causes) {
+		reasons = append(reasons, Reason{Name: name, Cause: cause, BuiltAt: run.Time.Truncate(time.Second), Hash: hash})
+	}
+	return reasons
 }
 
 // differ compares objects in the store, or at their local paths if they are not there yet.

@@ -3,25 +3,30 @@ package store
 import (
 	"context"
 	"errors"
-	"io"
 	"io/fs"
-	"os"
-	"path/filepath"
 	"strconv"
 
 	"golang.org/x/sys/unix"
 
 	"bobr/lib/builds/disk"
-	"bobr/lib/builds/object"
 	"bobr/lib/fault"
 )
 
 // Target is where a checkout goes.
 type Target struct {
-	Path   string
-	Force  bool     // replace a non-empty directory even if bobr did not put it there
-	Inputs []string // paths that it must not overlap
-	Umask  uint32   // permissions that the top of the copy does not get
+	Path    string
+	Force   bool     // replace a non-empty directory even if bobr did not put it there
+	Inputs  []string // paths that it must not overlap
+	Earlier Part     // what bobr last put there, if known, for a directory whose mark does not say
+	Umask   uint32   // permissions that the top of the copy does not get
+}
+
+// ErrForeign is in the refusal of a directory that holds something which bobr did not put there.
+var ErrForeign = errors.New("bobr did not put there")
+
+// CheckTarget is the method, for a store that need not be open or even exist.
+func CheckTarget(ctx context.Context, storeDir string, target Target) error {
+	return (&Store{ctx: ctx, dir: storeDir}).CheckTarget(ctx, target)
 }
 
 // CheckTarget makes Checkout's refusals, for use before work whose result goes there.
@@ -50,11 +55,15 @@ func (s *Store) checkTarget(ctx context.Context, target Target) (path string, ol
 		return "", old, fault.Invalid.Errorf("will not replace %q: it %s", target.Path, reason).
 			WithHint("restore to a path of its own")
 	}
-	if old.Kind == disk.Dir && !target.Force && !s.isExpendable(ctx, path) {
-		return "", old, fault.Invalid.Errorf("will not replace %q: it is a directory with content that bobr did not put there", target.Path).
-			WithHint("choose another path, or use --force to delete what is there")
+	if old.Kind != disk.Dir || target.Force {
+		return path, old, nil
 	}
-	return path, old, nil
+	foreign, err := s.foreignPath(ctx, path, target.Earlier)
+	if foreign != "" {
+		err = fault.Invalid.Errorf("will not replace %q: it is a directory with content that %w, such as %q", target.Path, ErrForeign, foreign).
+			WithHint("move that away, choose another path, or use --force to delete what is there")
+	}
+	return path, old, err
 }
 
 func (s *Store) objection(path string, old disk.Stat, inputs []string) string {
@@ -73,62 +82,4 @@ func (s *Store) objection(path string, old disk.Stat, inputs []string) string {
 		}
 	}
 	return ""
-}
-
-// restoredMark is an extended attribute on the directories that Checkout made.
-// It holds the inode number and the name, so that neither a copy of such a
-// directory is one, nor one that the user has made their own by renaming it.
-const restoredMark = "user.bobr.restored"
-
-func markOf(path string, inode uint64) string {
-	return strconv.FormatUint(inode, 10) + "/" + filepath.Base(path)
-}
-
-// markRestored fails only for a full or faulty disk: unmarked there, the directory
-// would pass for the user's ever after. For a mark that is not allowed, see isExpendable.
-func markRestored(temp, path string, stat disk.Stat) error {
-	err := unix.Lsetxattr(temp, restoredMark, []byte(markOf(path, stat.Ino)), 0)
-	if errors.Is(err, unix.EIO) || errors.Is(err, unix.ENOSPC) || errors.Is(err, unix.EDQUOT) {
-		return &fs.PathError{Op: "mark", Path: path, Err: err}
-	}
-	return nil
-}
-
-// isExpendable reports whether a directory is empty, or bobr put it there. Where
-// it could not be marked, it is enough that the store holds the same content.
-//
-// Another process may be replacing it, so every question goes to one descriptor.
-func (s *Store) isExpendable(ctx context.Context, path string) bool {
-	dir, err := os.Open(path)
-	if err != nil {
-		return errors.Is(err, fs.ErrNotExist)
-	}
-	defer dir.Close()
-	var stat unix.Stat_t
-	if unix.Fstat(int(dir.Fd()), &stat) != nil {
-		return false
-	}
-	want := markOf(path, stat.Ino)
-	mark := make([]byte, len(want))
-	n, err := unix.Fgetxattr(int(dir.Fd()), restoredMark, mark)
-	if err == nil && string(mark[:n]) == want {
-		return true
-	}
-	if _, err := dir.Readdirnames(1); errors.Is(err, io.EOF) {
-		return true
-	}
-	if !errors.Is(err, unix.ENOTSUP) {
-		return false
-	}
-	content, err := object.HashPath(ctx, path, object.Options{})
-	if err != nil {
-		return false
-	}
-	wrapped := object.DirHash([]object.Node{{Name: filepath.Base(path), Kind: object.Dir, Hash: content.Hash}})
-	for _, hash := range []object.Hash{content.Hash, wrapped} { // on its own, or as a command's one output
-		if held, _ := s.holds(s.ObjectPath(hash)); held {
-			return true
-		}
-	}
-	return false
 }

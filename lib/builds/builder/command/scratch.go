@@ -96,7 +96,7 @@ func (s scratch) request(st *store.Store, job *builder.Job, cfg *Config) (*reque
 	for _, tool := range cfg.Tools {
 		req.Readable = append(req.Readable, tool.Path)
 	}
-	env := job.Environment()
+	env := builder.FixedEnvironment(job.Seed)
 	env["PATH"], env["HOME"], env["TMPDIR"], env["BOBR_BUILD_DIR"] = search, s.home(), s.tmp(), s.work()
 	for _, name := range cfg.CacheDirs {
 		env[name] = st.In(store.CommandCache, name)

@@ -3,27 +3,28 @@ package host
 import (
 	"context"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
 
+	"bobr/lib/builds/cache"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/statcache"
+	"bobr/lib/builds/trace"
 	"bobr/lib/fault"
 )
 
 // Tools pins the declared tools and then, unless it is "" or they provide it, the command's
 // program. A bare name is a program on this process's PATH; a relative path starts at dir.
-func Tools(ctx context.Context, cache *statcache.Cache, declared []string, program, dir string) ([]recipe.Tool, error) {
+func Tools(ctx context.Context, hashes *statcache.Cache, declared []string, program, dir string) ([]recipe.Tool, error) {
 	var tools []recipe.Tool
 	add := func(name string) error {
-		path, err := locate(name, dir)
+		path, err := Locate(name, dir)
 		if err != nil {
 			return err
 		}
 		tool := recipe.Tool{Name: filepath.Base(path), Path: path}
-		if tool.Hash, err = cache.Hash(ctx, path); err != nil {
+		if tool.Hash, err = hashes.Hash(ctx, path); err != nil {
 			return fault.Invalid.Errorf("tool %q: %w", name, err)
 		}
 		switch i := slices.IndexFunc(tools, func(t recipe.Tool) bool { return t.Name == tool.Name && isDir(t.Path) == isDir(path) }); {
@@ -52,7 +53,8 @@ func Tools(ctx context.Context, cache *statcache.Cache, declared []string, progr
 	return tools, nil
 }
 
-func locate(name, dir string) (string, error) {
+// Locate returns the absolute path of a tool. A bare name is a program on PATH; a relative path starts at dir.
+func Locate(name, dir string) (string, error) {
 	switch {
 	case filepath.IsAbs(name):
 		return filepath.Clean(name), nil
@@ -68,12 +70,10 @@ func locate(name, dir string) (string, error) {
 }
 
 // LookPath finds a program in the absolute directories of this process's PATH, or returns "".
+// It passes over the links of bobr-cache, which only stand for programs.
 func LookPath(name string) string {
-	path, err := exec.LookPath(name)
-	if err != nil {
-		return ""
-	}
-	return path
+	dirs := slices.DeleteFunc(cache.SearchPath(os.Environ()), func(dir string) bool { return !filepath.IsAbs(dir) })
+	return trace.LookPath(dirs, name)
 }
 
 // Program finds the file that runs as name. A bare name is looked up in the tools in order;

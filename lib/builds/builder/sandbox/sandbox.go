@@ -121,7 +121,7 @@ func newRequest(job *builder.Job, cfg *Config) (*request, error) {
 }
 
 func newStep(job *builder.Job, s Step, install bool) (step, error) {
-	env := job.Environment()
+	env := builder.FixedEnvironment(job.Seed)
 	env["PATH"] = "/usr/local/bin:/usr/local/sbin:/usr/bin:/usr/sbin:/bin:/sbin"
 	env["HOME"], env["TMPDIR"], env["BOBR_STEP_NAME"] = insideBuildDir, "/tmp", s.Name
 	env["BOBR_BUILD_DIR"], env["BOBR_CONFIG_DIR"] = insideBuildDir, insideConfigDir

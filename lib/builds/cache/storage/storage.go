@@ -47,6 +47,15 @@ func (s Store) Lookup(area store.Area, key [32]byte) (object.Hash, bool) {
 	return store.ParseLink(store.Objects, text)
 }
 
+// Ref returns the object that has a name.
+func (s Store) Ref(name string) (object.Hash, bool) {
+	text, _ := disk.At(s.in(store.ObjectRefs, name)).Readlink()
+	return store.ParseLink(store.Objects, text)
+}
+
+// Path is where an object lies.
+func (s Store) Path(hash object.Hash) string { return s.in(store.Objects, hash.String()) }
+
 // Object is an open object, whose content is not yet verified.
 type Object struct {
 	io.ReaderAt

@@ -46,6 +46,7 @@ func (sel Selection) of(ctx context.Context, from *store.Store) (*part, error) {
 	if err != nil {
 		return nil, err
 	}
+	others = slices.Concat(others, companions(builds, named), companions(reuses, named))
 	p := &part{from: from}
 	if err := p.take(ctx, named, others); err != nil {
 		return nil, err
@@ -80,6 +81,25 @@ func (sel Selection) objects(from *store.Store, mappings []store.Mapping) (named
 		}
 	}
 	return named, others, err
+}
+
+// companions returns the cache's entries behind the named outputs of `bobr-realize exec`, without which nobody would get a hit.
+func companions(mappings []store.Mapping, named []object.Hash) (entries []object.Hash) {
+	isNamed, wanted := map[object.Hash]bool{}, map[[32]byte]bool{}
+	for _, hash := range named {
+		isNamed[hash] = true
+	}
+	for _, mapping := range mappings {
+		if isNamed[mapping.Object] {
+			wanted[object.Companion(mapping.Key)] = true
+		}
+	}
+	for _, mapping := range mappings {
+		if wanted[mapping.Key] {
+			entries = append(entries, mapping.Object)
+		}
+	}
+	return entries
 }
 
 // take insists on the named objects. Of the others it leaves out what is incomplete, as collection may leave it.

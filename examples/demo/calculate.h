@@ -1,0 +1,1 @@
+double calculate(double left, char operator, double right);

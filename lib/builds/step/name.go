@@ -1,0 +1,144 @@
+package step
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"bobr/lib/builds/builder/command"
+	"bobr/lib/builds/cache"
+	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
+	"bobr/lib/builds/realize"
+	"bobr/lib/builds/store"
+	"bobr/lib/durable"
+	"bobr/lib/observe"
+)
+
+// name gives the result its object and ref, and marks the output directories as bobr's. The object is
+// a directory of the declared outputs. With none, or with private ones, it is the cache's own entry.
+func (s *Step) name(ctx context.Context, held outputs, outcome cache.Outcome, result *realize.Result) error {
+	result.Hash = outcome.Result
+	if s.named && outcome.Reason != cache.Nested {
+		if err := s.publish(ctx, outcome, result); ctx.Err() != nil {
+			return ctx.Err()
+		} else if err != nil {
+			observe.Warnf(ctx, "%s: the outputs are in place, but the name does not lead to them: %v", s.Name, err)
+		}
+	}
+	if !result.Hash.IsZero() {
+		result.Path = s.Cache.Store.Path(result.Hash)
+	}
+	for _, o := range held {
+		if stat := look(o.Path); stat.Kind == disk.Dir {
+			if err := store.MarkRestored(o.Path, store.Part{Hash: result.Hash, Inner: o.Path}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (s *Step) publish(ctx context.Context, outcome cache.Outcome, result *realize.Result) error {
+	st, err := store.Open(ctx, s.Cache.Store.Dir, store.Create)
+	if err != nil {
+		return err
+	}
+	defer st.Close()
+	p := store.Publication{Hash: outcome.Result, Refs: []string{s.Name}, Optional: true}
+	if len(s.Outputs) > 0 && !s.wouldExpose(st) {
+		if p.Hash, err = s.admitOutputs(ctx, st); err != nil {
+			return err
+		}
+	}
+	if p.Hash.IsZero() {
+		return nil
+	}
+	if !outcome.Result.IsZero() {
+		p.Build, p.Reuses = object.Companion(outcome.Key), []object.ReuseKey{object.Companion(outcome.StateKey)}
+	}
+	if err := errors.Join(st.Publish(ctx, p), st.Sync()); err != nil {
+		return err
+	}
+	result.Hash = p.Hash
+	return nil
+}
+
+var errPrivate = errors.New("an output is private")
+
+// wouldExpose reports whether a copy in the store, where every file can be read, would open an output to other users.
+func (s *Step) wouldExpose(st *store.Store) bool {
+	for dir := st.Dir(); dir != "/"; dir = filepath.Dir(dir) {
+		if stat, err := disk.At(dir).Stat(); err == nil && stat.Mode&0o011 == 0 {
+			return false
+		}
+	}
+	return s.hasPrivateOutput()
+}
+
+func (s *Step) hasPrivateOutput() bool {
+	for _, path := range command.Outermost(s.Outputs) {
+		err := filepath.WalkDir(path, func(path string, _ fs.DirEntry, err error) error {
+			if stat := look(path); err == nil && stat.Mode&0o004 == 0 {
+				return errPrivate
+			}
+			return err
+		})
+		if err != nil {
+			return true
+		}
+	}
+	return false
+}
+
+// admitOutputs makes an object of the declared outputs as they are now. It copies them only if the store lacks it.
+func (s *Step) admitOutputs(ctx context.Context, st *store.Store) (object.Hash, error) {
+	var tree object.Tree
+	err := s.eachOutput(ctx, func(path string, e disk.Entry) error {
+		summary, err := object.HashEntry(ctx, e, object.Options{})
+		if err != nil {
+			return err
+		}
+		return tree.AddWhole(path, summary.Kind, summary.Hash)
+	})
+	if err != nil {
+		return object.Hash{}, err
+	}
+	if held, err := st.Usable(ctx, tree.Hash()); held || err != nil {
+		return tree.Hash(), err
+	}
+	scratch, err := st.Scratch()
+	if err != nil {
+		return object.Hash{}, err
+	}
+	staged := durable.TempPath(scratch)
+	err = s.eachOutput(ctx, func(path string, e disk.Entry) error {
+		to := filepath.Join(staged, path)
+		if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
+			return err
+		}
+		_, err := object.CopyEntry(ctx, e, disk.At(to), object.Options{})
+		return err
+	})
+	if err != nil {
+		return object.Hash{}, err
+	}
+	summary, err := st.Admit(ctx, staged, store.Admission{})
+	return summary.Hash, err
+}
+
+func (s *Step) eachOutput(ctx context.Context, use func(path string, e disk.Entry) error) error {
+	for _, path := range command.Outermost(s.Outputs) {
+		e, err := disk.Walk(ctx, disk.At(path))
+		if err == nil {
+			err = use(path, e)
+		}
+		if err != nil {
+			return fmt.Errorf("output %s: %w", path, err)
+		}
+	}
+	return nil
+}
