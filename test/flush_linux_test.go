@@ -101,3 +101,20 @@ func TestCheckoutOpensItsFileSystemBeforeItWrites(t *testing.T) {
 	sh.Run("strace -fy -s 100 -o trace -e trace=openat,write,syncfs bobr-store checkout it --to copy")
 	testkit.ParseTrace(sh.Run("cat trace")).WantEarlyDescriptors(t, `^write\(\d+<[^>]*/\.tmp~`)
 }
+
+// Like FUSE, ramfs is not among the file systems whose syncfs is trusted.
+func TestEachFileIsFlushedWhereSyncfsProvesNothing(t *testing.T) {
+	testkit.Program(t, "strace")
+	sh := testkit.NewShell(t)
+	if tried := sh.Try("unshare --map-root-user --mount true"); tried.Code != 0 {
+		t.Skipf("no mount namespace: %s", tried.Stderr)
+	}
+	sh.Run(flushInput, "100")
+	sh.Run(`mkdir store; unshare --map-root-user --mount sh -euc "$1"`, `mount -t ramfs none store
+		strace -fy -s 100 -o trace -e trace=write,fsync,syncfs,renameat,renameat2,linkat,symlinkat bobr-store add --store store tree > answer`)
+	trace := sh.Run("cat trace")
+	if strings.Contains(trace, "syncfs(") {
+		t.Error("syncfs was used")
+	}
+	checkFlushes(t, testkit.ParseTrace(trace))
+}

@@ -103,3 +103,17 @@ func TestADirectoryThatCouldNotBeMarkedIsNotPutInPlace(t *testing.T) { // S4
 	expectFailure(sh, "strace -f -o trace -e inject=lsetxattr:error=ENOSPC bobr-store checkout plain --to out", 1, "no space left")
 	sh.Run("bobr-store checkout plain --to out; " + sameAsTree)
 }
+
+func TestReplacingADamagedCopySurvivesAFaultAtEachStep(t *testing.T) {
+	const add = "bobr-store add dir --name dir"
+	sweep.Run(t, func(t *testing.T) *testkit.Shell {
+		sh := newShell(t)
+		sh.Run("mkdir dir; echo sound > dir/f; echo too > dir/g; " + add + "; rm store/objects/*/f")
+		return sh
+	}, add, func(_ *testing.T, sh *testkit.Shell, result testkit.Result) {
+		if result.Code != 0 {
+			sh.Run(add)
+		}
+		expect(sh, "bobr-store verify; bobr-store cat dir/f", "sound")
+	})
+}

@@ -160,7 +160,7 @@ func (s *Store) setAside(ctx context.Context, path string, check func() error) (
 		return false, err
 	}
 	if failure := s.moveIfSame(ctx, path, checked); failure != nil {
-		return false, fmt.Errorf("%w, and it cannot be set aside: %v", err, failure)
+		return false, fmt.Errorf("%w, and it cannot be set aside: %w", err, failure)
 	}
 	observe.Warnf(ctx, "%v; it was moved to %s", err, s.AreaDir(Damaged))
 	return true, nil

@@ -17,6 +17,7 @@ import (
 	"bobr/lib/builds/fstree"
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/runlog"
+	"bobr/lib/builds/space"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
@@ -30,7 +31,7 @@ func Extract(ctx context.Context, st *store.Store, job *builder.Job) (builder.Ou
 	if err != nil {
 		return nil, err
 	}
-	x := &extraction{store: st, root: impliedDir(), progress: observe.Start(ctx, "extract "+job.Name, 0, 0)}
+	x := &extraction{store: st, space: space.Guard{Dir: st.Dir()}, root: impliedDir(), progress: observe.Start(ctx, "extract "+job.Name, 0, 0)}
 	defer x.progress.Done()
 	for _, layer := range layers {
 		x.progress.TotalBytes.Add(layer.Size)
@@ -54,6 +55,7 @@ func Extract(ctx context.Context, st *store.Store, job *builder.Job) (builder.Ou
 
 type extraction struct {
 	store    *store.Store
+	space    space.Guard
 	root     *node
 	progress *observe.Task
 	skipped  []string
@@ -123,8 +125,11 @@ func (x *extraction) read(ctx context.Context, layer *changes, h *tar.Header, co
 	switch h.Typeflag {
 	case tar.TypeDir:
 		m.node = newDir(attrs)
-	case tar.TypeReg:
-		m.node.hash, err = x.store.AdmitFsFile(ctx, store.NewFsFile{Attrs: attrs, Size: h.Size}, content)
+	case tar.TypeReg, tar.TypeGNUSparse:
+		err = x.space.With(h.Size, func() (err error) {
+			m.node.hash, err = x.store.AdmitFsFile(ctx, store.NewFsFile{Attrs: attrs, Size: h.Size}, content)
+			return err
+		})
 	case tar.TypeSymlink:
 		if len(h.Linkname) > archive.MaxPathBytes {
 			return fault.Invalid.Errorf("its target has more than %d bytes", archive.MaxPathBytes)

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -25,6 +26,7 @@ import (
 	"bobr/lib/builds/runlog"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
+	"bobr/lib/testkit"
 )
 
 type members = []at.Member
@@ -267,5 +269,23 @@ func TestWhatATreeCannotHoldIsListedInOneWarning(t *testing.T) {
 	}
 	if list, _ := os.ReadFile(lists[0]); bytes.Count(list, []byte("\n")) != 3 || !bytes.Contains(list, []byte(`"dev/null"`)) {
 		t.Errorf("list:\n%s", list)
+	}
+}
+
+func TestSparseFilesAreExtractedIfTheyFit(t *testing.T) {
+	imageWithHole := func(size string) string {
+		cmd := exec.Command("sh", "-ec", `truncate -s "$1" f; printf end >> f; chmod 644 f; "$0" -S --format=gnu --owner=0 --group=0 -cf - f`,
+			testkit.Program(t, "tar"), size)
+		cmd.Dir = t.TempDir()
+		data, err := cmd.Output()
+		check(t, err)
+		dir, _ := writeImage(t, "{}", layer{types.OCIUncompressedLayer, data})
+		return dir
+	}
+	if got, _, err := extract(t, imageWithHole("64K")); err != nil || got != "/ f="+strings.Repeat("\x00", 64<<10)+"end" {
+		t.Errorf("got %.20q (%v)", got, err)
+	}
+	if _, _, err := extract(t, imageWithHole("15T")); !strings.Contains(fmt.Sprint(err), "do not fit") {
+		t.Errorf("got %v", err)
 	}
 }
