@@ -194,7 +194,8 @@ func TestDamage(t *testing.T) {
 			sh.Run("seq 1000 > in; " + run + `; cd "$BOBR_HOME/store"; ` + damage)
 			sh.Run(run)
 			sh.expect("hits=1", run)
-			sh.Run(`test "$(ls -A)" = "$(printf 'in\nout')"; bobr-store verify`)
+			sh.Run(`test "$(ls -A)" = "$(printf 'in\nout')"; bobr-store verify --repair; bobr-store verify`)
+			sh.expect("hits=1", run)
 		})
 	}
 }

@@ -100,6 +100,9 @@ func (r *run) checkTimes() {
 		if change.TimeSet {
 			r.refuse(Clock, "it set the time of "+change.Path)
 		}
+		if change.After.Kind == disk.File && r.tool.kind == compiler && !slices.Contains(r.args, "-fno-pch-timestamp") && isClangHeader(change.Real) {
+			r.refuse(Clock, change.Path+" stores file times")
+		}
 		if change.After.Kind == disk.File && !r.tool.overwrites() && archiveHasTimes(change.Real) {
 			r.refuse(Clock, change.Path+" stores file times")
 		}
@@ -110,6 +113,18 @@ func (r *run) checkTimes() {
 			r.refuse(Clock, input.Path+" stores file times")
 		}
 	}
+}
+
+// isClangHeader recognises a precompiled header or module, which clang refuses once its sources have other times.
+func isClangHeader(path string) bool {
+	file, err := disk.At(path).Open()
+	if err != nil {
+		return false
+	}
+	defer file.Close()
+	var magic [4]byte
+	_, _ = file.Read(magic[:])
+	return string(magic[:]) == "CPCH"
 }
 
 // archiveHasTimes reports whether a file is an archive with a member whose time is not zero. If

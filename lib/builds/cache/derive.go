@@ -155,11 +155,13 @@ func (r *run) hashInputs(inputs []*trace.Input) {
 	}
 	files := make([]statcache.File, len(inputs))
 	errs := make([]error, len(inputs))
-	err := r.each(len(inputs), func(i int) error {
-		input := inputs[i]
-		needsMarks := r.tool != nil && r.tool.kind == compiler && !changed[input.Entry]
-		if isContent(input) && (input.Digest.IsZero() || needsMarks) {
-			files[i], errs[i] = r.content(input.Real, input.Stat)
+	err := r.inBatches(len(inputs), func(from, to int) error {
+		for i := from; i < to; i++ {
+			input := inputs[i]
+			needsMarks := r.tool != nil && r.tool.kind == compiler && !changed[input.Entry]
+			if isContent(input) && (input.Digest.IsZero() || needsMarks) {
+				files[i], errs[i] = r.content(input.Real, input.Stat)
+			}
 		}
 		return nil
 	})

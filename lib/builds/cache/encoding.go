@@ -18,9 +18,14 @@ func (e *encoder) text(s string) {
 	e.data = append(e.data, s...)
 }
 
+func (e *encoder) bytes(b []byte) {
+	e.number(uint64(len(b)))
+	e.data = append(e.data, b...)
+}
+
 // decoder returns zero values once it has failed.
 type decoder struct {
-	data   string
+	data   []byte
 	failed bool
 }
 
@@ -28,7 +33,7 @@ var errMalformed = fault.Corrupt.Errorf("an entry of the command cache is malfor
 
 // number reads a number of at most limit.
 func (d *decoder) number(limit uint64) uint64 {
-	n, size := binary.Uvarint([]byte(d.data[:min(len(d.data), binary.MaxVarintLen64)]))
+	n, size := binary.Uvarint(d.data)
 	if size <= 0 || n > limit {
 		d.fail()
 		return 0
@@ -37,22 +42,22 @@ func (d *decoder) number(limit uint64) uint64 {
 	return n
 }
 
-func (d *decoder) text() string {
+func (d *decoder) bytes() []byte {
 	size := d.number(uint64(len(d.data)))
 	if size > uint64(len(d.data)) {
 		d.fail()
-		return ""
+		return nil
 	}
 	text := d.data[:size]
 	d.data = d.data[size:]
 	return text
 }
 
-func (d *decoder) fail() { d.data, d.failed = "", true }
+func (d *decoder) fail() { d.data, d.failed = nil, true }
 
 // finish returns an error unless all was read, and no more.
 func (d *decoder) finish() error {
-	if d.failed || d.data != "" {
+	if d.failed || len(d.data) > 0 {
 		return errMalformed
 	}
 	return nil

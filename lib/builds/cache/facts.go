@@ -62,6 +62,8 @@ const (
 	denied disk.Kind = '!' // it cannot be looked at
 )
 
+const absentState = state(absent)
+
 // fullMode in an arg keys all permission bits, and not only whether a file is executable.
 const fullMode = 1 << 8
 
@@ -87,6 +89,9 @@ func typeOf(e *trace.Entry) disk.Kind {
 
 // entryState is the state of a fact about an entry, whether seen by the tracer or now.
 func entryState(f fact, e *trace.Entry) state {
+	if typeOf(e) == absent {
+		return absentState
+	}
 	s := append(make([]byte, 0, 48), byte(typeOf(e)))
 	if e.Stat.Kind == disk.Symlink {
 		return state(append(s, e.Target...))
@@ -115,7 +120,7 @@ func (j *job) look(path string) (e trace.Entry) {
 	if j.cleared != nil && withinAny(j.absolute(path), j.cleared) {
 		return e
 	}
-	stat, err := disk.At(path).Stat()
+	stat, err := disk.Lstat(path)
 	if err != nil {
 		e.Denied = !errors.Is(err, unix.ENOENT)
 		return e
@@ -147,6 +152,9 @@ func (j *job) stateOf(f fact) state {
 	case declaredFact:
 		return j.declared[f.path]
 	case searchFact:
+		if j.searched && path == j.args[0] {
+			return state(j.place.portable(j.program))
+		}
 		return state(j.place.portable(trace.LookPath(j.searchPath, path)))
 	case loaderFact:
 		return loaderState(strings.Split(path, "/"))

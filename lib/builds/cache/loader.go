@@ -4,7 +4,8 @@ import (
 	"bytes"
 	"crypto/sha256"
 	"encoding/binary"
-	"os"
+
+	"golang.org/x/sys/unix"
 
 	"bobr/lib/builds/trace"
 )
@@ -12,13 +13,28 @@ import (
 // loaderState is what the dynamic loader's cache says of some libraries. The
 // file as a whole changes whenever any library is installed.
 func loaderState(libraries []string) state {
-	data, _ := os.ReadFile(trace.LoaderCache) // an absent cache knows no library
+	data := mapLoaderCache()
+	defer unix.Munmap(data) //nolint:errcheck // it fails only if nothing was mapped
 	entries, ok := loaderEntries(data, libraries)
 	if !ok {
 		entries = data
 	}
 	sum := sha256.Sum256(entries)
 	return state(sum[:])
+}
+
+// mapLoaderCache maps the cache as the loader does: it is only ever replaced whole. An absent one knows no library.
+func mapLoaderCache() (data []byte) {
+	fd, err := unix.Open(trace.LoaderCache, unix.O_RDONLY|unix.O_CLOEXEC, 0)
+	if err != nil {
+		return nil
+	}
+	var stat unix.Stat_t
+	if unix.Fstat(fd, &stat) == nil {
+		data, _ = unix.Mmap(fd, 0, int(stat.Size), unix.PROT_READ, unix.MAP_PRIVATE)
+	}
+	_ = unix.Close(fd)
+	return data
 }
 
 // loaderEntries picks the entries with those names from glibc's struct cache_file_new, which may follow an older table.

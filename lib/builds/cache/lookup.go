@@ -5,6 +5,7 @@ import (
 	"errors"
 	"iter"
 	"slices"
+	"strings"
 
 	"bobr/lib/builds/cache/storage"
 	"bobr/lib/builds/object"
@@ -50,7 +51,7 @@ func (j *job) askProviders(unanswered []candidate, yield func(candidate) bool) {
 	tried := slices.Clone(j.local)
 	for _, index := range j.Remote.Fetch(j.ctx, store.Builds, j.key) {
 		for _, set := range j.readIndex(index) {
-			if slices.ContainsFunc(tried, func(other pathSet) bool { return other.facts == set.facts }) {
+			if slices.ContainsFunc(tried, set.equals) {
 				continue
 			}
 			tried = append(tried, set)
@@ -94,29 +95,48 @@ func (j *job) apply(set pathSet) (candidate, bool) {
 		return candidate{}, false
 	}
 	states := make([]state, len(facts))
-	err = j.each(len(facts), func(i int) error {
-		states[i] = j.stateOf(facts[i])
-		if !facts[i].holds(states[i]) {
-			return errDoesNotApply
-		}
-		return nil
-	})
+	err = j.inBatches(len(facts), func(from, to int) error { return j.answer(facts[from:to], states[from:to]) })
 	if err != nil {
 		return candidate{}, false
 	}
 	return candidate{set: set, key: set.stateKey(j.key, states)}, true
 }
 
-// each calls do for every index below n. Waking other threads pays only for a long loop.
-func (j *job) each(n int, do func(i int) error) error {
-	const batch = 1000
-	inBatch := func(b int) (err error) {
-		for i := b * batch; i < min(n, (b+1)*batch) && err == nil; i++ {
-			err = do(i)
+// answer fills in the states of facts, which are in the order of their paths. A compiler
+// looks for many headers in directories that do not exist, and one look settles all of those.
+func (j *job) answer(facts []fact, states []state) error {
+	lookedAt, missing := "", ""
+	for i, f := range facts {
+		if f.kind == typeFact && f.entryType() == absent {
+			dir := f.path[:max(0, strings.LastIndexByte(f.path, '/'))]
+			known := missing != "" && within(dir, missing)
+			if !known && dir != "" && dir != lookedAt && i+1 < len(facts) && within(facts[i+1].path, dir) {
+				lookedAt = dir
+				known = j.stateOf(fact{path: dir}) == absentState
+				if known {
+					missing = dir
+				}
+			}
+			if known {
+				states[i] = absentState
+				continue
+			}
 		}
-		return err
+		states[i] = j.stateOf(f)
+		if !f.holds(states[i]) {
+			return errDoesNotApply
+		}
 	}
-	return parallel.Each(j.ctx, (n+batch-1)/batch, inBatch)
+	return nil
+}
+
+// inBatches calls do for ranges that cover the indices below n. Waking other threads pays only for a long loop.
+func (j *job) inBatches(n int, do func(from, to int) error) error {
+	const batch = 1000
+	if n <= batch {
+		return do(0, n)
+	}
+	return parallel.Each(j.ctx, (n+batch-1)/batch, func(i int) error { return do(i*batch, min(n, (i+1)*batch)) })
 }
 
 // adopt makes a provider's entry a local one, and returns the disk space that this took.

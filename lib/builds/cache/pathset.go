@@ -1,6 +1,7 @@
 package cache
 
 import (
+	"bytes"
 	"crypto/sha256"
 	"math"
 	"strings"
@@ -27,10 +28,12 @@ const (
 // pathSet is the facts that one run depended on. It is decoded only when it is tried.
 type pathSet struct {
 	duration time.Duration // of its last run
-	facts    string
+	facts    []byte
 	// outlines has the first bytes of a hash of each fact's state in that run, for explaining a miss.
-	outlines string
+	outlines []byte
 }
+
+func (s pathSet) equals(other pathSet) bool { return bytes.Equal(s.facts, other.facts) }
 
 const outlineBytes = 4
 
@@ -58,7 +61,7 @@ func newPathSet(facts []fact, states []state, duration time.Duration) pathSet {
 			outlines = append(outlines, outline(states[i])...)
 		}
 	}
-	return pathSet{duration, string(e.data), string(outlines)}
+	return pathSet{duration, e.data, outlines}
 }
 
 func (s pathSet) decode() ([]fact, error) {
@@ -66,14 +69,14 @@ func (s pathSet) decode() ([]fact, error) {
 	d := decoder{data: s.facts}
 	facts := make([]fact, d.number(min(maxFacts, uint64(len(s.facts)/leastFactBytes))))
 	var paths strings.Builder // one block for all
-	paths.Grow(4 * len(s.facts))
+	paths.Grow(3 * len(s.facts))
 	previous, outlined := "", 0
 	for i := range facts {
 		f := &facts[i]
 		f.kind, f.arg = factKind(d.number(uint64(lastFactKind))), uint32(d.number(math.MaxUint32))
 		start := paths.Len()
 		paths.WriteString(previous[:d.number(uint64(min(len(previous), unix.PathMax)))])
-		paths.WriteString(d.text())
+		paths.Write(d.bytes())
 		f.path = paths.String()[start:]
 		previous = f.path
 		if paths.Len() > maxPathSetBytes {
@@ -91,14 +94,19 @@ func (s pathSet) decode() ([]fact, error) {
 
 // stateKey is the second key.
 func (s pathSet) stateKey(first object.BuildKey, states []state) object.ReuseKey {
-	facts := sha256.Sum256([]byte(s.facts))
-	e := encoder{make([]byte, 0, 128+16*len(states))}
+	sum := sha256.New()
+	e := encoder{make([]byte, 0, 256)}
 	e.text(keySchema + " state")
-	e.data = append(append(e.data, first[:]...), facts[:]...)
+	e.text(string(first[:]))
+	e.number(uint64(len(s.facts)))
+	sum.Write(e.data)
+	sum.Write(s.facts)
 	for _, state := range states {
+		e.data = e.data[:0]
 		e.text(string(state))
+		sum.Write(e.data)
 	}
-	return sha256.Sum256(e.data)
+	return object.ReuseKey(sum.Sum(nil))
 }
 
 // encodeIndex puts a path set before the earlier ones of its command.
@@ -106,22 +114,22 @@ func encodeIndex(latest pathSet, earlier []pathSet) []byte {
 	e := encoder{[]byte(indexHeader)}
 	count := 0
 	for i, s := range append([]pathSet{latest}, earlier...) {
-		if i > 0 && (s.facts == latest.facts || count == maxPathSets || len(e.data)+len(s.facts) > crowdedIndexBytes) {
+		if i > 0 && (s.equals(latest) || count == maxPathSets || len(e.data)+len(s.facts) > crowdedIndexBytes) {
 			continue
 		}
 		e.number(uint64(s.duration))
-		e.text(s.facts)
-		e.text(s.outlines)
+		e.bytes(s.facts)
+		e.bytes(s.outlines)
 		count++
 	}
 	return e.data
 }
 
 func decodeIndex(data []byte) (sets []pathSet, _ error) {
-	body, found := strings.CutPrefix(string(data), indexHeader)
+	body, found := bytes.CutPrefix(data, []byte(indexHeader))
 	d := decoder{data: body}
-	for found && d.data != "" && len(sets) < maxPathSets {
-		sets = append(sets, pathSet{time.Duration(d.number(math.MaxInt64)), d.text(), d.text()})
+	for found && len(d.data) > 0 && len(sets) < maxPathSets {
+		sets = append(sets, pathSet{time.Duration(d.number(math.MaxInt64)), d.bytes(), d.bytes()})
 	}
 	if err := d.finish(); err != nil || !found {
 		return nil, errMalformed

@@ -51,7 +51,7 @@ var ErrNotFound = errors.New("command not found")
 // realName is the name of the file at the end of a chain of symlinks.
 func realName(path string) string {
 	const maxLinks = 40
-	buf := make([]byte, unix.PathMax)
+	buf := make([]byte, 512) // a longer target is cut, and then leads to no name that matters
 	for range maxLinks {
 		n, err := unix.Readlink(path, buf)
 		if err != nil {

@@ -93,12 +93,12 @@ func readTable(result io.ReaderAt, size int64) (outputs []output, contentStart i
 		return nil, 0, err
 	}
 
-	d := decoder{data: string(table)}
+	d := decoder{data: table}
 	outputs = make([]output, d.number(min(trace.MaxPaths, uint64(tableBytes/leastOutputBytes))))
 	left, held := size-contentStart, int64(0)
 	for i := range outputs {
 		o := &outputs[i]
-		o.action, o.path = action(d.number(uint64(lastAction))), d.text()
+		o.action, o.path = action(d.number(uint64(lastAction))), string(d.bytes())
 		o.mode, o.form = modeOf(uint32(d.number(uint64(mode{kept, 0}.number())))), form(d.number(uint64(lastForm)))
 		o.size = int64(d.number(uint64(left)))
 		left -= o.size

@@ -56,7 +56,7 @@ func (j *job) causes() (causes []Cause) {
 		now := j.stateOf(f)
 		same := f.holds(now)
 		if !f.isSettledByType() {
-			same = same && outline(now) == outlines[:outlineBytes]
+			same = same && outline(now) == string(outlines[:outlineBytes])
 			outlines = outlines[outlineBytes:]
 		}
 		if cause := j.causeOf(f, now); !same && !slices.ContainsFunc(causes, cause.isAboutSame) {

@@ -1,6 +1,10 @@
 package disk
 
-import "golang.org/x/sys/unix"
+import (
+	"errors"
+
+	"golang.org/x/sys/unix"
+)
 
 // Kind is the type of an entry; its value is the letter that hashes and manifests use.
 type Kind byte
@@ -56,5 +60,15 @@ func statOf(raw *unix.Stat_t) Stat {
 		Dev: uint64(raw.Dev), Ino: raw.Ino, Size: raw.Size, Allocated: raw.Blocks * 512,
 		Mtime: raw.Mtim.Nano(), Ctime: raw.Ctim.Nano(),
 		Mode: uint32(raw.Mode) & 0o7777, UID: raw.Uid, GID: raw.Gid, Links: uint32(raw.Nlink), Kind: kind,
+	}
+}
+
+// Lstat is At(path).Stat for the thousands of looks of which most find nothing. Its error is the bare errno.
+func Lstat(path string) (Stat, error) {
+	var raw unix.Stat_t
+	for {
+		if err := unix.Lstat(path, &raw); !errors.Is(err, unix.EINTR) {
+			return statOf(&raw), err
+		}
 	}
 }

@@ -44,7 +44,7 @@ func (o *observer) probe(path string) bool {
 		o.probes[name] = p
 	}
 	p.count[dir]++
-	if _, err := disk.At(path).Stat(); !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.EACCES) {
+	if _, err := disk.Lstat(path); !errors.Is(err, unix.ENOENT) && !errors.Is(err, unix.EACCES) {
 		return false
 	}
 	p.absent[dir] = true

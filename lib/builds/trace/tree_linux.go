@@ -106,7 +106,7 @@ func (o *observer) glance(n *node) {
 
 // look brings a node up to date.
 func (o *observer) look(n *node) {
-	stat, err := disk.At(n.Real).Stat()
+	stat, err := disk.Lstat(n.Real)
 	denied := errors.Is(err, unix.EACCES)
 	if err != nil {
 		stat = disk.Stat{}
