@@ -14,7 +14,7 @@ const (
 )
 
 func comparisons() []comparison {
-	return slices.Concat(hashRows(), graphRows(), buildRows(), caseRows(), treeRows(), serviceRows(), []comparison{workRow(), verifyRow()}, startRows(), convertRows(), []comparison{pushRow()})
+	return slices.Concat(hashRows(), graphRows(), []comparison{cacheHitRow()}, buildRows(), caseRows(), treeRows(), serviceRows(), []comparison{workRow(), verifyRow()}, startRows(), convertRows(), cacheRows(), []comparison{pushRow()})
 }
 
 func hashRows() []comparison {
@@ -45,7 +45,7 @@ func buildRows() []comparison {
 	hit := side{run: "bobr-realize exec --in main.c --out main.o -- cc -O2 -c main.c -o main.o"}
 	ccache := side{run: "ccache cc -O2 -c main.c -o peer.o"}
 	return []comparison{{
-		id: "6", work: "`exec` hit on one small C file", peerName: "`ccache` hit", target: 1.0 / 3, runs: 201,
+		id: "6e", work: "`exec` hit on one small C file", peerName: "`ccache` hit", target: 1.0 / 3, runs: 201,
 		setup: smallC, ours: hit, peer: ccache, floor: realizeFloor,
 	}, {
 		id: "6r", work: "the same, with a remote provider configured", peerName: "`ccache` hit", target: 1.0 / 3, runs: 201,
