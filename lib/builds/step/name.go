@@ -4,9 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 
 	"bobr/lib/builds/builder/command"
 	"bobr/lib/builds/cache"
@@ -34,7 +34,7 @@ func (s *Step) name(ctx context.Context, held outputs, outcome cache.Outcome, re
 	}
 	for _, o := range held {
 		if stat := look(o.Path); stat.Kind == disk.Dir {
-			if err := store.MarkRestored(o.Path, store.Part{Hash: result.Hash, Inner: o.Path}); err != nil {
+			if err := store.MarkRestored(ctx, o.Path, store.Part{Hash: result.Hash, Inner: o.Path}); err != nil {
 				return err
 			}
 		}
@@ -49,7 +49,7 @@ func (s *Step) publish(ctx context.Context, outcome cache.Outcome, result *reali
 	}
 	defer st.Close()
 	p := store.Publication{Hash: outcome.Result, Refs: []string{s.Name}, Optional: true}
-	if len(s.Outputs) > 0 && !s.wouldExpose(st) {
+	if len(s.Outputs) > 0 && !s.wouldExpose(ctx, st) {
 		if p.Hash, err = s.admitOutputs(ctx, st); err != nil {
 			return err
 		}
@@ -67,31 +67,22 @@ func (s *Step) publish(ctx context.Context, outcome cache.Outcome, result *reali
 	return nil
 }
 
-var errPrivate = errors.New("an output is private")
-
 // wouldExpose reports whether a copy in the store, where every file can be read, would open an output to other users.
-func (s *Step) wouldExpose(st *store.Store) bool {
+func (s *Step) wouldExpose(ctx context.Context, st *store.Store) bool {
 	for dir := st.Dir(); dir != "/"; dir = filepath.Dir(dir) {
 		if stat, err := disk.At(dir).Stat(); err == nil && stat.Mode&0o011 == 0 {
 			return false
 		}
 	}
-	return s.hasPrivateOutput()
-}
-
-func (s *Step) hasPrivateOutput() bool {
-	for _, path := range command.Outermost(s.Outputs) {
-		err := filepath.WalkDir(path, func(path string, _ fs.DirEntry, err error) error {
-			if stat := look(path); err == nil && stat.Mode&0o004 == 0 {
-				return errPrivate
+	var private atomic.Bool
+	err := s.eachOutput(ctx, func(_ string, e disk.Entry) error {
+		return e.StatAll(func(stat disk.Stat) {
+			if stat.Mode&0o004 == 0 {
+				private.Store(true)
 			}
-			return err
 		})
-		if err != nil {
-			return true
-		}
-	}
-	return false
+	})
+	return private.Load() || err != nil
 }
 
 // admitOutputs makes an object of the declared outputs as they are now. It copies them only if the store lacks it.

@@ -112,7 +112,7 @@ func (s *Step) capture(ctx context.Context, st *store.Store, run way) (hash obje
 	if _, err := s.produce(ctx, held, run); err != nil {
 		return hash, err
 	}
-	if s.wouldExpose(st) {
+	if s.wouldExpose(ctx, st) {
 		return hash, fault.Invalid.Errorf("--check keeps both results in the store, where others could read the private outputs %s", strings.Join(s.Outputs, ", ")).
 			WithHint("use a store that only you can enter, or bobr-cache --check")
 	}

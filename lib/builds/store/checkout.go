@@ -130,7 +130,7 @@ func (s *Store) stageCheckout(ctx context.Context, c *checkout, part Part, kind 
 	if err := s.copyPart(ctx, c, part, kind); err != nil {
 		return err
 	}
-	if err := c.finish(part); err != nil {
+	if err := c.finish(ctx, part); err != nil {
 		return err
 	}
 	return flusher.FlushTrees(c.temp)
@@ -149,14 +149,14 @@ func (s *Store) copyPart(ctx context.Context, c *checkout, part Part, kind Kind)
 }
 
 // finish marks a directory as bobr's, and applies the umask to the top of the copy.
-func (c *checkout) finish(source Part) error {
+func (c *checkout) finish(ctx context.Context, source Part) error {
 	stat, err := disk.At(c.temp).Stat()
 	if err != nil {
 		return err
 	}
 	c.copied.Kind = stat.Kind
 	if stat.Kind == disk.Dir {
-		if err := markRestored(c.temp, c.path, source); err != nil {
+		if err := markRestored(ctx, c.temp, c.path, source); err != nil {
 			return err
 		}
 	}

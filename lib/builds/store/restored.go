@@ -6,11 +6,11 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"golang.org/x/sys/unix"
 
@@ -36,9 +36,9 @@ func (m mark) encode() []byte {
 	return []byte(strings.Join([]string{m.identity, m.names, m.source.Hash.String(), m.source.Inner}, "\x00"))
 }
 
-func readMark(dir *os.File) (m mark, err error) {
+func readMark(dir string) (m mark, err error) {
 	value := make([]byte, 2*unix.PathMax)
-	n, err := unix.Fgetxattr(int(dir.Fd()), restoredMark, value)
+	n, err := unix.Lgetxattr(dir, restoredMark, value)
 	if err != nil {
 		return m, err
 	}
@@ -54,14 +54,26 @@ func readMark(dir *os.File) (m mark, err error) {
 func identityOf(path string, inode uint64) string { return fmt.Sprint(inode, "/", filepath.Base(path)) }
 
 // pathsIn lists all that a directory holds, in order. It passes over what another process removes meanwhile.
-func pathsIn(dir *os.Root) (paths []string, err error) {
-	err = fs.WalkDir(dir.FS(), ".", func(name string, _ fs.DirEntry, err error) error {
-		if err == nil && name != "." {
+func pathsIn(ctx context.Context, dir string) (paths []string, err error) {
+	var mu sync.Mutex
+	var visit func(disk.Entry) error
+	visit = func(e disk.Entry) error {
+		if name := e.Rel(); name != "" {
+			mu.Lock()
 			paths = append(paths, name)
+			mu.Unlock()
 		}
-		return disk.IgnoreAbsent(err)
-	})
-	return paths, err
+		if e.Kind != disk.Dir {
+			return nil
+		}
+		return disk.IgnoreAbsent(e.EachChild(visit))
+	}
+	root, err := disk.Walk(ctx, disk.At(dir))
+	if err == nil {
+		err = visit(root)
+	}
+	slices.Sort(paths)
+	return paths, disk.IgnoreAbsent(err)
 }
 
 func digestOf(paths []string) string {
@@ -70,21 +82,18 @@ func digestOf(paths []string) string {
 
 // MarkRestored notes that bobr put the directory at path there, with all that it now holds.
 // The source is the same directory in the store, or zero.
-func MarkRestored(path string, source Part) error { return markRestored(path, path, source) }
+func MarkRestored(ctx context.Context, path string, source Part) error {
+	return markRestored(ctx, path, path, source)
+}
 
 // markRestored marks the directory at temp, which is to become path. It fails only for a full or
 // faulty disk: unmarked there, the directory would pass for the user's ever after.
-func markRestored(temp, path string, source Part) error {
+func markRestored(ctx context.Context, temp, path string, source Part) error {
 	stat, err := disk.At(temp).Stat()
 	if err != nil {
 		return err
 	}
-	dir, err := os.OpenRoot(temp)
-	if err != nil {
-		return err
-	}
-	defer dir.Close()
-	paths, err := pathsIn(dir)
+	paths, err := pathsIn(ctx, temp)
 	if err != nil {
 		return err
 	}
@@ -99,27 +108,28 @@ func markRestored(temp, path string, source Part) error {
 }
 
 // foreignPath returns a path in a directory that bobr may not have put there, or "" if there is none.
-// Another process may be replacing the directory, so every question goes to one descriptor.
+// If another process replaces the directory meanwhile, it looks again.
 func (s *Store) foreignPath(ctx context.Context, dir string, earlier Part) (string, error) {
-	root, err := os.OpenRoot(dir)
-	if err != nil {
-		return "", disk.IgnoreAbsent(err)
+	const maxLooks = 100
+	for looks := 1; ; looks++ {
+		before, err := disk.At(dir).Stat()
+		if err != nil {
+			return "", disk.IgnoreAbsent(err)
+		}
+		foreign, err := s.foreignPathIn(ctx, dir, before, earlier)
+		after, _ := disk.At(dir).Stat()
+		if foreign == "" || after.Ino == before.Ino && after.Ctime == before.Ctime || looks == maxLooks {
+			return foreign, err
+		}
 	}
-	defer root.Close()
-	paths, err := pathsIn(root)
+}
+
+func (s *Store) foreignPathIn(ctx context.Context, dir string, stat disk.Stat, earlier Part) (string, error) {
+	paths, err := pathsIn(ctx, dir)
 	if err != nil || len(paths) == 0 {
 		return "", err
 	}
-	top, err := root.Open(".")
-	if err != nil {
-		return "", disk.IgnoreAbsent(err)
-	}
-	defer top.Close()
-	var stat unix.Stat_t
-	if err := unix.Fstat(int(top.Fd()), &stat); err != nil {
-		return "", err
-	}
-	m, err := readMark(top)
+	m, err := readMark(dir)
 	switch {
 	case !errors.Is(err, unix.ENOTSUP) && m.identity != identityOf(dir, stat.Ino):
 		return paths[0], nil
@@ -136,8 +146,10 @@ func (s *Store) foreignPath(ctx context.Context, dir string, earlier Part) (stri
 // firstLacking returns the first of the paths that a stored directory does not have, or "".
 func (s *Store) firstLacking(ctx context.Context, source Part, paths []string) string {
 	has := func(name string) bool {
-		_, err := disk.At(filepath.Join(s.ObjectPath(source.Hash), name)).Stat()
-		return err == nil
+		return disk.At(s.ObjectPath(source.Hash)).Descend(name, func(at disk.Place) error {
+			_, err := at.Stat()
+			return err
+		}) == nil
 	}
 	if kind, _ := s.Examine(ctx, source.Hash, nil); kind == FsTree {
 		entries, _ := s.Subtree(source) // what cannot be read has nothing

@@ -1,16 +1,14 @@
 package command
 
 import (
-	"errors"
-	"fmt"
-	"io/fs"
+	"context"
 	"maps"
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"bobr/lib/builds/builder/host"
+	"bobr/lib/builds/disk"
 	"bobr/lib/builds/trace"
 	"bobr/lib/fault"
 )
@@ -101,23 +99,29 @@ func (c *Config) auditSystemFiles(files []string) error {
 }
 
 // auditLinks refuses a symlink of the result that leads into the scratch directory, which is about to be removed.
-func (s scratch) auditLinks() error {
+func (s scratch) auditLinks(ctx context.Context) error {
 	names := []string{string(s), trace.RealPath(string(s))}
-	return filepath.WalkDir(s.out(), func(path string, entry fs.DirEntry, err error) error {
-		if errors.Is(err, fs.ErrPermission) {
-			return nil // admission opens it, or says why it cannot
+	var visit func(disk.Entry) error
+	visit = func(e disk.Entry) error {
+		if e.Kind == disk.Dir {
+			if err := e.MakeWritable(); err != nil { // and so readable, as admission would make it
+				return err
+			}
+			return e.EachChild(visit)
 		}
-		if err != nil || entry.Type() != fs.ModeSymlink {
-			return err
+		if e.Kind != disk.Symlink {
+			return nil
 		}
-		target, err := os.Readlink(path)
-		if err != nil {
-			return fmt.Errorf("reading an output: %w", err)
+		target, err := e.Readlink()
+		if err == nil && within(target, names...) {
+			return fault.Build.Errorf("the output %q is a link into the command's private directory, which is removed after the run", e.Rel()).
+				WithHint("make the link relative, as ln -sr does")
 		}
-		if within(target, names...) {
-			return fault.Build.Errorf("the output %q is a link into the command's private directory, which is removed after the run",
-				strings.TrimPrefix(path, s.out()+"/")).WithHint("make the link relative, as ln -sr does")
-		}
-		return nil
-	})
+		return err
+	}
+	root, err := disk.Walk(ctx, disk.At(s.out()))
+	if err != nil {
+		return err
+	}
+	return visit(root)
 }

@@ -68,7 +68,7 @@ func (b Builder) Build(ctx context.Context, st *store.Store, job *builder.Job, c
 			return nil, fault.Build.Errorf("output %s: %w", output, err)
 		}
 	}
-	return builder.Staged{Path: s.out()}, s.auditLinks()
+	return builder.Staged{Path: s.out()}, s.auditLinks(ctx)
 }
 
 // checkPins refuses a host or a tool that is not the one in the key.
