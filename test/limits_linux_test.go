@@ -131,13 +131,10 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 		"text among results":    {`yes | settle`, "line 1", usualCap},
 		"a result's nesting":    {`{ result '"output":'; nested 120; echo '}'; } > r; settle < r`, "120", usualCap},
 		"a result's output":     {`{ result '"output":"'; repeat 1048575 a; echo '"}'; } > r; settle < r`, "output", usualCap},
-		"a chunk's outputs": {`seq -f '{"q":%g}' 65 | ingest > /dev/null; two='{id: e, ref: r, dimension: d, pass_threshold: 1}, {id: f, ref: r, dimension: d, pass_threshold: 1}'
-			echo "{profile_id: p, profile_version: '1', defaults: {min_execution_score: 1, fail_on_any_blocking_failure: true}, case_groups: [{id: g, applies_to: {task_type: generation}, evaluators: [$two]}]}" > p.yaml
-			lease=$(bobr-runplan create d --profile p.yaml | bobr-runplan claim --field lease_token); repeat 1048000 a > output
-			for id in $(bobr-ingest cat d --field id | tail -n 65); do for binding in e f; do
-				printf '{"case_id":"%s","binding_id":"%s","value":true,"output":"' "$id" "$binding"; cat output; echo '"}'
-			done; done | bobr-runplan settle "$lease"`, "128 MiB", documentCap},
-		"a result's message": {`{ result '"message":"'; repeat 1025 a; echo '"}'; } > r; settle < r`, "1024", usualCap},
+		"--repeat":              {`plan --repeat 1025`, "1024", usualCap},
+		"a chunk's repeats":     {`plan --repeat 101 --chunk-size 100`, "10000", usualCap},
+		"--evaluator":           {`plan | bobr-runplan work --evaluator "$(repeat 257 a)" -- true`, "256", usualCap},
+		"a faulty result":       {`{ result '"output":NaN,'; repeat 1500000 "'a':"; echo; } > r; settle < r`, "not a JSON result", usualCap},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()

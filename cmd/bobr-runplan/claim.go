@@ -18,7 +18,7 @@ var claimVerb = &tool.Verb{
 	Examples: []string{
 		`while lease=$(bobr-runplan claim nightly --wait --field lease_token); do bobr-runplan cases "$lease" | ./score | bobr-runplan settle "$lease"; done`,
 	},
-	Flags: site.CatalogFlags(leaseFlag, recoveriesFlag,
+	Flags: site.CatalogFlags(leaseFlag, recoveriesFlag, evaluatorFlag,
 		&cli.BoolFlag{Name: "wait", Usage: "wait until a chunk is free or the run ends, instead of exiting 75"}),
 	Chains: true,
 	Run: func(call *tool.Call) error {
@@ -27,6 +27,9 @@ var claimVerb = &tool.Verb{
 			return err
 		}
 		return eachRun(call, site.CatalogOnly, func(s *site.Site, run catalog.Run) error {
+			if _, err := work.Admit(run, call.String("evaluator")); err != nil {
+				return err
+			}
 			return printer(call)(work.Claim(call.Ctx, s.Catalog, run, terms, call.Bool("wait")))
 		})
 	},

@@ -7,8 +7,8 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"bobr/cmd/internal/site"
+	"bobr/lib/canon"
 	"bobr/lib/cases/run/plan"
-	"bobr/lib/cases/run/planformat"
 	"bobr/lib/cases/run/profile"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
@@ -27,6 +27,7 @@ After an interruption the same command finishes the same run. A profile is at mo
 		"bobr-ingest qa.jsonl --input question --expected answer | bobr-runplan --min-score 0.8",
 		"bobr-runplan create qa --profile profile.yaml --name nightly --meta model=small",
 		"bobr-runplan create qa --profile profile.yaml --name nightly --meta model=small --reuse nightly",
+		"bobr-runplan create qa --outputs-from nightly | bobr-runplan work -- bobr-score exact",
 	},
 	Flags: site.Flags(
 		&cli.StringFlag{Name: "profile", Usage: "the JSON or YAML `FILE` of bindings and gates"},
@@ -34,11 +35,14 @@ After an interruption the same command finishes the same run. A profile is at mo
 		&cli.Float64Flag{Name: "min-coverage", Value: 1, Usage: "without a profile, the least `SHARE` of cases that must have a score"},
 		&cli.StringFlag{Name: "name", Usage: "a `NAME` by which other commands find the latest such run"},
 		&cli.StringSliceFlag{Name: "meta", Usage: "record `KEY=VALUE`, such as the model under test"},
-		&cli.IntFlag{Name: "chunk-size", Value: planformat.MaxChunkSize, Usage: "give a worker `N` cases at a time, 1 to 100"},
+		&cli.IntFlag{Name: "repeat", Usage: "evaluate each case `N` times, up to 1024", DefaultText: "1, or as in --outputs-from"},
+		&cli.IntFlag{Name: "chunk-size", Usage: "give a worker `N` cases at a time, 1 to 100", DefaultText: "100, divided by --repeat"},
+		&cli.StringFlag{Name: "outputs-from", Usage: "send each case with the output that it has in `RUN`, so that it is only scored again"},
 		&cli.StringFlag{Name: "reuse", Usage: "carry over the scored results of `RUN` for cases that have not changed"},
 		&cli.StringFlag{Name: "run-id", Usage: "create or finish the run with this `UUID`"},
 		&cli.BoolFlag{Name: "prepare-only", Usage: "publish the plan, but leave opening it to activate"},
 		&cli.BoolFlag{Name: "continue", Usage: "print the run that the same command created, if it has not ended, instead of a new one"},
+		&cli.StringFlag{Name: "fingerprint", Usage: "neither continue nor reuse a run of another evaluator than this `LINE` of the fingerprint verb"},
 		waitFlag,
 	),
 	Chains: true,
@@ -51,6 +55,9 @@ After an interruption the same command finishes the same run. A profile is at mo
 			if request.Dataset, err = s.Catalog.Resolve(call.Ctx, name); err != nil {
 				return err
 			}
+			if err := setSizes(call, s, &request); err != nil {
+				return err
+			}
 			return printer(call)(plan.Create(call.Ctx, s.Catalog, s.Storage, request))
 		})
 	},
@@ -58,7 +65,7 @@ After an interruption the same command finishes the same run. A profile is at mo
 
 func requestOf(call *tool.Call) (r plan.Request, err error) {
 	r = plan.Request{
-		ChunkSize: call.Int("chunk-size"), Name: call.String("name"), Reuse: call.String("reuse"), Meta: map[string]string{},
+		Name: call.String("name"), Reuse: call.String("reuse"), OutputsFrom: call.String("outputs-from"), Meta: map[string]string{},
 		PrepareOnly: call.Bool("prepare-only"), Continue: call.Bool("continue"), Wait: call.Bool("wait"),
 	}
 	for _, pair := range call.StringSlice("meta") {
@@ -74,8 +81,32 @@ func requestOf(call *tool.Call) (r plan.Request, err error) {
 			return r, fault.Usage.Errorf("--run-id must be a UUID").WithHint("to give a run a name, use --name")
 		}
 	}
+	if call.IsSet("fingerprint") {
+		if err := canon.Unmarshal([]byte(call.String("fingerprint")), &r.Evaluator); err != nil {
+			return r, fault.Usage.Errorf("--fingerprint takes a line of bobr-runplan fingerprint: %v", err)
+		}
+	}
 	r.Profile, err = profileOf(call)
 	return r, err
+}
+
+// setSizes sets the number of repeats and the chunk size, whose defaults depend on other things.
+func setSizes(call *tool.Call, s *site.Site, r *plan.Request) error {
+	r.Repeat = 1
+	if call.IsSet("repeat") {
+		r.Repeat = call.Int("repeat")
+	} else if r.OutputsFrom != "" {
+		source, err := s.Catalog.FindRun(call.Ctx, r.OutputsFrom)
+		if err != nil {
+			return err
+		}
+		r.Repeat = source.Repeat
+	}
+	r.ChunkSize = plan.DefaultChunkSize(r.Repeat)
+	if call.IsSet("chunk-size") {
+		r.ChunkSize = call.Int("chunk-size")
+	}
+	return nil
 }
 
 func profileOf(call *tool.Call) (*profile.Profile, error) {

@@ -12,7 +12,7 @@ func main() {
 		Name:    "bobr-runplan",
 		Summary: "plan an evaluation run, work it on any number of machines, and report on it",
 		Verbs: []*tool.Verb{
-			createVerb, workVerb, reportVerb, resultsVerb, compareVerb,
+			createVerb, workVerb, fingerprintVerb, reportVerb, resultsVerb, compareVerb,
 			listVerb, statusVerb, chunksVerb, activateVerb, cancelVerb, cleanupVerb,
 			claimVerb, casesVerb, heartbeatVerb, settleVerb, releaseVerb,
 		},

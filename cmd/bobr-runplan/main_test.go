@@ -10,7 +10,7 @@ import (
 	"bobr/lib/testkit"
 )
 
-var programs = []string{"bobr-runplan", "bobr-ingest", "bobr-hash"}
+var programs = []string{"bobr-runplan", "bobr-ingest", "bobr-hash", "bobr-ask", "bobr-score"}
 
 // Every script runs on the embedded defaults, and on PostgreSQL with S3.
 func TestScripts(t *testing.T) {
@@ -44,12 +44,12 @@ func TestReuseSendsOnlyEditedCasesAndErrors(t *testing.T) {
 		}`)
 		const ingest = `bobr-ingest gsm8k.jsonl --input question --expected answer | `
 		wantOutput(t, shell, ingest+`bobr-runplan --name first --field chunk_count`, "14")
-		wantOutput(t, shell, `bobr-runplan work first -- awk -F'"' -v broken=1 -f score.awk | bobr-runplan report --field cases || true`,
+		wantOutput(t, shell, `bobr-runplan work first --evaluator v1 -- awk -F'"' -v broken=1 -f score.awk | bobr-runplan report --field cases || true`,
 			`{"planned":1319,"passed":656,"failed":660,"error":3,"missing":0}`)
 
 		shell.Run(`sed -e '3s/"question": "/&So. /' -e '700s/"question": "/&So. /' -e '1319s/"answer": "/&So. /' gsm8k.jsonl > edited; mv edited gsm8k.jsonl; rm sent`)
 		wantOutput(t, shell, ingest+`bobr-runplan --name second --reuse first --chunk-size 64 |
-			bobr-runplan work -- awk -F'"' -f score.awk | bobr-runplan report --field reused.cases; sort -n sent`, "1313 2 7 507 699 1007 1318")
+			bobr-runplan work --evaluator v1 -- awk -F'"' -f score.awk | bobr-runplan report --field reused.cases; sort -n sent`, "1313 2 7 507 699 1007 1318")
 		wantOutput(t, shell, `bobr-runplan results second | grep -c '"case_ordinal":\([0-9]*\),.*"output":\1,'`, "1319")
 	})
 }

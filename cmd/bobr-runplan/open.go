@@ -52,6 +52,8 @@ var (
 	waitFlag  = &cli.BoolFlag{Name: "wait", Usage: "wait while another process holds the lease, instead of exiting 75"}
 	leaseFlag = &cli.DurationFlag{Name: "lease", Value: catalog.DefaultTerms().Lease, Usage: "hold a chunk for `TIME` after each heartbeat, 1s to 168h"}
 
+	evaluatorFlag = &cli.StringFlag{Name: "evaluator", Usage: "declare the evaluator's identity as `NAME`; a run takes the results of only one"}
+
 	recoveriesFlag = &cli.IntFlag{
 		Name: "max-recoveries", Value: catalog.DefaultTerms().MaxRecoveries,
 		Usage: "give a chunk up when it fails again after `N` recoveries",

@@ -23,6 +23,7 @@ While it waits for its input, settle sends heartbeats.`,
 	Flags: site.Flags(
 		&cli.BoolFlag{Name: "failed", Usage: "give the chunk up without results, for good"},
 		&cli.BoolFlag{Name: "allow-empty", Usage: "accept input without a result, which leaves every case missing"},
+		evaluatorFlag,
 	),
 	Run: runSettle,
 }
@@ -52,5 +53,7 @@ func runSettle(call *tool.Call) error {
 		return err
 	}
 	defer results.Close()
-	return printer(call)(held.Settle(call.Ctx, s.Storage, results, results.Name, call.Bool("allow-empty")))
+	return printer(call)(held.Settle(call.Ctx, s.Storage, work.Results{
+		Lines: results, Name: results.Name, Evaluator: call.String("evaluator"), AllowEmpty: call.Bool("allow-empty"),
+	}))
 }

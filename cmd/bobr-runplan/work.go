@@ -2,6 +2,7 @@ package main
 
 import (
 	"cmp"
+	"fmt"
 	"time"
 
 	"github.com/urfave/cli/v2"
@@ -10,6 +11,7 @@ import (
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/run/work"
 	"bobr/lib/fault"
+	"bobr/lib/observe"
 	"bobr/lib/tool"
 )
 
@@ -17,23 +19,29 @@ var workVerb = &tool.Verb{
 	Name:    "work",
 	Args:    "[RUN...] -- CMD...",
 	Summary: "feed a command the cases of a run, and settle what it prints",
-	Description: `CMD starts once for each chunk. It reads lines of {"case_id","case_ordinal","case_hash","source","bindings"} ` +
-		`and prints lines of {"case_id","value"}, which may add binding_id, outcome, unit, message (1,024 bytes) and output ` +
-		`(1 MiB, 128 MiB a chunk). Any number of workers may share a run; each ends when the run does.
+	Description: `CMD starts once for each chunk, or with --stream once for all. It reads lines of ` +
+		`{"case_id","case_ordinal","case_hash","source","bindings"} and prints lines of {"case_id","value"}, which may add ` +
+		`binding_id, repeat, outcome, unit, message, answer, usage and output (1 MiB). Any number of workers may share a run; ` +
+		`each ends when the run does.
 
-If CMD fails, what it printed is kept and only the unanswered cases are sent again. Its exit 75, or an outage of ` +
-		`storage or catalog, only causes a pause. A case may be sent more than once, but counts once. ` +
-		`If CMD keeps failing before it has answered any case, the worker stops and leaves the run open.
+Each result is kept as it arrives, so after any failure only the unanswered cases are sent again. A faulty line is its ` +
+		`case's error. CMD's exit 75, or an outage of storage or catalog, only causes a pause. If CMD asks to stop, keeps ` +
+		`failing, or gives no score among its first results, the worker stops and leaves the run open.
 
-The exit code is 1 if the worker stopped so, or gave a chunk up, or the run was cancelled. Whether the run passed is for report to say.`,
+A run takes the results of one evaluator. If CMD's arguments, or the scripts and prompts that they name, are not those ` +
+		`of the results so far, the exit code is 2. It is 1 if the worker stopped, or gave a chunk up, or the run was ` +
+		`cancelled. Whether the run passed is for report to say.`,
 	Examples: []string{
 		"bobr-runplan create qa | bobr-runplan work -- ./score | bobr-runplan report",
 		"bobr-runplan work nightly --jobs 8 --timeout 10m -- python3 evaluate.py",
+		"bobr-runplan work nightly --stream -- sh -c 'bobr-ask --model small | bobr-score number'",
 	},
 	Flags: site.Flags(
+		&cli.BoolFlag{Name: "stream", Usage: "start the command once, and feed it chunk after chunk as fast as it reads"},
 		&cli.IntFlag{Name: "jobs", Aliases: []string{"j"}, Value: 1, Usage: "run up to `N` commands at once"},
-		&cli.DurationFlag{Name: "timeout", Usage: "stop a command that has run for `TIME`, such as 10m", DefaultText: "none"},
-		leaseFlag, recoveriesFlag,
+		&cli.DurationFlag{Name: "timeout", Usage: "stop a command that has run, or in a stream given no result, for `TIME`, such as 10m", DefaultText: "none"},
+		&cli.BoolFlag{Name: "keep-going", Usage: "store errors and go on, even if the first results are all errors"},
+		evaluatorFlag, leaseFlag, recoveriesFlag,
 	),
 	Chains: true,
 	Run:    runWork,
@@ -45,8 +53,12 @@ func runWork(call *tool.Call) error {
 		return err
 	}
 	options := work.Options{
-		Command: work.Command{Argv: call.Argv, Timeout: call.Duration("timeout"), Stderr: call.Stderr()},
-		Jobs:    call.Int("jobs"), Terms: terms, Backoff: 250 * time.Millisecond,
+		Argv: call.Argv, Stderr: call.Stderr(), Evaluator: call.String("evaluator"),
+		Stream: call.Bool("stream"), Jobs: call.Int("jobs"), Timeout: call.Duration("timeout"), KeepGoing: call.Bool("keep-going"),
+		Terms: terms, Backoff: 250 * time.Millisecond,
+	}
+	if options.Home, err = tool.Home(); err != nil {
+		observe.Warnf(call.Ctx, "the journal is not kept: %v", err)
 	}
 	var shortfall error
 	err = eachRun(call, site.Writing, func(s *site.Site, run catalog.Run) error {
@@ -54,9 +66,8 @@ func runWork(call *tool.Call) error {
 		if err != nil {
 			return err
 		}
-		if outcome.Broken != nil {
-			shortfall = fault.Failed.Errorf("run %s: stopped, because the command never answered a case: %v", run.ID, outcome.Broken).
-				WithHint("mend the command and work the run again; if these cases are at fault, --max-recoveries 0 gives their chunks up")
+		if outcome.Stopped != nil {
+			shortfall = fmt.Errorf("run %s is left open: %w", run.ID, outcome.Stopped)
 		} else if outcome.Status != catalog.RunCompleted {
 			shortfall = fault.Failed.Errorf("run %s is %s", run.ID, outcome.Status)
 		} else if outcome.GivenUp > 0 {

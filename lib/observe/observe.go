@@ -73,6 +73,10 @@ type Task struct {
 	Items, Bytes           atomic.Int64
 	TotalItems, TotalBytes atomic.Int64 // 0 while unknown
 	Finished               atomic.Bool
+
+	Before atomic.Int64           // the items that were done before it began, which say nothing of its rate
+	Detail atomic.Pointer[string] // shown after the count
+	Shown  bool                   // set by an observer that displays it
 }
 
 // Start announces long work with its totals, 0 where unknown. The caller must call Done.

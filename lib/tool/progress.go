@@ -40,6 +40,7 @@ func (c *console) Watch(task *observe.Task) {
 		c.display = &display{screen: cupwriter.New(os.Stderr, false)}
 		time.AfterFunc(redrawEvery, c.redraw)
 	}
+	task.Shown = true
 	c.display.tasks = append(c.display.tasks, watched{task, time.Now()})
 }
 
@@ -103,11 +104,15 @@ func progressLine(t *observe.Task, elapsed time.Duration) string {
 	items, totalItems := t.Items.Load(), t.TotalItems.Load()
 	bytes, totalBytes := t.Bytes.Load(), t.TotalBytes.Load()
 	parts := []string{Printable(t.Label, "")}
-	done, total := items, totalItems
+	before := t.Before.Load()
+	done, total := items-before, totalItems-before
 	if totalItems > 0 {
 		parts = append(parts, fmt.Sprintf("%d/%d", items, totalItems))
 	} else if items > 0 {
 		parts = append(parts, fmt.Sprint(items))
+	}
+	if detail := t.Detail.Load(); detail != nil && *detail != "" {
+		parts = append(parts, Printable(*detail, ""))
 	}
 	if totalBytes > 0 {
 		parts = append(parts, size(bytes)+"/"+size(totalBytes))
@@ -117,8 +122,8 @@ func progressLine(t *observe.Task, elapsed time.Duration) string {
 	}
 	if bytes > 0 {
 		parts = append(parts, size(int64(float64(bytes)/elapsed.Seconds()))+"/s")
-	} else if items > 0 {
-		parts = append(parts, fmt.Sprintf("%.1f/s", float64(items)/elapsed.Seconds()))
+	} else if items > before {
+		parts = append(parts, fmt.Sprintf("%.1f/s", float64(items-before)/elapsed.Seconds()))
 	}
 	if done > 0 && total >= done {
 		left := time.Duration(float64(elapsed) * float64(total-done) / float64(done))

@@ -36,7 +36,7 @@ func Request(t testing.TB, entry catalog.Entry, profileFile string) plan.Request
 	if err != nil {
 		t.Fatal(err)
 	}
-	return plan.Request{Dataset: entry, Profile: p, ChunkSize: planformat.MaxChunkSize}
+	return plan.Request{Dataset: entry, Profile: p, ChunkSize: planformat.MaxChunkSize, Repeat: 1}
 }
 
 // Process stands for one run of a command, with connections of its own.

@@ -12,6 +12,7 @@ import (
 	"github.com/google/uuid"
 
 	"bobr/lib/cases/run/planformat"
+	"bobr/lib/cases/run/result"
 	"bobr/lib/fault"
 )
 
@@ -29,7 +30,7 @@ const (
 
 const (
 	placeColumns = `chunk_index, chunk_id, run_shard, ordinal_start, ordinal_end`
-	chunkColumns = `run_id, ` + placeColumns + `, status, recovery_count, crash_count, leased_until, drafted, lease_token, holder, COALESCE(lease_term, 0)`
+	chunkColumns = `run_id, ` + placeColumns + `, status, recovery_count, crash_count, leased_until, drafted, lease_token, holder, COALESCE(lease_term, 0), given_outputs`
 	openChunk    = `status IN ('pending', 'leased')`
 	unleased     = `lease_token = NULL, lease_term = NULL, leased_until = NULL, holder = NULL`
 )
@@ -42,11 +43,12 @@ func placeTargets(p *planformat.Place) []any {
 type Chunk struct {
 	Run uuid.UUID `json:"run_id"`
 	planformat.Place
-	Status      ChunkStatus `json:"status"`
-	Recoveries  int         `json:"recovery_count"`
-	Crashes     int         `json:"crash_count"` // the times that its worker was seen to have died
-	LeasedUntil Time        `json:"leased_until"`
-	Drafted     bool        `json:"-"` // it has results from before its claim
+	Status      ChunkStatus  `json:"status"`
+	Recoveries  int          `json:"recovery_count"`
+	Crashes     int          `json:"crash_count"` // the times that its worker was seen to have died
+	LeasedUntil Time         `json:"leased_until"`
+	Drafted     bool         `json:"-"` // it has results from before its claim
+	Given       result.Parts `json:"-"` // another run's outputs, which are sent with its cases
 
 	secret uuid.UUID
 	holder uuid.NullUUID
@@ -58,7 +60,7 @@ func (c *Chunk) Term() time.Duration { return time.Duration(c.term) * time.Milli
 
 func (c *Chunk) columns() []any {
 	return append(append([]any{&c.Run}, placeTargets(&c.Place)...),
-		&c.Status, &c.Recoveries, &c.Crashes, &c.LeasedUntil, &c.Drafted, &c.secret, &c.holder, &c.term)
+		&c.Status, &c.Recoveries, &c.Crashes, &c.LeasedUntil, &c.Drafted, &c.secret, &c.holder, &c.term, asJSON(&c.Given))
 }
 
 // Token is the proof of one claim of one chunk. It is comparable.

@@ -23,6 +23,9 @@ func DefaultTerms() Terms { return Terms{Lease: 120 * time.Second, MaxRecoveries
 // Worker claims and settles the chunks of one run. Claim is for one goroutine; the rest is for any.
 type Worker struct {
 	Terms
+	// Ended, if set, recognises holders that have certainly ended where the catalog cannot.
+	Ended func(holder uuid.UUID) bool
+
 	c   *Catalog
 	run Run
 
@@ -36,12 +39,17 @@ func (c *Catalog) Worker(run Run, terms Terms) *Worker { return &Worker{Terms: t
 // Stay ties the worker's leases to this process, until leave. The embedded
 // catalog then sees at once if it dies. And as it is still at work, a lease of
 // its that lapsed during an outage stays good until someone takes it over.
-func (w *Worker) Stay() (leave func(), err error) {
+func (w *Worker) Stay() (holder uuid.UUID, leave func(), err error) {
 	w.holder = uuid.NullUUID{UUID: w.c.dialect.newToken(), Valid: true}
 	if err := w.c.hold(w.holder.UUID); err != nil {
-		return nil, fault.Local.Errorf("catalog %s: %w", w.c, err)
+		return holder, nil, fault.Local.Errorf("catalog %s: %w", w.c, err)
 	}
-	return func() { w.c.drop(w.holder.UUID) }, nil
+	return w.holder.UUID, func() { w.c.drop(w.holder.UUID) }, nil
+}
+
+// gone reports whether the process that took a lease is known to have ended.
+func (w *Worker) gone(holder uuid.NullUUID) bool {
+	return holder.Valid && (w.c.gone(holder.UUID) || w.Ended != nil && w.Ended(holder.UUID))
 }
 
 // TakeOver says whose lapsed leases a claim may end.
@@ -112,11 +120,11 @@ func (w *Worker) start(tx *tx) (active bool, err error) {
 
 // recoverLapsed takes back up to count leases that have lapsed or whose holder is gone.
 func (w *Worker) recoverLapsed(tx *tx, count int, takeOver TakeOver) error {
-	type holding struct {
+	type holderState struct {
 		holder uuid.NullUUID
 		lapsed bool
 	}
-	holdings, err := collect(tx, func(h *holding) []any { return []any{&h.holder, &h.lapsed} },
+	holders, err := collect(tx, func(h *holderState) []any { return []any{&h.holder, &h.lapsed} },
 		`SELECT holder, min(leased_until) <= {now} FROM run_chunks WHERE run_id = $1 AND status = 'leased' GROUP BY holder`, w.run.ID)
 	if err != nil {
 		return err
@@ -127,9 +135,9 @@ func (w *Worker) recoverLapsed(tx *tx, count int, takeOver TakeOver) error {
 	}
 	// The list of dead holders starts with nobody, since SQL has no empty list.
 	args, lapsed := []any{w.run.ID, count, spared, uuid.Nil}, false
-	for _, h := range holdings {
+	for _, h := range holders {
 		lapsed = lapsed || h.lapsed
-		if h.holder.Valid && w.c.gone(h.holder.UUID) {
+		if w.gone(h.holder) {
 			args, lapsed = append(args, h.holder), true
 		}
 	}
@@ -151,7 +159,7 @@ func (w *Worker) recoverLapsed(tx *tx, count int, takeOver TakeOver) error {
 const freeCrashes = 8
 
 func (w *Worker) takeBack(tx *tx, chunk *Chunk) error {
-	if chunk.holder.Valid && w.c.gone(chunk.holder.UUID) {
+	if w.gone(chunk.holder) {
 		chunk.Crashes++
 		if chunk.Crashes <= freeCrashes {
 			return w.giveBack(tx, chunk, 0)
@@ -216,15 +224,16 @@ func (w *Worker) withLeases(ctx context.Context, op string, tokens []Token, do f
 // Heartbeat extends leases by the term with which they were claimed.
 func (w *Worker) Heartbeat(ctx context.Context, tokens []Token) ([]Answer, error) {
 	return w.withLeases(ctx, "heartbeat", tokens, func(tx *tx, answers []Answer, now Time) error {
+		args := []any{w.run.ID, int64(now)}
 		for i := range answers {
 			if a := &answers[i]; a.Refusal == nil {
-				_, err := tx.one(`UPDATE run_chunks SET leased_until = $3 + lease_term WHERE run_id = $1 AND chunk_index = $2 RETURNING leased_until`,
-					w.run.ID, a.Index, int64(now)).scan(&a.LeasedUntil)
-				if err != nil {
-					return err
-				}
+				a.LeasedUntil, args = now+Time(a.term), append(args, a.Index)
 			}
 		}
-		return nil
+		if len(args) == 2 {
+			return nil
+		}
+		_, err := tx.exec(`UPDATE run_chunks SET leased_until = $2 + lease_term WHERE run_id = $1 AND chunk_index IN `+placeholders(3, len(args)-2), args...)
+		return err
 	})
 }

@@ -29,10 +29,10 @@ const AdmitLimit = 256
 func (c *Catalog) ClaimNewRun(ctx context.Context, r Run, scorecard profile.Scorecard) (*Lease, Run, error) {
 	return c.claimRun(ctx, r, func(tx *tx) error {
 		added, err := tx.exec(`INSERT INTO runs (id, name, meta, status, gate_status, identity, chunk_size,
-				profile_hash, aggregation_policy_hash, execution_plan_hash, request_hash, reuse_run_id, scorecard, created_at)
-			VALUES ($1, $2, $3, 'creating', 'pending', $4, $5, $6, $7, $8, $9, $10, $11, {now}) ON CONFLICT DO NOTHING`,
+				profile_hash, aggregation_policy_hash, execution_plan_hash, request_hash, reuse_run_id, scorecard, repeat_count, outputs_run_id, created_at)
+			VALUES ($1, $2, $3, 'creating', 'pending', $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, {now}) ON CONFLICT DO NOTHING`,
 			r.ID, r.Name, asJSON(r.Meta), asJSON(r.Identity), r.ChunkSize,
-			r.Profile, r.Policy, r.ExecutionPlan, r.Request, r.Reuse, asJSON(scorecard))
+			r.Profile, r.Policy, r.ExecutionPlan, r.Request, r.Reuse, asJSON(scorecard), r.Repeat, r.OutputsFrom)
 		if err != nil || added == 0 {
 			return err
 		}
@@ -71,7 +71,7 @@ func (r *Run) Require(want Run) error {
 	case r.Profile != want.Profile:
 		what = "profile"
 	case r.Request != want.Request:
-		what = "name, meta, chunk size or run to reuse"
+		what = "name, meta, chunk size, number of repeats or earlier run"
 	default:
 		return nil
 	}

@@ -44,7 +44,7 @@ func (c *Catalog) CompleteRun(ctx context.Context, id uuid.UUID) (run Run, err e
 }
 
 // Report returns the stored report of a completed run. Any other run gets
-// provisional figures, in which each case without a receipt is missing, and never passes.
+// provisional figures, in which each case without a result is missing, and never passes.
 func (c *Catalog) Report(ctx context.Context, run Run) (report profile.Report, err error) {
 	err = c.read(ctx, "read report", func(tx *tx) error {
 		if run.Status == RunCompleted {
@@ -72,7 +72,8 @@ func (t *tx) scorecard(run uuid.UUID) (scorecard profile.Scorecard, err error) {
 	return scorecard, err
 }
 
-// foldReceipts sums a run's receipts. For a final report they must be exactly the chunks of the plan.
+// foldReceipts sums a run's receipts. For a final report they must be exactly the chunks of the plan;
+// a provisional one also counts the results of chunks that have none yet.
 func (t *tx) foldReceipts(run *Run, final bool) (report profile.Report, err error) {
 	scorecard, err := t.scorecard(run.ID)
 	if err != nil {
@@ -88,21 +89,25 @@ func (t *tx) foldReceipts(run *Run, final bool) (report profile.Report, err erro
 	for i := range tallies {
 		tallies[i] = scorecard.NewTally()
 	}
-	err = t.each(`SELECT aggregation_policy_hash, summary, `+placeColumns+` FROM run_chunk_settlements WHERE run_id = $1 ORDER BY chunk_index`,
-		[]any{run.ID}, func(scan scanner) error {
-			var policy profile.PolicyHash
-			var tally profile.Tally
-			var p planformat.Place
-			if err := scan(append([]any{&policy, asJSON(&tally)}, placeTargets(&p)...)...); err != nil {
-				return err
-			}
-			if policy != run.Policy || len(tally.Gates) > len(scorecard.Gates) {
-				return contradiction
-			}
-			fold.Add(p)
-			tallies[p.Shard].Add(&tally)
-			return nil
-		})
+	query := `SELECT aggregation_policy_hash, summary, ` + placeColumns + ` FROM run_chunk_settlements WHERE run_id = $1 ORDER BY chunk_index`
+	if !final {
+		query = `SELECT COALESCE(s.aggregation_policy_hash, (SELECT aggregation_policy_hash FROM runs WHERE id = $1)), COALESCE(s.summary, d.summary),
+			c.chunk_index, c.chunk_id, c.run_shard, c.ordinal_start, c.ordinal_end FROM ` + chunksWithResults
+	}
+	err = t.each(query, []any{run.ID}, func(scan scanner) error {
+		var policy profile.PolicyHash
+		var tally profile.Tally
+		var p planformat.Place
+		if err := scan(append([]any{&policy, asJSON(&tally)}, placeTargets(&p)...)...); err != nil {
+			return err
+		}
+		if policy != run.Policy || len(tally.Gates) > len(scorecard.Gates) {
+			return contradiction
+		}
+		fold.Add(p)
+		tallies[p.Shard].Add(&tally)
+		return nil
+	})
 	if err != nil {
 		return report, err
 	}

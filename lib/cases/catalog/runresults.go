@@ -5,6 +5,7 @@ import (
 
 	"github.com/google/uuid"
 
+	"bobr/lib/cases/run/profile"
 	"bobr/lib/cases/run/result"
 )
 
@@ -46,4 +47,28 @@ func (c *Catalog) Records(ctx context.Context, run uuid.UUID, visit func(Recorde
 			COALESCE(s.results_digest, d.results_digest), COALESCE(s.outputs, d.outputs), COALESCE(s.results, d.results)
 			FROM `+chunksWithResults+` AND c.chunk_index > $2 ORDER BY c.chunk_index LIMIT 32`, run, after)
 	})
+}
+
+// Tallies calls visit with the counters of each chunk that has results. Visit must not use the catalog.
+func (c *Catalog) Tallies(ctx context.Context, run uuid.UUID, visit func(chunk int, tally *profile.Tally)) error {
+	return c.read(ctx, "read tallies", func(tx *tx) error {
+		return tx.each(`SELECT c.chunk_index, COALESCE(s.summary, d.summary) FROM `+chunksWithResults, []any{run}, func(scan scanner) error {
+			var chunk int
+			var tally profile.Tally
+			err := scan(&chunk, asJSON(&tally))
+			if err == nil {
+				visit(chunk, &tally)
+			}
+			return err
+		})
+	})
+}
+
+// HasOutputs reports whether any result of a run has an output.
+func (c *Catalog) HasOutputs(ctx context.Context, run uuid.UUID) (found bool, err error) {
+	err = c.read(ctx, "find outputs", func(tx *tx) error {
+		found, err = tx.one(`SELECT 1 FROM `+chunksWithResults+` AND COALESCE(s.outputs, d.outputs) <> 'null' LIMIT 1`, run).scan(new(int))
+		return err
+	})
+	return found, err
 }

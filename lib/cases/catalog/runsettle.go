@@ -9,11 +9,12 @@ import (
 	"bobr/lib/cases/run/result"
 )
 
-// Ending is how a worker parts with a chunk.
+// Ending is how a worker's work on a chunk ends, or stands for now.
 type Ending struct {
 	Token Token
 	// Status is ChunkCompleted with a Record, ChunkFailed without, or ChunkPending
 	// to release it, with a Record if there are results to keep for the next worker.
+	// ChunkLeased stores a Record and keeps the lease.
 	Status     ChunkStatus
 	Record     *result.Record
 	Recoveries int // what a release costs the chunk
@@ -36,21 +37,33 @@ func (w *Worker) Settle(ctx context.Context, endings []Ending) ([]Answer, error)
 	}
 	return w.withLeases(ctx, "settle chunks", tokens, func(tx *tx, answers []Answer, _ Time) (err error) {
 		var receipts []receipt
+		var superseded []int // the chunks whose drafts nothing will read again
 		for i, e := range endings {
 			switch a := &answers[i]; {
 			case a.Refusal != nil:
 				err = tx.excuseRepeat(e, a)
+			case e.Status == ChunkLeased:
+				err = tx.draft(w.run.ID, a.Index, e.Record)
 			case e.Status == ChunkPending:
 				err = w.release(tx, &a.Chunk, e)
 			default:
 				a.Status, a.LeasedUntil = e.Status, 0
 				receipts = append(receipts, receipt{a.Place, e.Status, uuid.NullUUID{UUID: e.Token.secret, Valid: true}, e.Record})
+				// A single step may be repeated, and then starts from the draft again.
+				if a.Drafted && w.holder.Valid {
+					superseded = append(superseded, a.Index)
+				}
 			}
 			if err != nil {
 				return err
 			}
 		}
-		return tx.settle(&w.run, receipts)
+		if err := tx.settle(&w.run, receipts); err != nil || superseded == nil {
+			return err
+		}
+		which, args := among(w.run.ID, superseded, func(index int) int { return index })
+		_, err = tx.exec(`DELETE FROM run_chunk_drafts WHERE `+which, args...)
+		return err
 	})
 }
 
@@ -126,35 +139,4 @@ func (t *tx) draft(run uuid.UUID, index int, record *result.Record) error {
 		return err
 	}
 	return t.spareOutputs(run, record.Outputs.Keys())
-}
-
-// Carried is what an earlier run gives a chunk.
-type Carried struct {
-	Index    int
-	Record   *result.Record
-	Complete bool // nothing is left for a worker
-}
-
-// Carry settles the admitted chunks that need no worker, and leaves the others
-// a draft. It passes over those that an earlier holder of the lease settled.
-func (l *Lease) Carry(ctx context.Context, run Run, carried []Carried) error {
-	return l.fenced(ctx, "carry results over", func(tx *tx) error {
-		which, args := among(run.ID, carried, func(c Carried) int { return c.Index })
-		chunks, err := tx.chunks(`WHERE `+which+` ORDER BY chunk_index`, args...)
-		if err != nil {
-			return err
-		}
-		var receipts []receipt
-		for i, chunk := range chunks {
-			if chunk.Status != ChunkPending {
-				continue
-			}
-			if carried[i].Complete {
-				receipts = append(receipts, receipt{Place: chunk.Place, disposition: ChunkCompleted, record: carried[i].Record})
-			} else if err := tx.draft(run.ID, chunk.Index, carried[i].Record); err != nil {
-				return err
-			}
-		}
-		return tx.settle(&run, receipts)
-	})
 }

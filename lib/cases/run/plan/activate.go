@@ -45,6 +45,11 @@ func activate(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, le
 	if err != nil {
 		return run, failIfDamaged(ctx, lease, err)
 	}
+	if run.OutputsFrom.Valid {
+		if err := p.give(ctx, storage, lease); err != nil {
+			return run, err
+		}
+	}
 	if run.Reuse.Valid {
 		if err := p.reuse(ctx, storage, lease); err != nil {
 			return run, err

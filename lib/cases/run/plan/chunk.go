@@ -16,10 +16,11 @@ import (
 type Chunk struct {
 	planformat.Place
 	Sheet *result.Sheet
-	Bytes int64 // of its cases
+	Bytes int64 // of its cases, and of the outputs that are sent with them
 
 	plan    *Plan
 	sources []canon.Value // nil if they are too large to keep
+	given   map[sampleID]canon.Value
 }
 
 // Read verifies each batch that the chunk touches, whole, and requires that the
@@ -33,7 +34,7 @@ func (p *Plan) Read(ctx context.Context, place planformat.Place) (*Chunk, error)
 		return nil, err
 	}
 	size := place.Range().Len()
-	c := &Chunk{Place: place, Sheet: result.NewSheet(p.Profile.Scorecard, size), plan: p, sources: make([]canon.Value, 0, size)}
+	c := &Chunk{Place: place, Sheet: result.NewSheet(p.Profile.Scorecard, size, p.Run.Repeat), plan: p, sources: make([]canon.Value, 0, size)}
 	room := p.Run.Limits.ResidentBatchBytes - p.Run.Limits.Batch.MaxBytes
 	assigner, projected := newAssigner(p.Profile), make([]byte, 0, size*planformat.ProjectedBytes)
 	err = p.Scan(ctx, place.Range(), func(ordinal int, one *dataset.Case) error {
@@ -61,18 +62,6 @@ func (p *Plan) Read(ctx context.Context, place planformat.Place) (*Chunk, error)
 			WithHint("check the dataset with bobr-ingest verify, then create a new run")
 	}
 	return c, nil
-}
-
-// Restore enters results that were accepted earlier into the chunk's sheet.
-func (c *Chunk) Restore(cases []result.Case) error {
-	for _, one := range cases {
-		for _, r := range one.Results {
-			if err := c.Sheet.Keep(one.ID, r); err != nil {
-				return fault.Corrupt.Errorf("run %s: the kept results of chunk %d do not fit it: %w", c.plan.Run.ID, c.Index, err)
-			}
-		}
-	}
-	return nil
 }
 
 func keyOf(ordinal int, c *dataset.Case) result.Key {

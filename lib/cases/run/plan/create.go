@@ -91,7 +91,12 @@ func (c *creation) acquire(ctx context.Context) (*catalog.Lease, catalog.Run, er
 	if err != nil {
 		return nil, catalog.Run{}, err
 	}
+	var foreign catalog.Run // the latest that would be continued, but for its evaluator
 	for _, candidate := range unfinished {
+		if c.changeFrom(candidate) != "" {
+			foreign = candidate
+			continue
+		}
 		if c.PrepareOnly && candidate.ExecutionRequested {
 			continue
 		}
@@ -107,6 +112,7 @@ func (c *creation) acquire(ctx context.Context) (*catalog.Lease, catalog.Run, er
 		}
 		return lease, run, err
 	}
+	c.passesOver(ctx, foreign, "continued")
 	return c.begin(ctx, uuid.Must(uuid.NewV7()))
 }
 
@@ -132,6 +138,11 @@ func (c *creation) resume(ctx context.Context, run catalog.Run) (*catalog.Lease,
 
 // begin makes every check that could refuse the request before it writes anything.
 func (c *creation) begin(ctx context.Context, id uuid.UUID) (lease *catalog.Lease, run catalog.Run, err error) {
+	if c.OutputsFrom != "" {
+		if c.want.OutputsFrom, err = c.findSource(ctx); err != nil {
+			return nil, run, err
+		}
+	}
 	if c.Reuse != "" {
 		if c.want.Reuse, err = c.findReusable(ctx); err != nil {
 			return nil, run, err

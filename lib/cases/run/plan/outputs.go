@@ -18,30 +18,32 @@ const outputWindow = 120 * time.Second
 // Sealed is a chunk's results, ready for the catalog once its outputs are stored.
 type Sealed struct {
 	Record  *result.Record
-	outputs *ref.Verified
+	outputs []*ref.Verified
 }
 
-// Seal encodes the results that a chunk's sheet has so far.
+// Seal encodes the results that a chunk's sheet has so far. See result.Sheet.Seal.
 func (p *Plan) Seal(place planformat.Place, sheet *result.Sheet) Sealed {
-	record, outputs := sheet.Seal()
-	if outputs == nil {
-		return Sealed{Record: &record}
-	}
-	object := ref.Describe(p.Run.Alias, ref.ChunkOutputs, outputs, func(digest ref.Digest) string {
-		slot := datasetformat.Slot{Kind: planformat.KindOutputs, Range: place.Range()}
-		return p.Run.Layout().Home(p.Run.Alias).Ref(slot, ref.ChunkOutputs, digest, len(outputs)).Key
-	})
-	record.Outputs = result.Parts{object.Ref()}
-	return Sealed{&record, object}
+	record, outputs := sheet.Seal(p.describer(place))
+	return Sealed{&record, outputs}
 }
 
-// Size is about the memory that s holds.
-func (s Sealed) Size() (size int) {
+// describer names the objects of a chunk's outputs.
+func (p *Plan) describer(place planformat.Place) func([]byte) *ref.Verified {
+	slot := datasetformat.Slot{Kind: planformat.KindOutputs, Range: place.Range()}
+	return func(object []byte) *ref.Verified {
+		return ref.Describe(p.Run.Alias, ref.ChunkOutputs, object, func(digest ref.Digest) string {
+			return p.Run.Layout().Home(p.Run.Alias).Ref(slot, ref.ChunkOutputs, digest, len(object)).Key
+		})
+	}
+}
+
+// size is about the memory that s holds.
+func (s Sealed) size() (size int) {
 	if s.Record != nil {
 		size = len(s.Record.Cases)
 	}
-	if s.outputs != nil {
-		size += len(s.outputs.Bytes())
+	for _, object := range s.outputs {
+		size += len(object.Bytes())
 	}
 	return size
 }
@@ -51,8 +53,8 @@ func (s Sealed) Size() (size int) {
 func (p *Plan) StoreOutputs(ctx context.Context, chunks ...Sealed) error {
 	var refs []ref.Ref
 	for _, sealed := range chunks {
-		if sealed.outputs != nil {
-			refs = append(refs, sealed.outputs.Ref())
+		for _, object := range sealed.outputs {
+			refs = append(refs, object.Ref())
 		}
 	}
 	if refs == nil {
@@ -69,8 +71,8 @@ func (p *Plan) StoreOutputs(ctx context.Context, chunks ...Sealed) error {
 	}
 	var group errgroup.Group
 	for _, sealed := range chunks {
-		if sealed.outputs != nil {
-			group.Go(func() error { return p.owner.Create(ctx, sealed.outputs, p.Run.Limits) })
+		for _, object := range sealed.outputs {
+			group.Go(func() error { return p.owner.Create(ctx, object, p.Run.Limits) })
 		}
 	}
 	return group.Wait()

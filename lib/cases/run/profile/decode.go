@@ -101,6 +101,9 @@ func decodeBinding(f canon.Field) *Binding {
 		Config:        o.Get("config").Or("{}").Value,
 		Normalization: decodeNormalization(o.Get("normalization").Or(fromZeroToOne).Object()),
 	}
+	if o.Get("normalization").Value == nil {
+		b.Normalization = unstated{b.Normalization}
+	}
 	required := o.Get("required").Or("true")
 	b.Required = required.Bool() || required.Value.Kind() != canon.Bool // a wrong value is one problem, not three
 	if !b.Required && (b.Blocking || b.Weight != 0) {

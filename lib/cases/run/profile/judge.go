@@ -1,7 +1,5 @@
 package profile
 
-import "slices"
-
 // Outcome is how the evaluation of one binding ended. The zero value means that no result came.
 type Outcome string
 
@@ -38,10 +36,10 @@ type Verdict struct {
 	Score  float64
 	Scored bool
 
-	complete bool // every required binding has a score
+	blocked bool // it failed by a blocking binding
 }
 
-// Judge decides a case from its marks, one for each of s.Bindings.
+// Judge decides a case, or one repeat of it, from its marks, one for each of s.Bindings.
 func (s *Selection) Judge(marks []Mark) Verdict {
 	answered, complete, blocked := false, true, false
 	for _, d := range s.dimensions {
@@ -58,17 +56,22 @@ func (s *Selection) Judge(marks []Mark) Verdict {
 	if !complete {
 		return Verdict{Status: Errored}
 	}
-	v := Verdict{Status: Passed, complete: true}
+	v := Verdict{blocked: blocked && s.profile.Defaults.FailOnBlocking}
 	v.Score, v.Scored = s.aggregate(marks)
-	switch defaults := s.profile.Defaults; {
-	case blocked && defaults.FailOnBlocking:
-		v.Status = Failed
-	case !v.Scored:
-		v.Status = Errored
-	case ToNanos(v.Score) < ToNanos(defaults.MinScore):
-		v.Status = Failed
-	}
+	v.Status = s.status(v)
 	return v
+}
+
+func (s *Selection) status(v Verdict) Status {
+	switch {
+	case v.blocked:
+		return Failed
+	case !v.Scored:
+		return Errored
+	case ToNanos(v.Score) < ToNanos(s.profile.Defaults.MinScore):
+		return Failed
+	}
+	return Passed
 }
 
 func (s *Selection) aggregate(marks []Mark) (float64, bool) {
@@ -92,31 +95,4 @@ func (s *Selection) dimensionScore(d dimension, marks []Mark) (float64, bool) {
 		return least, true
 	}
 	return m.value()
-}
-
-// Count judges a case, and adds it to the tally of its status and of each gate that selects it.
-func (a Assignment) Count(marks []Mark, tally *Tally) Verdict {
-	v := a.Judge(marks)
-	tally.Cases.Count(v.Status)
-	for i := range a.Gates.All {
-		gate, t, counters := &a.profile.Scorecard.Gates[i], a.targets[i], &tally.Gates[i]
-		if t.has(marks, Error) {
-			counters.Errors++
-		}
-		if t.has(marks, Abstained) {
-			counters.Abstained++
-		}
-		if gate.BindingID != nil {
-			if mark := marks[t.bindings[0]]; mark.Outcome == Completed {
-				counters.addScore(mark.Score, gate.ScoreThreshold)
-			}
-		} else if score, ok := a.dimensionScore(a.dimensions[t.dimension], marks); ok && v.complete {
-			counters.addScore(score, gate.ScoreThreshold)
-		}
-	}
-	return v
-}
-
-func (t target) has(marks []Mark, outcome Outcome) bool {
-	return slices.ContainsFunc(t.bindings, func(i int) bool { return marks[i].Outcome == outcome })
 }

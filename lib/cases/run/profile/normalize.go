@@ -48,6 +48,19 @@ func (plainScore) Score(value any, _ string) (float64, error) {
 	return 0, errors.New("the value must be a boolean or a number from 0 to 1")
 }
 
+// unstated is the normalization of a binding that gives none. It is written, and so
+// hashed, as the numeric one that it holds, and also takes a boolean.
+type unstated struct{ Normalization }
+
+func (u unstated) MarshalJSON() ([]byte, error) { return canon.Marshal(u.Normalization) }
+
+func (u unstated) Score(value any, unit string) (float64, error) {
+	if _, isNumber := value.(float64); isNumber {
+		return u.Normalization.Score(value, unit)
+	}
+	return plainScore{}.Score(value, unit)
+}
+
 type binary struct {
 	Method string `json:"method"`
 	False  Number `json:"false_score"`

@@ -7,6 +7,23 @@ type Tally struct {
 	Cases  Cases      `json:"cases"`
 	Reused Reused     `json:"reused,omitzero"`
 	Gates  []Counters `json:"gates"` // by position in Scorecard.Gates
+	Totals Totals     `json:"totals,omitzero"`
+}
+
+// Totals are the running figures that workers show. No verdict depends on them.
+type Totals struct {
+	Scored int64   `json:"scored,omitzero"`
+	Sum    Nanos   `json:"sum,omitzero"`
+	Tokens int64   `json:"tokens,omitzero"`
+	Cost   float64 `json:"cost,omitzero"`
+}
+
+// Add adds other totals.
+func (t *Totals) Add(other Totals) {
+	t.Scored += other.Scored
+	t.Sum += other.Sum
+	t.Tokens += other.Tokens
+	t.Cost += other.Cost
 }
 
 // Reused counts what was carried over from an earlier run.
@@ -27,6 +44,7 @@ func (t *Tally) Add(other *Tally) {
 	t.Cases.Missing += other.Cases.Missing
 	t.Reused.Cases += other.Reused.Cases
 	t.Reused.Results += other.Reused.Results
+	t.Totals.Add(other.Totals)
 	for i, counters := range other.Gates {
 		t.Gates[i].add(counters)
 	}

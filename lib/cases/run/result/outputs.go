@@ -39,37 +39,69 @@ func (p Parts) Keys() (keys []string) {
 	return keys
 }
 
-// An outputs object is this line, then {binding_id, case_id, output} for each result that has one, in the record's order.
+// An outputs object is this line, then {binding_id, case_id, output, repeat} for each result, with no repeat for 0.
 const outputsHeader = `{"schema":"` + string(ref.ChunkOutputs) + "\"}\n"
 
-func encodeOutputs(cases []Case, size int) (object []byte) {
-	for _, c := range cases {
-		for _, r := range c.Results {
-			if r.Output == nil {
-				continue
-			}
-			if object == nil {
-				object = append(make([]byte, 0, size), outputsHeader...)
-			}
-			object = appendText(appendText(append(object, '{'), "binding_id", r.BindingID), "case_id", c.ID.String())
-			object = append(appendValue(object, "output", r.Output), "}\n"...)
-		}
-	}
-	return object
+// PartBytes is the size at which outputs spill into a further object.
+const PartBytes = 16 << 20
+
+// PartWriter encodes outputs as objects. The zero value is ready.
+type PartWriter struct {
+	objects [][]byte
+	due     int // about how many bytes are still to come, if that is known
 }
 
-// attachOutputs gives the results parts of the object's own memory.
-func attachOutputs(cases []Case, object *ref.Verified) error {
-	type pair struct {
-		id      uuid.UUID
-		binding string
+// Add appends one output.
+func (w *PartWriter) Add(origin Origin, output canon.Value) {
+	if len(w.objects) == 0 || len(w.objects[len(w.objects)-1]) >= PartBytes {
+		room := min(max(w.due, 0), PartBytes+2*MaxOutputBytes)
+		w.objects = append(w.objects, append(make([]byte, 0, len(outputsHeader)+room), outputsHeader...))
 	}
-	results := map[pair]*Result{}
-	for _, c := range cases {
-		for j := range c.Results {
-			results[pair{c.ID, c.Results[j].BindingID}] = &c.Results[j]
+	object := &w.objects[len(w.objects)-1]
+	line := appendID(appendText(append(*object, '{'), "binding_id", origin.BindingID), origin.CaseID)
+	line = appendValue(line, "output", output)
+	if origin.Repeat > 0 {
+		line = appendInt(line, "repeat", origin.Repeat)
+	}
+	w.due -= len(line) - len(*object)
+	*object = append(line, "}\n"...)
+}
+
+// Take returns the objects so far, to which describe gives references, and starts again.
+func (w *PartWriter) Take(describe func(object []byte) *ref.Verified) (objects []*ref.Verified, parts Parts) {
+	for _, object := range w.objects {
+		described := describe(object)
+		objects, parts = append(objects, described), append(parts, described.Ref())
+	}
+	*w = PartWriter{}
+	return objects, parts
+}
+
+// takeOutputs encodes the outputs that the sheet holds, and lets go of them.
+func (s *Sheet) takeOutputs() *PartWriter {
+	const framing = 128 // the usual text around an output
+	w := &PartWriter{due: s.outputBytes + framing*s.outputCount}
+	for i := range s.rows {
+		for j := range s.rows[i].slots {
+			if r := &s.rows[i].slots[j].Result; r.Output != nil {
+				w.Add(Origin{s.rows[i].ID, r.Repeat, r.BindingID}, r.Output)
+				s.dropOutput(r)
+			}
 		}
 	}
+	return w
+}
+
+// Origin says which result an output belongs to.
+type Origin struct {
+	CaseID    uuid.UUID
+	Repeat    int
+	BindingID string
+}
+
+// EachOutput calls visit with each output of an object, in the object's own memory.
+// Visit reports whether the output belongs there.
+func EachOutput(object *ref.Verified, visit func(Origin, canon.Value) bool) error {
 	invalid := fault.Corrupt.Errorf("%v does not hold the outputs of its chunk", object.Ref())
 	body, headed := bytes.CutPrefix(object.Bytes(), []byte(outputsHeader))
 	if !headed {
@@ -83,14 +115,36 @@ func attachOutputs(cases []Case, object *ref.Verified) error {
 		if checked, err = parser.Append(checked[:0], line); err != nil || !bytes.Equal(checked, line) {
 			return invalid
 		}
-		id, err := uuid.Parse(line.Get("case_id").Text())
-		r := results[pair{id, line.Get("binding_id").Text()}]
-		if err != nil || r == nil {
+		members := parser.Members()
+		id, err := uuid.Parse(member(members, "case_id").Text())
+		repeat, _ := member(members, "repeat").Int()
+		origin, output := Origin{id, int(repeat), member(members, "binding_id").Text()}, line.Get("output")
+		if err != nil || output == nil || !visit(origin, output) {
 			return invalid
 		}
-		r.Output = line.Get("output")
-		if r.Output == nil {
-			return invalid
+	}
+	return nil
+}
+
+// attachOutputs gives the results their outputs. Where a result was replaced, the later object counts.
+func attachOutputs(cases []Case, objects []*ref.Verified) error {
+	results := map[Origin]*Result{}
+	for _, c := range cases {
+		for j := range c.Results {
+			r := &c.Results[j]
+			results[Origin{c.ID, r.Repeat, r.BindingID}] = r
+		}
+	}
+	for _, object := range objects {
+		err := EachOutput(object, func(origin Origin, output canon.Value) bool {
+			r := results[origin]
+			if r != nil {
+				r.Output = output
+			}
+			return r != nil
+		})
+		if err != nil {
+			return err
 		}
 	}
 	return nil

@@ -6,57 +6,74 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"reflect"
-
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 
 	"bobr/lib/canon"
 )
 
-// Reading ends after this much text that gave no result, so that a worker which never stops printing is stopped.
+// Reading ends after this much text without a result, so that an evaluator which never stops printing is stopped.
 const (
 	maxWasteBytes = 256 << 20
 	maxWasteLines = 1_000_000
 )
 
-// Read accepts lines of results until r ends, and tells refuse of each line that it does not take.
-func (s *Sheet) Read(r io.Reader, refuse func(error)) error {
-	var split splitter
-	lines := bufio.NewScanner(transform.NewReader(r, unicode.BOMOverride(transform.Nop)))
-	lines.Buffer(nil, MaxLineBytes)
+// ErrTooMuchText is the fault of the last line that is then read.
+var ErrTooMuchText = errors.New("too much text without a result; the rest is not read")
+
+// ReadReplies calls visit with each line of r that is not blank, and its number.
+// Visit reports whether the line gave a result, and must not keep the reply.
+func ReadReplies(r io.Reader, visit func(line int, reply *Reply) (taken bool)) error {
+	var (
+		split                  splitter
+		parser                 = canon.Parser{MaxDepth: MaxDepth}
+		buffer                 []byte
+		reply                  Reply
+		wasteBytes, wasteLines int
+	)
+	lines := bufio.NewScanner(asUTF8(r))
+	lines.Buffer(make([]byte, 16<<10), MaxLineBytes)
 	lines.Split(split.next)
-	for wasteBytes, wasteLines := 0, 0; lines.Scan(); {
-		var err error
-		before := s.Taken()
-		switch line := bytes.Trim(lines.Bytes(), " \t\r"); {
+	for lines.Scan() {
+		line := bytes.Trim(lines.Bytes(), " \t\r")
+		wasteBytes, wasteLines = wasteBytes+len(lines.Bytes()), wasteLines+1
+		switch {
+		case wasteBytes > maxWasteBytes || wasteLines > maxWasteLines:
+			visit(split.line, &Reply{Fault: ErrTooMuchText})
+			return nil
 		case split.piece == 1:
-			err = fmt.Errorf("longer than %d MiB", MaxLineBytes>>20)
-		case split.piece == 0 && len(line) > 0:
-			err = s.accept(line)
+			reply = salvage(line, fmt.Errorf("longer than %d MiB", MaxLineBytes>>20))
+		case split.piece > 1 || len(line) == 0:
+			continue
+		default:
+			reply = parseReply(&parser, &buffer, line)
 		}
-		if err != nil {
-			refuse(fmt.Errorf("line %d: %w", split.line, err))
+		if split.unended && reply.Fault != nil {
+			reply.HasCase = false // the evaluator died while printing it, so the case is unanswered
 		}
-		if s.Taken() == before {
-			wasteBytes, wasteLines = wasteBytes+len(lines.Bytes()), wasteLines+1
-		}
-		if wasteBytes > maxWasteBytes || wasteLines > maxWasteLines {
-			refuse(fmt.Errorf("line %d: too much text without a result; the rest is not read", split.line))
-			break
+		if visit(split.line, &reply) {
+			wasteBytes, wasteLines = 0, 0
 		}
 	}
 	return lines.Err()
 }
 
-// Taken counts the lines that Read has taken as results.
-func (s *Sheet) Taken() int { return int(s.taken.Load()) }
+// asUTF8 drops a byte order mark, and decodes the encoding that it announces.
+func asUTF8(r io.Reader) io.Reader {
+	buffered := bufio.NewReaderSize(r, 16)
+	head, _ := buffered.Peek(4) // a lasting error recurs at the next read
+	size, encoding := canon.ByteOrderMark(head)
+	_, _ = buffered.Discard(size)
+	if encoding == nil {
+		return buffered
+	}
+	return canon.Decoded(buffered, encoding)
+}
 
 // splitter yields lines, and one that is too long in pieces, so that the results after it are not lost.
 type splitter struct {
-	line  int  // of the last token, from 1
-	piece int  // of that line, from 1; 0 if the token is all of it
-	cut   bool // that line goes on
+	line    int  // of the last token, from 1
+	piece   int  // of that line, from 1; 0 if the token is all of it
+	cut     bool // that line goes on
+	unended bool // the input ended before that line did
 }
 
 func (s *splitter) next(data []byte, atEOF bool) (advance int, token []byte, err error) {
@@ -74,37 +91,6 @@ func (s *splitter) next(data []byte, atEOF bool) (advance int, token []byte, err
 	if s.cut || cut {
 		s.piece++
 	}
-	s.cut = cut
+	s.cut, s.unended = cut, !cut && data[advance-1] != '\n' && data[advance-1] != '}'
 	return advance, token, err
-}
-
-func (s *Sheet) accept(line []byte) error {
-	parsed, err := s.parser.Append(make([]byte, 0, len(line)), line)
-	if syntax, ok := errors.AsType[*canon.Error](err); ok {
-		return fmt.Errorf("not a JSON result: column %d: %s", syntax.Column, syntax.Reason)
-	}
-	if kind := canon.Value(parsed).Kind(); kind != canon.Object {
-		return fmt.Errorf("a result is an object with case_id and value, not %v", kind)
-	}
-	id, r, err := decode(s.parser.Members())
-	if err != nil {
-		return err
-	}
-	binding, place, err := s.find(id, r.BindingID)
-	if err != nil || place.state == kept {
-		return err
-	}
-	r.score(binding)
-	if place.state != open {
-		if !reflect.DeepEqual(place.Result, r) {
-			place.state = contested
-		}
-		return fmt.Errorf("case %s: a second result for binding %q", id, binding.ID)
-	}
-	if err := s.reserve(r); err != nil {
-		return fmt.Errorf("case %s: %w", id, err)
-	}
-	*place = slot{r, fresh}
-	s.taken.Add(1)
-	return nil
 }

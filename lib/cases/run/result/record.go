@@ -3,7 +3,7 @@ package result
 import (
 	"bytes"
 	"encoding/hex"
-	"strconv"
+	"slices"
 
 	"github.com/zeebo/blake3"
 
@@ -21,117 +21,131 @@ type Record struct {
 	Outputs Parts  // nil if no result has one
 }
 
-// Cases judges every case of the sheet, counting it in tally.
-func (s *Sheet) Cases(tally *profile.Tally) []Case {
-	cases := make([]Case, len(s.rows))
+// Tally counts the results so far.
+func (s *Sheet) Tally() *profile.Tally {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	tally := s.scorecard.NewTally()
+	s.judge(tally, func(*Case) {})
+	return tally
+}
+
+// judge counts every case in tally, and calls visit with those that have a result. Visit must not keep the case.
+func (s *Sheet) judge(tally *profile.Tally, visit func(*Case)) {
 	var marks []profile.Mark
-	for i, r := range s.rows {
-		c := Case{Key: r.Key, Results: []Result{}}
-		marks = append(marks[:0], make([]profile.Mark, len(r.slots))...)
-		reused := 0
+	var c Case
+	for i := range s.rows {
+		r := &s.rows[i]
+		marks, c = marks[:0], Case{Key: r.Key, Results: c.Results[:0]}
 		for j := range r.slots {
-			if place := &r.slots[j]; place.answered() {
-				marks[j], c.Results = place.mark(), append(c.Results, place.Result)
-				if place.Reused {
-					reused++
-				}
+			marks = append(marks, r.slots[j].mark())
+			if r.slots[j].state != open {
+				c.Results = append(c.Results, r.slots[j].Result)
 			}
 		}
-		verdict := r.Count(marks, tally)
-		c.Status = verdict.Status
-		if verdict.Scored {
-			c.Score = &verdict.Score
+		whole := verdictOf(r.Count(marks, tally))
+		if len(c.Results) == 0 {
+			continue
 		}
-		tally.Reused.Results += int64(reused)
-		if reused > 0 && reused == len(c.Results) && s.Wanted(i) == nil {
-			tally.Reused.Cases++
+		c.Status, c.Score = whole.Status, whole.Score
+		if s.repeats > 1 {
+			for repeat := range slices.Chunk(marks, len(r.Bindings)) {
+				c.Repeats = append(c.Repeats, verdictOf(r.Judge(repeat)))
+			}
 		}
-		cases[i] = c
+		s.countSources(r, c.Results, tally)
+		visit(&c)
 	}
-	return cases
 }
 
-// Seal encodes the sheet. Outputs, if not nil, must be stored and then named in the record.
-func (s *Sheet) Seal() (record Record, outputs []byte) {
-	record = Record{Tally: s.scorecard.NewTally(), Cases: make([]byte, 0, 256*len(s.rows))}
-	cases := s.Cases(record.Tally)
-	for i := range cases {
-		if len(cases[i].Results) > 0 {
-			record.Cases = append(cases[i].AppendMembers(append(record.Cases, '{'), false), "}\n"...)
-		}
+func verdictOf(v profile.Verdict) Verdict {
+	if !v.Scored {
+		return Verdict{Status: v.Status}
 	}
-	record.Digest = digest(cases)
-	return record, encodeOutputs(cases, s.outputBytes)
+	return Verdict{v.Status, new(v.Score)}
 }
 
-// digest hashes the canonical array of all results, each with its case_id.
-func digest(cases []Case) string {
-	hasher := blake3.New()
-	text, separator := []byte{'['}, ""
-	for _, c := range cases {
-		for _, r := range c.Results {
-			text = append(append(text, separator...), '{')
-			text = appendText(text, "binding_id", r.BindingID)
-			text = appendText(text, "case_id", c.ID.String())
-			text = appendText(text, "message", r.Message)
-			text = appendText(text, "outcome", string(r.Outcome))
-			text = appendValue(text, "output", r.Output)
-			text = appendText(text, "unit", r.Unit)
-			text = append(appendValue(text, "value", r.Value), '}')
-			_, _ = hasher.Write(text)
-			text, separator = text[:0], ","
+// countSources counts which of a case's results were reused, and what the others cost.
+func (s *Sheet) countSources(r *row, results []Result, tally *profile.Tally) {
+	reused := 0
+	for i := range results {
+		if results[i].Reused {
+			reused++
+			continue
 		}
+		tally.Totals.Add(spent(results[i].Usage))
+		tally.Totals.Add(spent(results[i].JudgeUsage))
 	}
-	_, _ = hasher.Write(append(text, ']'))
-	return hex.EncodeToString(hasher.Sum(nil))
+	tally.Reused.Results += int64(reused)
+	whole := reused == len(results)
+	for repeat := 0; whole && repeat < s.repeats; repeat++ {
+		whole = r.wanted(repeat) == nil
+	}
+	if whole {
+		tally.Reused.Cases++
+	}
 }
 
-// AppendMembers appends the case's members, in canonical form, to the object in
-// which dst ends. It is written by hand because every case of every run passes here.
-func (c *Case) AppendMembers(dst []byte, outputs bool) []byte {
-	dst = append(canon.AppendName(c.Key.AppendMembers(dst), "results"), '[')
+func spent(object canon.Value) (totals profile.Totals) {
+	usage := ParseUsage(object)
+	for _, tokens := range []*int64{usage.InputTokens, usage.OutputTokens} {
+		if tokens != nil {
+			totals.Tokens += *tokens
+		}
+	}
+	if usage.Cost != nil {
+		totals.Cost = *usage.Cost
+	}
+	return totals
+}
+
+// Seal encodes the results so far. The outputs that came since the last call leave the sheet,
+// as objects to which describe gives a reference. They must be stored before this or any later record is.
+func (s *Sheet) Seal(describe func(object []byte) *ref.Verified) (record Record, objects []*ref.Verified) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	record = Record{Tally: s.scorecard.NewTally(), Cases: make([]byte, 0, 256*len(s.rows)*s.repeats)}
+	digest := newDigester()
+	s.judge(record.Tally, func(c *Case) {
+		record.Cases = append(c.AppendMembers(append(record.Cases, '{'), false), "}\n"...)
+		digest.add(c)
+	})
+	record.Digest = digest.sum(s.stored)
+	objects, parts := s.takeOutputs().Take(describe)
+	s.stored = append(s.stored, parts...)
+	record.Outputs, s.changed = slices.Clone(s.stored), false
+	return record, objects
+}
+
+// digester hashes the canonical array of all results, each with its case_id,
+// and then the digests of the objects with those outputs that the results no longer hold.
+type digester struct {
+	hasher *blake3.Hasher
+	text   []byte // not yet hashed
+}
+
+func newDigester() *digester { return &digester{blake3.New(), []byte{'['}} }
+
+func (d *digester) add(c *Case) {
+	const batch = 16 << 10 // BLAKE3 is several times faster on long input
 	for _, r := range c.Results {
-		dst = appendText(append(canon.AppendComma(dst), '{'), "binding_id", r.BindingID)
-		dst = appendText(appendText(dst, "message", r.Message), "outcome", string(r.Outcome))
-		if outputs {
-			dst = appendValue(dst, "output", r.Output)
+		if len(d.text) > batch {
+			last := len(d.text) - 1
+			_, _ = d.hasher.Write(d.text[:last])
+			d.text = append(d.text[:0], d.text[last])
 		}
-		if r.Reused {
-			dst = append(dst, `,"reused":true`...)
-		}
-		if r.Score != nil {
-			dst = canon.AppendFloat(canon.AppendName(dst, "score"), *r.Score)
-		}
-		dst = append(appendValue(appendText(dst, "unit", r.Unit), "value", r.Value), '}')
+		r.Score, r.Reused, r.NullOutput = nil, false, false // none of these was reported
+		d.text = (&Entry{c.ID, r}).AppendJSON(canon.AppendComma(d.text))
 	}
-	dst = append(dst, `],"score":`...)
-	if c.Score == nil {
-		dst = append(dst, "null"...)
-	} else {
-		dst = canon.AppendFloat(dst, *c.Score)
-	}
-	return appendText(dst, "status", string(c.Status))
 }
 
-// AppendMembers appends the key's members to the object in which dst ends.
-func (k Key) AppendMembers(dst []byte) []byte {
-	dst = hex.AppendEncode(append(canon.AppendName(dst, "case_hash"), '"'), k.Hash[:])
-	dst = appendText(append(dst, '"'), "case_id", k.ID.String())
-	return strconv.AppendInt(canon.AppendName(dst, "case_ordinal"), int64(k.Ordinal), 10)
-}
-
-func appendText(dst []byte, name, text string) []byte {
-	if text == "" {
-		return dst
+func (d *digester) sum(stored Parts) string {
+	d.text = append(d.text, ']')
+	for _, part := range stored {
+		d.text = append(d.text, part.Digest[:]...)
 	}
-	return canon.AppendString(canon.AppendName(dst, name), text)
-}
-
-func appendValue(dst []byte, name string, value canon.Value) []byte {
-	if value == nil {
-		return dst
-	}
-	return append(canon.AppendName(dst, name), value...)
+	_, _ = d.hasher.Write(d.text)
+	return hex.EncodeToString(d.hasher.Sum(nil))
 }
 
 // Decode returns the record's cases, with the outputs in those of its objects that are given.
@@ -149,10 +163,8 @@ func (r *Record) Decode(outputs ...*ref.Verified) ([]Case, error) {
 		}
 		cases = append(cases, c)
 	}
-	for _, object := range outputs {
-		if err := attachOutputs(cases, object); err != nil {
-			return nil, err
-		}
+	if len(outputs) == 0 {
+		return cases, nil
 	}
-	return cases, nil
+	return cases, attachOutputs(cases, outputs)
 }

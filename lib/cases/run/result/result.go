@@ -3,8 +3,7 @@
 package result
 
 import (
-	"errors"
-	"fmt"
+	"strings"
 
 	"github.com/google/uuid"
 
@@ -22,7 +21,8 @@ const (
 
 	// maxKeptBytes admits every label and unit that a profile can name. A longer
 	// value is most likely an answer, which belongs in storage and not in SQL.
-	maxKeptBytes = 256
+	maxKeptBytes  = 256
+	maxUsageBytes = 1024
 )
 
 // Key says which case a result is about.
@@ -75,82 +75,15 @@ func (r *Result) mark() profile.Mark {
 	return profile.Mark{Outcome: r.Outcome, Score: *r.Score}
 }
 
-// decode reads the members of a worker's line. A null counts as absent, except
-// as an output. Errors quote no value, since one may hold part of a case.
-func decode(members []canon.Member) (id uuid.UUID, r Result, err error) {
-	var caseID, outcome string
-	for _, m := range members {
-		switch string(m.Name) {
-		case "case_id":
-			caseID, err = text(m)
-		case "binding_id":
-			r.BindingID, err = text(m)
-		case "outcome":
-			outcome, err = text(m)
-		case "unit":
-			r.Unit, err = text(m)
-		case "message":
-			r.Message, err = text(m)
-		case "value":
-			if m.Value.Kind() != canon.Null {
-				r.Value = m.Value
-			}
-		case "output":
-			r.Output = m.Value
-		default:
-			err = fmt.Errorf("unknown member %.40q; a result has case_id, binding_id, outcome, value, unit, message and output", m.Name)
-		}
-		if err != nil {
-			return id, r, err
-		}
-	}
-	if id, err = uuid.Parse(caseID); err != nil {
-		return id, r, errors.New("case_id must be the id of a case")
-	}
-	r.Outcome = profile.Outcome(outcome)
-	if outcome == "" {
-		r.Outcome = profile.Completed
-	}
-	if err := r.check(); err != nil {
-		return id, r, fmt.Errorf("case %s: %w", id, err)
-	}
-	return id, r, nil
-}
-
-func text(m canon.Member) (string, error) {
-	if kind := m.Value.Kind(); kind != canon.Text && kind != canon.Null {
-		return "", fmt.Errorf("%s must be a string, not %v", m.Name, kind)
-	}
-	return m.Value.Text(), nil
-}
-
-func (r *Result) check() error {
-	completed, kind := r.Outcome == profile.Completed, r.Value.Kind()
-	switch {
-	case !completed && r.Outcome != profile.Error && r.Outcome != profile.Abstained:
-		return errors.New(`outcome must be "completed", "error" or "abstained"`)
-	case completed && (kind == canon.Absent || kind == canon.Array || kind == canon.Object):
-		return errors.New("value must be a boolean, a number or a string")
-	case !completed && kind != canon.Absent:
-		return fmt.Errorf("a result whose outcome is %q has no value", r.Outcome)
-	case len(r.Message) > MaxMessageBytes:
-		return fmt.Errorf("message has %d bytes; the limit is %d", len(r.Message), MaxMessageBytes)
-	case len(r.Output) > MaxOutputBytes:
-		return fmt.Errorf("output has %d bytes; the limit is %d", len(r.Output), MaxOutputBytes)
-	}
-	return nil
-}
-
 // score normalises a completed result. One that cannot be scored becomes an error that says why.
-func (r *Result) score(b *profile.Binding) {
-	r.BindingID = b.ID
+func (r *Result) score(b *profile.Binding) (err error) {
+	r.BindingID, r.Score = b.ID, nil
 	if r.Outcome == profile.Completed {
-		if score, err := b.Normalization.Score(scalar(r.Value), r.Unit); err == nil {
+		var score float64
+		if score, err = b.Normalization.Score(scalar(r.Value), r.Unit); err == nil {
 			r.Score = &score
-		} else if r.Outcome = profile.Error; r.Message == "" {
-			r.Message = err.Error()
 		} else {
-			r.Message = err.Error() + "; " + r.Message
+			r.fail(err)
 		}
 	}
 	if len(r.Value.Bytes()) > maxKeptBytes {
@@ -159,6 +92,24 @@ func (r *Result) score(b *profile.Binding) {
 	if len(r.Unit) > maxKeptBytes {
 		r.Unit = ""
 	}
+	return err
+}
+
+// fail makes the result an error, with the cause before its own message.
+func (r *Result) fail(cause error) {
+	message := cause.Error()
+	if r.Message != "" {
+		message += "; " + r.Message
+	}
+	r.Outcome, r.Score, r.Message = profile.Error, nil, cutText(message, MaxMessageBytes)
+}
+
+// cutText returns at most limit bytes of text, ending on a whole character.
+func cutText(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	return strings.Clone(strings.ToValidUTF8(text[:limit], ""))
 }
 
 func scalar(v canon.Value) any {

@@ -1,130 +1,112 @@
 package work
 
 import (
+	"cmp"
 	"context"
-	"errors"
-	"fmt"
-	"slices"
-	"time"
+	"io"
 
+	"bobr/lib/blob"
 	"bobr/lib/cases/catalog"
 	"bobr/lib/cases/run/plan"
+	"bobr/lib/cases/run/result"
+	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
 
-// A commit takes the chunks that end within settleTime of each other.
-const (
-	settleTime   = 50 * time.Millisecond
-	settleChunks = 64
-	settleBytes  = 16 << 20 // of results that wait for a commit; beyond it, runners wait
-)
-
-// handIn queues a chunk for settlement or release, with any results that it gained.
-func (w *worker) handIn(closing context.Context, j *job, v verdict) {
-	j.ending = catalog.Ending{Token: j.Token(), Status: catalog.ChunkPending, Recoveries: v.recoveries}
-	if v.complete {
-		j.ending.Status = catalog.ChunkCompleted
-	}
-	if v.complete || v.answers > 0 {
-		j.sealed = w.plan.Seal(j.Place, j.cases.Sheet)
-		j.ending.Record = j.sealed.Record
-	}
-	j.cases = nil
-	// Every chunk that holds its share is on its way to the settler, which always gives it back.
-	share := j.share()
-	_ = w.unsettled.Acquire(context.WithoutCancel(closing), share)
-	w.update(func() { w.working, w.moved = w.working-1, time.Now() })
-	w.ended <- j
-	if share == settleBytes { // it may hold far more, so the next chunk's results must not pile up beside it
-		_ = w.unsettled.Acquire(context.WithoutCancel(closing), 1)
-		w.unsettled.Release(1)
-	}
+// Results are what a stepwise worker settles a chunk with.
+type Results struct {
+	Lines      io.Reader
+	Name       string // of their file, for messages
+	Evaluator  string // the name that their evaluator declares, or ""
+	AllowEmpty bool
 }
 
-func (j *job) share() int64 { return min(int64(j.sealed.Size()), settleBytes) }
-
-// settle commits ended chunks until there are no more.
-func (w *worker) settle(ctx context.Context) {
-	for first := range w.ended {
-		batch := w.gather(first)
-		if err := w.commit(ctx, batch); err != nil {
-			// The error itself may never be shown: an interrupt that came first takes its place.
-			if slices.ContainsFunc(batch, func(j *job) bool { return j.sealed.Record != nil }) {
-				observe.Warnf(ctx, "results could not be stored, so their cases will be sent again: %v", err)
-			}
-			w.stop(fmt.Errorf("run %s: %w", w.plan.Run.ID, err))
-		}
-		for _, j := range batch {
-			j.cancel(nil)
-			share := j.share()
-			j.sealed = plan.Sealed{}
-			w.unsettled.Release(share)
-			w.update(func() { delete(w.jobs, j) })
-		}
-	}
-}
-
-// gather waits a moment for more chunks, unless none is coming.
-func (w *worker) gather(first *job) []*job {
-	batch, size := []*job{first}, first.share()
-	timer := time.NewTimer(settleTime)
-	defer timer.Stop()
-	for len(batch) < settleChunks && size < settleBytes/2 {
-		if w.held() == len(batch) {
-			break
-		}
-		select {
-		case j, more := <-w.ended:
-			if !more {
-				return batch
-			}
-			batch, size = append(batch, j), size+j.share()
-		case <-timer.C:
-			return batch
-		}
-	}
-	return batch
-}
-
-func (w *worker) commit(ctx context.Context, batch []*job) error {
-	endings, sealed := make([]catalog.Ending, len(batch)), make([]plan.Sealed, len(batch))
-	for i, j := range batch {
-		endings[i], sealed[i] = j.ending, j.sealed
-	}
-	unstored := w.patiently(ctx, func() error { return w.plan.StoreOutputs(ctx, sealed...) })
-	if errors.Is(unstored, catalog.ErrClosed) {
-		return nil
-	}
-	for i, e := range endings {
-		if unstored != nil && e.Record != nil && e.Record.Outputs != nil {
-			endings[i] = catalog.Ending{Token: e.Token, Status: catalog.ChunkPending}
-		}
-	}
-	var answers []catalog.Answer
-	err := w.patiently(ctx, func() (err error) {
-		answers, err = w.leases.Settle(ctx, endings)
-		return err
-	})
+// Settle completes the chunk. One bad line refuses them all and leaves the lease with its holder, who can correct
+// it. Heartbeats are sent meanwhile, since the lines may come from an evaluator that is still at work.
+func (h *Held) Settle(ctx context.Context, storage *blob.Storage, results Results) (Settled, error) {
+	declared, err := Admit(h.run, results.Evaluator)
 	if err != nil {
-		return err
+		return Settled{}, err
 	}
-	for i, answer := range answers {
-		w.count(ctx, endings[i], answer)
+	if h.leased() {
+		defer plan.KeepAlive(ctx, beatInterval(h.chunk.Term()), func(ctx context.Context) error {
+			_, err := h.Heartbeat(ctx)
+			return err
+		})()
 	}
-	return unstored
+	p, chunk, err := h.read(ctx, storage)
+	if err != nil {
+		return Settled{}, err
+	}
+	if err := h.enter(ctx, p, chunk, results); err != nil {
+		return Settled{}, err
+	}
+	if declared != nil && h.leased() {
+		if _, err := h.catalog.RecordEvaluator(ctx, h.run.ID, declared, nil); err != nil {
+			return Settled{}, err
+		}
+	} else if declared == nil && h.run.Evaluator != nil {
+		observe.Warnf(ctx, "run %s also holds the results of a command that work ran; give --evaluator NAME if this is the same one", h.run.ID)
+	}
+	record, err := h.store(ctx, p, chunk)
+	if err != nil {
+		return Settled{}, err
+	}
+	return h.end(ctx, catalog.Terms{}, catalog.Ending{Status: catalog.ChunkCompleted, Record: record})
 }
 
-func (w *worker) count(ctx context.Context, e catalog.Ending, answer catalog.Answer) {
-	switch {
-	case answer.Refusal != nil && e.Record != nil && answer.Status != catalog.ChunkCancelled:
-		observe.Warnf(ctx, "results came too late: %v", answer.Refusal)
-	case answer.Refusal != nil, answer.Status == catalog.ChunkPending:
-	case e.Status == catalog.ChunkPending:
-		observe.Warnf(ctx, "chunk %d is given up after %d recoveries: its unanswered cases are missing", answer.Index, answer.Recoveries)
-		w.givenUp.Add(1)
-		fallthrough
-	default:
-		w.settled.Add(1)
-		w.task.Add(int64(answer.Range().Len()), 0)
+// leased is false if the token has settled the chunk already, and nothing more is to be written.
+func (h *Held) leased() bool { return h.chunk.Status == catalog.ChunkLeased }
+
+func (h *Held) store(ctx context.Context, p *plan.Plan, chunk *plan.Chunk) (*result.Record, error) {
+	sealed := p.Seal(chunk.Place, chunk.Sheet)
+	if !h.leased() {
+		return sealed.Record, nil
 	}
+	return sealed.Record, p.StoreOutputs(ctx, sealed)
+}
+
+// enter fills the chunk's sheet. Large outputs go to storage on the way, so that they do not pile up in memory.
+func (h *Held) enter(ctx context.Context, p *plan.Plan, chunk *plan.Chunk, results Results) error {
+	var (
+		round    result.Round
+		refused  refusals
+		warnings warnings
+		answers  int
+		storeErr error
+	)
+	for sample := range chunk.Sheet.Samples {
+		round.Ask(chunk.Sheet, sample)
+	}
+	err := result.ReadReplies(readerFunc(func(buffer []byte) (int, error) {
+		if chunk.Sheet.OutputBytes() >= result.PartBytes {
+			if _, storeErr = h.store(ctx, p, chunk); storeErr != nil {
+				return 0, storeErr
+			}
+		}
+		return results.Lines.Read(buffer)
+	}), func(line int, reply *result.Reply) bool {
+		if reply.Stop != nil {
+			reply.Fault = stopError(reply.Stop)
+		}
+		entered := round.Enter(reply)
+		warnings.dropped(ctx, reply.Dropped)
+		warnings.unscorable(ctx, reply, entered)
+		if entered.Fault != nil {
+			refused.add(line, entered.Fault)
+		}
+		answers += entered.Opened
+		return entered.Opened > 0
+	})
+	switch {
+	case storeErr != nil || err != nil:
+		return cmp.Or(storeErr, err)
+	case refused.count > 0:
+		return fault.Invalid.Errorf("chunk %d of run %s is not settled: %s, %w", h.chunk.Index, h.run.ID, results.Name, &refused).
+			WithHint("correct the results and settle again; the lease is unchanged")
+	case answers == 0 && !results.AllowEmpty && len(chunk.Sheet.Unanswered()) > 0:
+		return fault.Invalid.Errorf("chunk %d of run %s is not settled: %s has no results", h.chunk.Index, h.run.ID, results.Name).
+			WithHint("look for a failure earlier in the pipe, or pass --allow-empty to leave every case missing")
+	}
+	return nil
 }

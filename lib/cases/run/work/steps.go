@@ -2,11 +2,12 @@ package work
 
 import (
 	"context"
-	"io"
 
 	"bobr/lib/blob"
 	"bobr/lib/cases/catalog"
+	"bobr/lib/cases/run/evaluator"
 	"bobr/lib/cases/run/plan"
+	"bobr/lib/cases/run/result"
 	"bobr/lib/fault"
 )
 
@@ -78,20 +79,56 @@ func (h *Held) read(ctx context.Context, storage *blob.Storage) (*plan.Plan, *pl
 	if err != nil {
 		return nil, nil, err
 	}
-	chunk, err := read(ctx, h.catalog, p, h.chunk)
+	chunk, err := readChunk(ctx, h.catalog, p, h.chunk)
 	return p, chunk, err
+}
+
+// readChunk returns a claimed chunk's verified cases, with the results that the catalog has of them.
+func readChunk(ctx context.Context, c *catalog.Catalog, p *plan.Plan, claimed catalog.Chunk) (*plan.Chunk, error) {
+	chunk, err := p.Read(ctx, claimed.Place)
+	if err != nil {
+		return nil, err
+	}
+	if err := chunk.ReadGiven(ctx, claimed.Given); err != nil || !claimed.Drafted {
+		return chunk, err
+	}
+	draft, err := c.Draft(ctx, claimed)
+	if err != nil {
+		return nil, err
+	}
+	return chunk, chunk.Restore(draft)
+}
+
+// Admit refuses a stepwise worker that is not the run's evaluator. Name is what it declares itself as, or "".
+// Nothing is known of a worker without one, so only a run whose evaluator has a name can refuse it.
+func Admit(run catalog.Run, name string) (*result.Fingerprint, error) {
+	if name == "" {
+		if run.Evaluator == nil || run.Evaluator.Name == "" {
+			return nil, nil
+		}
+		return nil, run.Accepts(&result.Fingerprint{})
+	}
+	identity, err := evaluator.Declare(name)
+	if err != nil {
+		return nil, err
+	}
+	return &identity.Fingerprint, run.Accepts(&identity.Fingerprint)
 }
 
 // Cases writes a line for each case that needs a result, once all of them are verified.
 func (h *Held) Cases(ctx context.Context, storage *blob.Storage, write func(line []byte) error) error {
-	if h.chunk.Status != catalog.ChunkLeased {
+	if !h.leased() {
 		return fault.Conflict.Errorf("chunk %d of run %s is %s already", h.chunk.Index, h.run.ID, h.chunk.Status)
 	}
 	_, chunk, err := h.read(ctx, storage)
 	if err != nil {
 		return err
 	}
-	return questionsOf(chunk).ask(ctx, 0, write)
+	var questions []plan.Question
+	for _, sample := range chunk.Sheet.Unanswered() {
+		questions = append(questions, plan.Question{Sample: sample, Bindings: chunk.Sheet.Wanted(sample)})
+	}
+	return chunk.Ask(ctx, questions, write)
 }
 
 // Heartbeat extends the lease.
@@ -103,45 +140,10 @@ func (h *Held) Heartbeat(ctx context.Context) (Lease, error) {
 	return Lease{h.chunk.Token(), answers[0].Chunk}, answers[0].Refusal
 }
 
-// Settled is a chunk after its worker has parted with it.
+// Settled is a chunk that its worker no longer holds.
 type Settled struct {
 	catalog.Chunk
 	RunStatus catalog.RunStatus `json:"run_status"`
-}
-
-// Settle completes the chunk with the results in r, whose name is for messages.
-// One bad line refuses them all and leaves the lease with its holder. It sends
-// heartbeats meanwhile, since r may be a pipe from an evaluator that is still at work.
-func (h *Held) Settle(ctx context.Context, storage *blob.Storage, r io.Reader, name string, allowEmpty bool) (Settled, error) {
-	if h.chunk.Status == catalog.ChunkLeased {
-		defer plan.KeepAlive(ctx, beatInterval(h.chunk.Term()), func(ctx context.Context) error {
-			_, err := h.Heartbeat(ctx)
-			return err
-		})()
-	}
-	p, chunk, err := h.read(ctx, storage)
-	if err != nil {
-		return Settled{}, err
-	}
-	var refused refusals
-	if err := chunk.Sheet.Read(r, refused.add); err != nil {
-		return Settled{}, err
-	}
-	if refused.count > 0 {
-		return Settled{}, fault.Invalid.Errorf("chunk %d of run %s is not settled: %s, %w", h.chunk.Index, h.run.ID, name, &refused).
-			WithHint("correct the results and settle again; the lease is unchanged")
-	}
-	if chunk.Sheet.EndRound() == 0 && !allowEmpty {
-		return Settled{}, fault.Invalid.Errorf("chunk %d of run %s is not settled: %s has no results", h.chunk.Index, h.run.ID, name).
-			WithHint("look for a failure earlier in the pipe, or pass --allow-empty to leave every case missing")
-	}
-	sealed := p.Seal(chunk.Place, chunk.Sheet)
-	if h.chunk.Status == catalog.ChunkLeased {
-		if err := p.StoreOutputs(ctx, sealed); err != nil {
-			return Settled{}, err
-		}
-	}
-	return h.end(ctx, catalog.Terms{}, catalog.Ending{Status: catalog.ChunkCompleted, Record: sealed.Record})
 }
 
 // Fail settles the chunk without results, for good.

@@ -23,6 +23,10 @@ import (
 	"bobr/lib/fault"
 )
 
+func firstPasses() work.Results {
+	return work.Results{Lines: strings.NewReader(`{"case_id":"00000000-0000-4000-9000-000000000000","value":1}`)}
+}
+
 func (b *bench) claim(p *casetest.Process) (work.Lease, *work.Held) {
 	b.Helper()
 	lease, err := work.Claim(b.Context(), p.Catalog, b.run, catalog.DefaultTerms(), false)
@@ -62,7 +66,7 @@ func TestResultsGiveTheVectorsReport(t *testing.T) {
 					answers.Write(results[parsed.Get("case_id").Text()])
 					return err
 				}))
-				_, err := held.Settle(t.Context(), p.Storage, &answers, "results", true)
+				_, err := held.Settle(t.Context(), p.Storage, work.Results{Lines: &answers, AllowEmpty: true})
 				b.check(err)
 			}
 			got, err := report.Of(t.Context(), p.Catalog, b.run.ID)
@@ -97,7 +101,7 @@ func TestLapsedLeases(t *testing.T) {
 				b.check(err)
 			}
 			b.env.Advance(121 * time.Second)
-			_, late := held.Settle(b.Context(), p.Storage, strings.NewReader(`{"case_id":"00000000-0000-4000-9000-000000000000","value":1}`), "", false)
+			_, late := held.Settle(b.Context(), p.Storage, firstPasses())
 			_, dead := held.Heartbeat(b.Context())
 			if !errors.Is(late, catalog.ErrNotLeased) || !errors.Is(dead, catalog.ErrNotLeased) || !strings.Contains(late.Error(), "lapsed") {
 				b.Fatalf("got %v and %v", late, dead)
@@ -124,7 +128,7 @@ func TestSettleKeepsTheLeaseWhileItWaitsForResults(t *testing.T) {
 		results, evaluator := io.Pipe()
 		settled := make(chan error, 1)
 		go func() {
-			_, err := held.Settle(b.Context(), p.Storage, results, "", false)
+			_, err := held.Settle(b.Context(), p.Storage, work.Results{Lines: results})
 			settled <- err
 		}()
 		b.until("a heartbeat", func() bool { return b.number(`SELECT leased_until FROM run_chunks`) > int(lease.LeasedUntil) })
@@ -160,7 +164,7 @@ func TestReceiptsThatContradictThePlanNeverComplete(t *testing.T) {
 	each(t, 2, 1, func(b *bench) {
 		p := b.env.Start()
 		_, first := b.claim(p)
-		_, err := first.Settle(b.Context(), p.Storage, strings.NewReader(`{"case_id":"00000000-0000-4000-9000-000000000000","value":1}`), "", false)
+		_, err := first.Settle(b.Context(), p.Storage, firstPasses())
 		b.check(err)
 		_, err = b.env.SQL().Exec(`UPDATE run_chunk_settlements SET summary = replace(summary, '"scored":1', '"scored":2')`)
 		b.check(err)

@@ -25,21 +25,44 @@ import (
 // bench is a run of the generated profile, and a directory in which commands keep notes.
 type bench struct {
 	*testing.T
-	env *casetest.Env
-	run catalog.Run
-	dir string
+	env    *casetest.Env
+	run    catalog.Run
+	dir    string
+	stream bool
 
 	mu       sync.Mutex
 	warnings string
 }
 
+func newBench(t *testing.T, env *casetest.Env, cases, chunkSize int) *bench {
+	request := casetest.Request(t, env.Upload(casetest.Rule(cases), ref.DefaultLimits(), uuid.Nil), "")
+	request.ChunkSize = chunkSize
+	return &bench{T: t, env: env, run: env.Create(request), dir: t.TempDir()}
+}
+
+// each runs a test on both backends.
 func each(t *testing.T, cases, chunkSize int, test func(*bench)) {
 	t.Parallel()
-	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
-		request := casetest.Request(t, env.Upload(casetest.Rule(cases), ref.DefaultLimits(), uuid.Nil), "")
-		request.ChunkSize = chunkSize
-		test(&bench{T: t, env: env, run: env.Create(request), dir: t.TempDir()})
-	})
+	casetest.Each(t, func(t *testing.T, env *casetest.Env) { test(newBench(t, env, cases, chunkSize)) })
+}
+
+// embedded runs a test of what happens between the worker and its command, where the backend has no part.
+func embedded(t *testing.T, cases, chunkSize int, test func(*bench)) {
+	t.Parallel()
+	test(newBench(t, casetest.Embedded(t), cases, chunkSize))
+}
+
+// bothModes runs a test on some backends with a command for each chunk, and with a stream.
+func bothModes(t *testing.T, backends func(*testing.T, int, int, func(*bench)), cases, chunkSize int, test func(*bench)) {
+	t.Parallel()
+	for mode, stream := range map[string]bool{"chunks": false, "stream": true} {
+		t.Run(mode, func(t *testing.T) {
+			backends(t, cases, chunkSize, func(b *bench) {
+				b.stream = stream
+				test(b)
+			})
+		})
+	}
 }
 
 func (b *bench) check(err error) {
@@ -76,7 +99,10 @@ func (b *bench) options(before string) work.Options {
 			echo $n >> answered
 			echo "{\"case_id\":\"$id\",\"value\":true$extra}"
 		done`
-	return work.Options{Command: work.Command{Argv: []string{"sh", "-c", script, b.dir}}, Jobs: 1, Terms: catalog.DefaultTerms(), Backoff: time.Millisecond}
+	return work.Options{
+		Argv: []string{"sh", "-c", script, b.dir}, Evaluator: "test", Home: filepath.Join(b.dir, "home"),
+		Stream: b.stream, Jobs: 1, Terms: catalog.DefaultTerms(), Backoff: time.Millisecond,
+	}
 }
 
 func (b *bench) work(ctx context.Context, p *casetest.Process, options work.Options) (work.Outcome, error) {

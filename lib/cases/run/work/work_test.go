@@ -23,7 +23,7 @@ import (
 func TestMain(m *testing.M) { goleak.VerifyTestMain(m) }
 
 func TestResultsOfADeadCommandAreKept(t *testing.T) {
-	each(t, 40, 20, func(b *bench) {
+	bothModes(t, embedded, 40, 20, func(b *bench) {
 		b.finish(b.options(`if [ $((n % 3)) = 2 ] && once died-$n; then printf '{"case_id":"%s","val' $id; kill -9 $$; fi`))
 		b.wantAnswered()
 		b.wantCases(40, 0)
@@ -32,7 +32,7 @@ func TestResultsOfADeadCommandAreKept(t *testing.T) {
 }
 
 func TestCasesThatKillTheCommandHoldUpNoOthers(t *testing.T) {
-	each(t, 40, 20, func(b *bench) {
+	bothModes(t, embedded, 40, 20, func(b *bench) {
 		if outcome := b.finish(b.options(`case $n in 0 | 7 | 8 | 19) exit 1 ;; esac`)); outcome.GivenUp != 1 {
 			b.Errorf("%d chunks were given up", outcome.GivenUp)
 		}
@@ -42,7 +42,7 @@ func TestCasesThatKillTheCommandHoldUpNoOthers(t *testing.T) {
 }
 
 func TestExit75CostsNothing(t *testing.T) {
-	each(t, 6, 3, func(b *bench) {
+	bothModes(t, embedded, 6, 3, func(b *bench) {
 		b.finish(b.options(`if [ $n = 4 ]; then for i in 1 2 3 4 5 6 7; do if once busy-$i; then exit 75; fi; done; fi`))
 		b.wantAnswered()
 		b.wantCases(6, 0)
@@ -54,7 +54,7 @@ func TestExit75CostsNothing(t *testing.T) {
 func TestTimeoutStopsACommandThatHangs(t *testing.T) {
 	each(t, 1, 1, func(b *bench) {
 		options := b.options(`trap '' TERM; sleep 600 & wait`)
-		options.Command.Timeout, options.Terms.MaxRecoveries = 100*time.Millisecond, 0
+		options.Timeout, options.Terms.MaxRecoveries = 100*time.Millisecond, 0
 		b.finish(options)
 		b.wantWarning("no end after 100ms")
 		b.wantCases(0, 1)
@@ -62,10 +62,10 @@ func TestTimeoutStopsACommandThatHangs(t *testing.T) {
 }
 
 func TestResultsThatPassThroughAChildAreKept(t *testing.T) {
-	each(t, 3, 3, func(b *bench) {
+	bothModes(t, embedded, 3, 3, func(b *bench) {
 		options := b.options("")
 		// The child starts to pass the results on only when its parent has gone.
-		options.Command.Argv[2] = `(` + options.Command.Argv[2] + `) > "$0/held"
+		options.Argv[2] = `(` + options.Argv[2] + `) > "$0/held"
 			(while kill -0 $$ 2>/dev/null; do :; done; cat "$0/held"; exec sleep 600) &`
 		b.finish(options)
 		b.wantCases(3, 0)
@@ -94,17 +94,17 @@ func TestBadLinesAreRefusedByNameAndGoodOnesKept(t *testing.T) {
 	each(t, 4, 2, func(b *bench) {
 		b.finish(b.options(`case $n in
 			0) echo 'Loading the model...' ;;
-			3) if once twice; then echo "{\"case_id\":\"$id\",\"value\":false}"; echo "{\"case_id\":\"$id\",\"value\":0.1}"; continue; fi ;;
+			3) echo "{\"case_id\":\"$id\",\"value\":NaN}" ;;
 			esac`))
 		b.wantWarning("line 1: not a JSON result")
-		b.wantWarning("line 3: case 00000000-0000-4000-9000-000000000003: a second result")
+		b.wantWarning("line 2: case 00000000-0000-4000-9000-000000000003: not a JSON result")
 		b.wantAnswered()
 		b.wantCases(4, 0)
 	})
 }
 
 func TestAlteredBatchStopsItsChunksBeforeTheCommandSeesThem(t *testing.T) {
-	each(t, 250, 10, func(b *bench) {
+	bothModes(t, each, 250, 10, func(b *bench) {
 		keys := b.env.Keys()
 		b.env.Alter(keys[slices.IndexFunc(keys, func(key string) bool { return strings.Contains(key, "/batch/0/100-200/") })])
 		options := b.options("")
@@ -118,7 +118,7 @@ func TestAlteredBatchStopsItsChunksBeforeTheCommandSeesThem(t *testing.T) {
 
 // Whichever step an outage meets, no case is evaluated twice and no chunk pays for it.
 func TestOutagesCostNothing(t *testing.T) {
-	each(t, 60, 4, func(b *bench) {
+	bothModes(t, each, 60, 4, func(b *bench) {
 		p := b.env.Start()
 		failures := newSchedule()
 		p.Catalog.Intercept = func(op string, finish func() error) error {
@@ -167,6 +167,16 @@ func (b *bench) stuck(ctx context.Context, adjust func(*work.Options)) (wait fun
 	}
 }
 
+// awaitCheckpoint returns once the catalog has that many results, settled or not.
+func (b *bench) awaitCheckpoint(results int64) {
+	c := b.env.OpenCatalog()
+	b.until("a checkpoint", func() bool {
+		figures, err := c.Report(b.Context(), b.run)
+		b.check(err)
+		return figures.Cases.Passed == results
+	})
+}
+
 func asIs(*work.Options) {}
 
 func (b *bench) unstick() { b.check(os.WriteFile(filepath.Join(b.dir, "go"), nil, 0o644)) }
@@ -181,7 +191,7 @@ func (b *bench) outputs() (all string) {
 }
 
 func TestInterruptedWorkerLeavesItsResultsToTheNext(t *testing.T) {
-	each(t, 5, 5, func(b *bench) {
+	bothModes(t, each, 5, 5, func(b *bench) {
 		ctx, interrupt := context.WithCancel(b.Context())
 		wait := b.stuck(ctx, asIs)
 		interrupt()
@@ -198,7 +208,7 @@ func TestInterruptedWorkerLeavesItsResultsToTheNext(t *testing.T) {
 }
 
 func TestLapsedLeaseThatNobodyTookIsStillGood(t *testing.T) {
-	each(t, 5, 5, func(b *bench) {
+	bothModes(t, each, 5, 5, func(b *bench) {
 		wait := b.stuck(b.Context(), asIs)
 		b.env.Advance(time.Hour)
 		b.unstick()
@@ -213,6 +223,7 @@ func TestLapsedLeaseThatNobodyTookIsStillGood(t *testing.T) {
 func TestResultsAfterATakeOverAreRefused(t *testing.T) {
 	each(t, 5, 5, func(b *bench) {
 		wait := b.stuck(b.Context(), func(o *work.Options) { o.Terms.Lease = time.Hour })
+		b.awaitCheckpoint(2)
 		p := b.env.Start()
 		var lease work.Lease
 		b.until("the take-over", func() bool {
@@ -229,19 +240,22 @@ func TestResultsAfterATakeOverAreRefused(t *testing.T) {
 		})
 		held, err := work.Hold(b.Context(), p.Catalog, lease.Token)
 		b.check(err)
-		_, err = held.Settle(b.Context(), p.Storage, strings.NewReader(`{"case_id":"00000000-0000-4000-9000-000000000000","value":1,"output":7}`), "", false)
+		_, err = held.Settle(b.Context(), p.Storage, work.Results{
+			Lines: strings.NewReader(`{"case_id":"00000000-0000-4000-9000-000000000002","value":1,"output":7}`), Evaluator: "test",
+		})
 		b.check(err)
 		outcome, err := wait()
 		b.check(err)
-		b.wantCases(1, 4)
+		b.wantCases(3, 2)
 
 		before := b.env.Keys()
 		b.env.Advance(time.Hour)
+		stray := b.number(`SELECT count(*) FROM run_outputs WHERE kind = 'outputs' AND NOT cleaned`)
 		due, err := p.Catalog.DueRuns(b.Context())
 		b.check(err)
 		cleaned, err := plan.Cleanup(b.Context(), p.Catalog, p.Storage, outcome.Run, 0)
 		b.check(err)
-		if stray := b.number(`SELECT count(*) FROM run_outputs WHERE kind = 'outputs'`) - 1; len(due) != stray || cleaned.Removed != stray || len(b.env.Keys()) != len(before)-stray {
+		if stray == 0 || len(due) != 1 || cleaned.Removed != stray || len(b.env.Keys()) != len(before)-stray {
 			b.Errorf("%d stray outputs, %d runs due, %+v", stray, len(due), cleaned)
 		}
 		b.check(report.Results(b.Context(), p.Catalog, p.Storage, b.run, report.Query{Outputs: true, Sources: true}, func(report.Line) error { return nil }))
@@ -249,14 +263,15 @@ func TestResultsAfterATakeOverAreRefused(t *testing.T) {
 }
 
 func TestCancellationStopsABusyWorker(t *testing.T) {
-	each(t, 10, 5, func(b *bench) {
+	bothModes(t, each, 10, 5, func(b *bench) {
 		wait := b.stuck(b.Context(), func(o *work.Options) { o.Terms.Lease = time.Second })
+		b.awaitCheckpoint(2)
 		_, err := b.env.OpenCatalog().CancelRun(b.Context(), b.run.ID)
 		b.check(err)
 		if outcome, err := wait(); err != nil || outcome.Status != catalog.RunCancelled {
 			b.Errorf("the worker ended with %s, %v", outcome.Status, err)
 		}
-		b.wantCases(0, 10)
+		b.wantCases(2, 8)
 	})
 }
 
@@ -273,7 +288,7 @@ func TestChunksClaimedAheadOfASlowCommandAreGivenBack(t *testing.T) {
 }
 
 func TestStorageThatRefusesStopsTheWorkerAndCostsNothing(t *testing.T) {
-	each(t, 10, 5, func(b *bench) {
+	bothModes(t, each, 10, 5, func(b *bench) {
 		p := b.env.Start()
 		p.Requests.Plan(func(r faulty.Request) faulty.Fault {
 			if strings.Contains(r.Key, "/batch/") {

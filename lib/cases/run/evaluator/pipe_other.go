@@ -1,0 +1,7 @@
+//go:build !linux
+
+package evaluator
+
+import "os"
+
+func narrow(*os.File) {}
