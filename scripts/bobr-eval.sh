@@ -1,36 +1,52 @@
 #!/bin/sh
-# From a dataset file and a command to a report.
+# From a dataset file, and a model or a command, to a report.
 set -eu
 
 usage() {
 	cat <<'END'
-usage: bobr-eval.sh FILE... [OPTION...] -- COMMAND [ARG...]
+usage: bobr-eval.sh FILE... [OPTION...] --model NAME --score HOW
+       bobr-eval.sh FILE... [OPTION...] -- COMMAND [ARG...]
 
-Stores FILE as a dataset, plans a run, works it with COMMAND and prints the
+Stores FILE as a dataset, plans a run, evaluates each case and prints the
 report. After an interruption the same line goes on where it stopped.
 
-  for the run     --profile, --min-score, --min-coverage, --chunk-size, --meta,
-                  --reuse, --run-id, and --run-name NAME
-  for the work    --jobs, --timeout, --lease, --max-recoveries
-  for the report  --format, --field, --table
+HOW is exact, includes, number, choice, f1 or judge. COMMAND evaluates the
+cases by itself; or it scores the replies of --model; or it gives the outputs
+for --score. With --outputs-from RUN, no model is needed.
+
+  for the model   --model, --base-url, --prompt[-file], --system[-file], --param,
+                  --jobs, --rpm, --tpm, --timeout, --retries, --price,
+                  --max-cost, --dry-run
+  for the scorer  --score, --extract, --extract-expected, --ignore-case, --binding
+  for a judge     --rubric[-file], and the model's options as --judge-model etc.
+  for the run     --profile, --min-score, --min-coverage, --repeat, --chunk-size,
+                  --meta, --reuse, --outputs-from, --run-id, and --run-name NAME
+  for the work    --evaluator, --keep-going, --lease, --max-recoveries; and for
+                  a COMMAND without --model, --stream, --jobs, --timeout
+  for the report  --format, --field, --table, --by, --cluster, --max-cases
   for every step  --catalog, --storage, --quiet, --verbose, --stats
 
 Any other option, such as --input or --expected, goes to bobr-ingest.
 The exit status is 0 only if the run completed and passed.
 
-example: bobr-eval.sh qa.jsonl --input question --expected answer -- ./score
+examples:
+  bobr-eval.sh qa.jsonl --input question --expected answer --model small --score number --table
+  bobr-eval.sh qa.jsonl --input question --expected answer -- ./score
 END
 }
 
-# quote prints one word, with a space before it, as eval will read it back.
-quote() {
-	rest=$1
-	printf " '"
-	while :; do
-		case $rest in
-		*\'*) printf '%s' "${rest%%\'*}'\\''" && rest=${rest#*\'} ;;
-		*) printf "%s'" "$rest" && return ;;
-		esac
+# add LIST WORD... appends words to a list, quoted as eval will read them back.
+add() {
+	list=$1
+	shift
+	for rest; do
+		quoted=''
+		while [ "${rest#*\'}" != "$rest" ]; do
+			quoted="$quoted${rest%%\'*}'\\''"
+			rest=${rest#*\'}
+		done
+		quoted=" '$quoted$rest'"
+		eval "$list=\$$list\$quoted"
 	done
 }
 
@@ -39,50 +55,144 @@ refuse() {
 	exit 2
 }
 
-ingest='' create='' work='' report='' all=''
+# The options of each step. Those of the two filters come in two lists: what
+# decides the results, and the limits, which may change while a run is open.
+ingest='' create='' work='' report='' all='' named=''
+ask='' ask_limits='' score='' judge='' judge_limits='' shared_limits='' evaluator_options=''
+model='' scorer='' server='' model_meta='' outputs='' dry_run=''
 while [ $# -gt 0 ] && [ "$1" != -- ]; do
-	option=${1%%=*}
+	word=$1 option=${1%%=*}
+	shift
+	case $word in -j[0-9]*) word=--jobs=${word#-j} option=--jobs ;; esac
 	case $option in
 	-h | --help) usage && exit ;;
-	--table) report=$report$(quote "$1") && shift && continue ;;
-	-q | --quiet | --verbose | --stats) all=$all$(quote "$1") && shift && continue ;;
-	--profile | --min-score | --min-coverage | --chunk-size | --meta | --reuse | --run-id | --run-name) step=create ;;
-	-j | --jobs | --timeout | --lease | --max-recoveries) step=work ;;
-	--format | --field) step=report ;;
+	--dry-run) dry_run=yes && continue ;;
+	--table) add report "$word" && continue ;;
+	--stream | --keep-going) add work "$word" && continue ;;
+	--ignore-case) add score "$word" && add evaluator_options "$word" && continue ;;
+	-q | --quiet | --verbose | --stats) add all "$word" && continue ;;
+	--model | --base-url | --prompt | --prompt-file | --system | --system-file | --param) step=ask ;;
+	--rpm | --tpm | --retries | --price | --max-cost) step=ask_limits ;;
+	-j | --jobs | --timeout) step=shared_limits ;;
+	--score | --extract | --extract-expected | --binding | --rubric | --rubric-file) step=score ;;
+	--judge-jobs | --judge-timeout | --judge-rpm | --judge-tpm | --judge-retries | --judge-price | --judge-max-cost) step=judge_limits ;;
+	--judge-?*) step=judge ;;
+	--profile | --min-score | --min-coverage | --repeat | --chunk-size | --meta | --reuse | --outputs-from | --run-id | --run-name) step=create ;;
+	--lease | --max-recoveries) step=work ;;
+	--evaluator) step=named ;;
+	--format | --field | --by | --cluster | --max-cases) step=report ;;
 	--catalog | --storage) step=all ;;
-	*) ingest=$ingest$(quote "$1") && shift && continue ;;
+	*) add ingest "$word" && continue ;;
 	esac
-	if [ "$option" = "$1" ]; then
-		[ $# -gt 1 ] || refuse "$option needs a value"
-		shift
+	if [ "$option" = "$word" ]; then
+		[ $# -gt 0 ] || refuse "$option needs a value"
 		value=$1
+		shift
 	else
-		value=${1#*=}
+		value=${word#*=}
 	fi
-	shift
-	[ "$option" != --run-name ] || option=--name
-	set -- "$(quote "$option=$value")" "$@"
-	eval "$step=\$$step\$1"
-	shift
+	case $step in ask | score | judge) add evaluator_options "$option=$value" ;; esac
+	case $option=$value in
+	--score=*) scorer=$value && continue ;;
+	--model=*) model=$value ;;
+	--base-url=*) server=$value ;;
+	--meta=model=*) model_meta=given ;;
+	--outputs-from=*) outputs=$value ;;
+	--run-name=*) option=--name ;;
+	-j=*) option=--jobs ;;
+	--judge-*) option=--${option#--judge-} ;;
+	esac
+	add "$step" "$option=$value"
 done
+[ $# -eq 0 ] || shift
+
 [ -n "$ingest" ] || refuse 'no dataset file was given'
-[ $# -gt 1 ] || refuse 'no command was given after --'
-shift
-command -v "$1" >/dev/null || refuse "$1 is not a command; write ./NAME for one in this directory"
+[ $# -eq 0 ] || command -v "$1" >/dev/null || refuse "$1 is not a command; write ./NAME for one in this directory"
+[ -n "$model" ] || [ -z "$ask$ask_limits$dry_run" ] || refuse 'the options for a model need --model; those for a judge begin with --judge-'
+[ -n "$scorer" ] || [ -z "$score" ] || refuse 'the options for a scorer need --score'
+[ "$scorer" = judge ] || [ -z "$judge$judge_limits" ] || refuse 'the options for a judge need --score judge'
+case $scorer in
+'' | exact | includes | number | choice | f1) ;;
+judge)
+	case $judge in *" '--model="*) ;; *) refuse '--score judge needs --judge-model' ;; esac
+	case $ask_limits/$judge_limits in
+	*/*--max-cost=*) ;;
+	*--max-cost=*) refuse '--max-cost does not cover the judge; give --judge-max-cost and --judge-price too' ;;
+	esac
+	case $judge in *" '--base-url="*) ;; *) [ -z "$server" ] || add judge "--base-url=$server" ;; esac
+	;;
+*) refuse '--score is exact, includes, number, choice, f1 or judge' ;;
+esac
 
 # The commands installed beside this script, or built in its checkout, come last.
 here=$(cd "$(dirname "$0")" && pwd)
 PATH=$PATH:$here:$here/../bin
 
-# A run is continued or reused only by the same command line. Its digest is
-# recorded rather than its text, which may hold a secret.
-digest=$(printf '%s\0' "$@" | bobr-hash bytes --field digest -)
+if [ -n "$dry_run" ]; then
+	eval "bobr-ingest convert $ingest | bobr-ask --dry-run $ask"
+	exit
+fi
+
+# The evaluator is the command alone, or a pipe of two stages. A stage's limits reach it
+# through the environment, where they are no part of its fingerprint.
+command=''
+add command "$@"
+# shellcheck disable=SC2016 # the evaluator's shell expands these
+asker='eval "set -- $BOBR_EVAL_ASK"; bobr-ask'$ask' "$@"' marker='eval "set -- $BOBR_EVAL_JUDGE"; bobr-score '$scorer$score$judge' "$@"'
+case ${model:+model}/${scorer:+scorer}/${1:+command} in
+//command) first='' second='' work=$work$shared_limits ;;
+/scorer/command) first=$command second=$marker work=$work$shared_limits ;;
+model/scorer/) first=$asker second=$marker work="$work --stream" ask_limits=$shared_limits$ask_limits ;;
+model//command) first=$asker second=$command work="$work --stream" ask_limits=$shared_limits$ask_limits ;;
+/scorer/)
+	[ -n "$outputs" ] || refuse '--score needs --model, --outputs-from or a command after --'
+	[ "$scorer" != judge ] || judge_limits=$shared_limits$judge_limits
+	first='' second=$marker work="$work --stream"
+	;;
+model//) refuse '--model needs --score, or a command after -- that scores its replies' ;;
+//) refuse 'no command was given after --, and no --model' ;;
+*) refuse 'give a command after -- with --model or with --score, but not with both' ;;
+esac
+export BOBR_EVAL_ASK="$ask_limits" BOBR_EVAL_JUDGE="$judge_limits"
+
+# A pipe shows only its last status, so the first stage's is passed out of it. After a failure
+# of bobr-ask the work must stop whatever the second stage makes of its output.
+script=$second
+if [ -n "$first" ]; then
+	script="exec 3>&1; status=\$({ { $first 4>&-; echo \$? >&4; } | { $second; } >&3 4>&-; } 4>&1) || exit"
+	if [ -n "$model" ]; then
+		script="$script; [ \"\$status\" = 0 ] || echo '{\"stop\":{\"program\":\"bobr-ask\",\"category\":\"failed\",\"message\":\"it ended with status '\$status'\"}}'"
+	else
+		script="$script; exit \"\$status\""
+	fi
+fi
+
+# Digests are recorded rather than text, which may hold a secret.
+digest() { printf '%s\0' "$@" | bobr-hash bytes --field digest -; }
+
+# The script ignores its arguments. They let a fingerprint name the option that has changed.
+if [ -n "$script" ]; then
+	if [ -z "$server" ] && [ -n "${OPENAI_BASE_URL-}" ] && [ -n "$model$judge" ]; then
+		add evaluator_options "--base-url=$(digest "$OPENAI_BASE_URL")"
+	fi
+	eval "set -- sh -c \"\$script\" bobr-eval $evaluator_options"
+fi
+
+# A run is continued only by the same command line, and continued or reused only by the same evaluator.
+fingerprint=$(eval "bobr-runplan fingerprint $named -- \"\$@\"")
+if [ -n "$named" ]; then
+	line=$(digest "$named")
+else
+	line=$(digest "$@")
+fi
+add create "--fingerprint=$fingerprint" "--meta=command=$line"
+[ -z "$model" ] || [ -n "$model_meta" ] || add create "--meta=model=$model"
 
 dataset=$(eval "bobr-ingest upload --wait --field id $all $ingest")
-run=$(eval "bobr-runplan create --continue --wait --field run_id --meta command=$digest $all $create $dataset")
+run=$(eval "bobr-runplan create --continue --wait --field run_id $all $create $dataset")
 
 # A mistake in the report's options must show before the work is paid for.
-if [ -n "$report" ]; then
+if [ -n "$report" ] && [ "$report" != " '--table'" ]; then
 	complaint=$(eval "bobr-runplan report $all $report $run" 2>&1 >/dev/null) || [ $? != 2 ] || {
 		printf '%s\n' "$complaint" >&2
 		exit 2
@@ -90,7 +200,7 @@ if [ -n "$report" ]; then
 fi
 
 # The worker runs in the background so that a signal to this script alone can be passed on.
-eval "exec bobr-runplan work $all $work $run -- \"\$@\"" >/dev/null &
+eval "exec bobr-runplan work $all $work $named $run -- \"\$@\"" >/dev/null &
 worker=$! interrupted=''
 trap 'interrupted=yes; kill "$worker" 2>/dev/null || true' INT TERM HUP
 while :; do
@@ -101,6 +211,6 @@ done
 trap - INT TERM HUP
 [ -z "$interrupted" ] || exit 130
 
-# Status 1 means that the run ended badly, which the report explains.
+# Status 1 means that the run ended badly or was left open, which the report shows.
 [ "$status" -le 1 ] || exit "$status"
 eval "exec bobr-runplan report $all $report $run"
