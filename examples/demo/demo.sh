@@ -3,13 +3,21 @@
 set -eu
 
 source=$(cd "$(dirname "$0")/../.." && pwd)
-scratch=$(mktemp -d)
-trap 'rm -rf "$scratch"' EXIT
-cd "$scratch"
+
+# The tour runs under a chat server on loopback. Its two models only read out replies.jsonl,
+# and it prints its counts at the end. $BOBR_DEMO_CHAT may name that server, already built.
+if [ "${1-}" != --under-server ]; then
+	scratch=$(mktemp -d)
+	trap 'rm -rf "$scratch"' EXIT
+	[ -n "${BOBR_DEMO_CHAT-}" ] || go build -C "$source" -o "$scratch/chat" ./scripts/dev/chat
+	cd "$scratch"
+	"${BOBR_DEMO_CHAT:-./chat}" -stats -replies "$source/examples/demo/replies.jsonl" "$source/examples/demo/demo.sh" --under-server 2>&1
+	exit
+fi
+
 cp "$source"/examples/demo/*.[ch] "$source/examples/demo/Makefile" "$source/examples/demo/sums.txt" .
-cp "$source/examples/shell-scorer/score.sh" .
 unset MAKEFLAGS MAKELEVEL BOBR_STORE BOBR_STORAGE BOBR_CATALOG BOBR_PROVIDERS
-export BOBR_HOME="$scratch/home" PATH="$source/bin:$PATH"
+export BOBR_HOME="$PWD/home" PATH="$source/bin:$source/scripts:$PATH"
 
 say() { printf '\n## %s\n' "$1"; }
 
@@ -18,8 +26,8 @@ run() {
 	eval "$1" 2>&1
 }
 
-publish='./answer < sums.txt | bobr-ingest --name sums --input-format csv --input question --expected answer'
-score='tee -a evaluated | ./score.sh'
+table='./answer < sums.txt > sums.csv'
+evaluate='bobr eval sums.csv --input question --expected answer'
 
 say 'An unmodified Makefile: a cold build compiles twice and links'
 run 'bobr-cache make'
@@ -35,16 +43,21 @@ run 'make -s clean && bobr-cache make'
 run 'bobr-cache stats --field misses'
 run 'bobr-realize why calculate.o --field cause'
 
-say 'The table that the program prints becomes a dataset, with a run plan'
-run "$publish --field case_count"
-run 'bobr-runplan sums --name first --min-score 0.8 --field status'
+say 'One line evaluates a model on the table that the program prints'
+run "$table"
+run "$evaluate --model small --score number --price 0.15,0.60 --run-name small --table"
+run 'bobr runplan results small --status failed --table'
 
-say 'Any command can work the plan; this calculator knows only whole numbers'
-run "bobr-runplan work first -- sh -c '$score' | bobr-runplan report --table"
-run 'wc -l < evaluated && rm evaluated'
+say 'Another scorer takes the same replies, with no call'
+run "$evaluate --outputs-from small --score exact --field score.mean"
 
-say 'After one question is edited, a second run evaluates that case alone'
+say 'A second model, and whether it is really better'
+run "$evaluate --model large --score number --run-name large --field score.mean"
+run 'bobr runplan compare small large --table'
+
+say 'After one question is edited, only that case is asked again'
 run "sed 's|7 / 2|8 / 2|' sums.txt > edited && mv edited sums.txt"
-run "$publish | bobr-runplan --name second --min-score 0.8 --reuse first --field status"
-run "bobr-runplan work second -- sh -c '$score' | bobr-runplan report --table"
-run 'wc -l < evaluated'
+run "$table"
+run "$evaluate --model small --score number --reuse small --min-score 0.8 --table"
+
+say 'The server counted 8 calls for each model, and 1 for the edit'
