@@ -16,6 +16,7 @@ type comparison struct {
 	caveat             string  // how the two sides differ
 	setup              func(*lab)
 	ours, peer         side
+	bound              func(*lab) float64 // in place of a peer: the least time that the last run of ours could have taken
 	floor              floor
 	counts             func(*lab, usage) string // requests and statements of one run of ours
 }
@@ -54,17 +55,12 @@ func (c comparison) measure(ctx context.Context) (rowResult, error) {
 		l.compile("floor", c.floor.sources)
 	}
 	settle(0)
-	c.peer.prepare(l)
-	l.time(c.peer.run)
-	c.ours.prepare(l)
-	used := l.inspect(c.ours.run)
+	var used usage
+	c.pair(l, func() { used = l.inspect(c.ours.run) })
 	result := rowResult{PeakMiB: used.PeakMiB}
 	var ours, peer, least []float64
 	for range runs(cmp.Or(c.runs, 5)) {
-		c.peer.prepare(l)
-		peer = append(peer, l.time(c.peer.run))
-		c.ours.prepare(l)
-		ours = append(ours, l.time(c.ours.run))
+		peer = append(peer, c.pair(l, func() { ours = append(ours, l.time(c.ours.run)) }))
 		if c.floor.sources != "" {
 			l.fresh()
 			least = append(least, l.time("$HOME/floor"))
@@ -78,6 +74,20 @@ func (c comparison) measure(ctx context.Context) (rowResult, error) {
 	}
 	result.Ours, result.Peer = median(ours), median(peer)
 	return result, l.close()
+}
+
+// pair runs the peer and then ours, and returns the peer's time.
+func (c comparison) pair(l *lab, runOurs func()) (seconds float64) {
+	if c.bound == nil {
+		c.peer.prepare(l)
+		seconds = l.time(c.peer.run)
+	}
+	c.ours.prepare(l)
+	runOurs()
+	if c.bound != nil {
+		seconds = c.bound(l)
+	}
+	return seconds
 }
 
 var rowHeader = []string{"#", "Work", "bobr", "Peer", "Its time", "Result", "Target", "Peak memory", "Notes"}

@@ -41,7 +41,7 @@ func newLab(ctx context.Context) *lab {
 		"AWS_EC2_METADATA_DISABLED": "true",
 		"NIX_CONFIG":                "experimental-features = nix-command\nsubstituters =\nbuild-users-group =",
 	}
-	for _, name := range []string{"BOBR_TEST_POSTGRES", "BOBR_TEST_S3", "BOBR_TEST_S3_DIR", "BOBR_TEST_S3_ACCESS_KEY", "BOBR_TEST_S3_SECRET_KEY", "BOBR_BENCH_PYTHON"} {
+	for _, name := range []string{"BOBR_TEST_POSTGRES", "BOBR_TEST_S3", "BOBR_TEST_S3_DIR", "BOBR_TEST_S3_ACCESS_KEY", "BOBR_TEST_S3_SECRET_KEY", "BOBR_BENCH_PYTHON", "BOBR_BENCH_PROMPTFOO", "BOBR_TEST_SHARED"} {
 		l.vars[name] = os.Getenv(name)
 	}
 	// On ext4 this spreads the runs' directories over the disk. Side by side, each run

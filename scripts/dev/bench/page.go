@@ -85,6 +85,7 @@ func describeMachine(ctx context.Context) (string, error) {
 		{"ccache", "ccache --version | awk 'NR == 1 { print $3 }'"},
 		{"jq", "jq --version"},
 		{"PostgreSQL", "pg_config --version | cut -d' ' -f2"},
+		{"promptfoo", `PROMPTFOO_DISABLE_TELEMETRY=1 PROMPTFOO_DISABLE_UPDATE=1 unshare -rn $BOBR_BENCH_PROMPTFOO --version`},
 		{"Hugging Face `datasets`", `$BOBR_BENCH_PYTHON -c 'import datasets; print(datasets.__version__)'`},
 	} {
 		rows = append(rows, []string{part[0], l.sh(part[1])})
