@@ -58,12 +58,15 @@ function bodyOf(c) {
   return element("div", "case", element("div", "columns", input, expected, ...outputs), element("p", "note", ...marked(c.note)));
 }
 
+// preview starts a conversation at the user's last turn, since many share their beginning.
+const preview = (input) => input.slice(input.lastIndexOf("\nuser: ") + 1).slice(0, 300);
+
 function rowOf(c) {
   const kind = kinds[c.kind];
   const row = element("details", "", element("summary", "",
     element("span", `badge ${kind.tone}`, kind.name),
     element("span", "ordinal", `#${c.ordinal}`),
-    element("bdi", "preview", ...marked(c.input.slice(0, 300))),
+    element("bdi", "preview", ...marked(preview(c.input))),
     element("span", "score", c.sides.map((side) => figure(side.score)).join(" → "))));
   row.addEventListener("toggle", () => row.append(bodyOf(c)), { once: true });
   return row;
