@@ -143,6 +143,24 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 	}
 }
 
+func TestAnExportPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
+	testkit.Program(t, "zstd")
+	for entry, limit := range map[string]string{
+		"export.json": "16777216", "configuration.json": "8388608", "dataset/00000000.jsonl": "8388608",
+		"chunks/00000000/results.jsonl": "134217728", "chunks/00000000/outputs-0.jsonl": "134217728",
+	} {
+		t.Run(entry, func(t *testing.T) {
+			t.Parallel()
+			code := 2
+			if strings.HasPrefix(entry, "dataset") { // whose cases were within that limit when they were exported
+				code = 1
+			}
+			wantRefusal(testkit.NewShell(t), usualCap, `result '"output":1}' | settle > settled; bobr-runplan export < settled | zstd -dq | tar -xv > entries
+				truncate -s 7G `+entry+`; tar -cT entries | zstd -q | BOBR_HOME=other bobr-runplan import`, code, limit)
+		})
+	}
+}
+
 func TestADeepParquetSchemaIsRefusedUnderAMemoryCap(t *testing.T) {
 	for _, depth := range []int{61, 100_000} {
 		t.Run(strconv.Itoa(depth), func(t *testing.T) {

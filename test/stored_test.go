@@ -101,4 +101,12 @@ func useCases(sh *testkit.Shell) {
 	expect(sh, "bobr-runplan list --unfinished --field name", "pending")
 	expect(sh, "bobr-runplan work pending -- sh score.sh | bobr-runplan report --field cases", allPassed)
 	expect(sh, "bobr-runplan create done --reuse finished | bobr-runplan work -- false | bobr-runplan report --field reused.cases", "3")
+
+	// Its names belong to nobody, and all of it can be moved and deleted.
+	expect(sh, "bobr-ingest name done --history --field named_by; bobr-runplan status finished --field created_by", "null\nnull")
+	expect(sh, `bobr-runplan export finished | BOBR_CATALOG= BOBR_HOME=moved bobr-runplan import --field status
+		BOBR_CATALOG= BOBR_HOME=moved bobr-runplan results finished`, "completed\n"+sh.Run("bobr-runplan results finished"))
+	expect(sh, "bobr-ingest name done halted --field name", "done")
+	sh.Run("bobr-ingest list | bobr-ingest delete --with-runs --yes")
+	expect(sh, "bobr-runplan list; ls home/blobs", "")
 }

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/google/uuid"
 
 	"bobr/cmd/internal/site"
@@ -19,7 +21,7 @@ var cleanupVerb = &tool.Verb{
 
 In a versioned bucket a delete only hides the bytes; expire old versions with a lifecycle rule.`,
 	Examples: []string{"bobr-ingest cleanup --all", "bobr-ingest abort \"$id\" | bobr-ingest cleanup --wait"},
-	Flags:    site.CleanupFlags("expire what is past its expiry, and clean every upload that is due"),
+	Flags:    site.CleanupFlags("expire what is past its expiry, clean every upload that is due, and finish interrupted deletions"),
 	Chains:   true,
 	Run:      runCleanup,
 }
@@ -53,5 +55,6 @@ func runCleanup(call *tool.Call) error {
 	if err != nil {
 		return err
 	}
-	return site.CleanEach(call, due, func(id uuid.UUID) error { return clean(s, id) })
+	failure := site.CleanEach(call, due, func(id uuid.UUID) error { return clean(s, id) })
+	return cmp.Or(failure, s.FinishDeletions(call))
 }

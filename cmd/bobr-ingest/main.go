@@ -13,7 +13,8 @@ func main() {
 		Summary: "publish evaluation datasets, and read them back verified",
 		Verbs: []*tool.Verb{
 			uploadVerb, convertVerb, checkVerb, catVerb, sampleVerb, diffVerb,
-			listVerb, statusVerb, verifyVerb, resumeVerb, abortVerb, expireVerb, cleanupVerb,
+			listVerb, statusVerb, verifyVerb, nameVerb, deleteVerb,
+			resumeVerb, abortVerb, expireVerb, cleanupVerb,
 		},
 	})
 }

@@ -41,6 +41,7 @@ func uploadFlags(own ...cli.Flag) []cli.Flag {
 		&cli.IntFlag{Name: "page-entries", Value: limits.PageEntries, Usage: "list at most `N` objects in one index page, up to 4096"},
 		&cli.Int64Flag{Name: "page-bytes", Value: limits.PageBytes, Usage: "keep an index page within `N` bytes, up to 8 MiB"},
 		&cli.BoolFlag{Name: "wait", Usage: "wait while another process holds the upload's lease, instead of exiting 75"},
+		replaceFlag,
 	)...)
 }
 
@@ -116,7 +117,8 @@ func prepare(call *tool.Call, paths []string, owner *blob.Owner, limits ref.Limi
 }
 
 func upload(call *tool.Call, paths []string, prepared *ingest.Prepared, target ingest.Target) error {
-	target.Wait, target.Name = call.Bool("wait"), cmp.Or(prepared.Fields.Name, fileName(paths))
+	target.Wait, target.Replace = call.Bool("wait"), call.Bool("replace")
+	target.Name = cmp.Or(prepared.Fields.Name, fileName(paths))
 	if err := catalog.CheckName(target.Name); err != nil && target.Name != "" {
 		observe.Warnf(call.Ctx, "the dataset can be found only by its ids: %v", err)
 		target.Name = ""

@@ -1,6 +1,8 @@
 package main
 
 import (
+	"cmp"
+
 	"github.com/google/uuid"
 
 	"bobr/cmd/internal/site"
@@ -20,7 +22,7 @@ var cleanupVerb = &tool.Verb{
 
 In a versioned bucket a delete only hides the bytes; expire old versions with a lifecycle rule.`,
 	Examples: []string{"bobr-runplan cleanup --all", "bobr-runplan cancel nightly | bobr-runplan cleanup --wait"},
-	Flags:    site.CleanupFlags("clean every run that is due"),
+	Flags:    site.CleanupFlags("clean every run that is due, and finish interrupted deletions"),
 	Chains:   true,
 	Run:      runCleanup,
 }
@@ -47,11 +49,12 @@ func runCleanup(call *tool.Call) error {
 	if err != nil {
 		return err
 	}
-	return site.CleanEach(call, due, func(id uuid.UUID) error {
+	failure := site.CleanEach(call, due, func(id uuid.UUID) error {
 		run, err := s.Catalog.Run(call.Ctx, id)
 		if err != nil {
 			return err
 		}
 		return clean(s, run)
 	})
+	return cmp.Or(failure, s.FinishDeletions(call))
 }

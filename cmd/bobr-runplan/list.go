@@ -18,8 +18,8 @@ type listed struct {
 	GateStatus profile.GateStatus `json:"gate_status"`
 	CaseCount  int                `json:"case_count"`
 	Dataset    uuid.UUID          `json:"dataset"`
-	CreatedAt  catalog.Time       `json:"created_at"`
-	Meta       map[string]string  `json:"meta"`
+	catalog.Creation
+	Meta map[string]string `json:"meta"`
 }
 
 var listVerb = &tool.Verb{
@@ -38,7 +38,7 @@ var listVerb = &tool.Verb{
 			if unfinished && r.Status.Ended() {
 				return nil
 			}
-			return call.Emit(listed{r.ID, r.Name, r.Status, r.GateStatus, r.CaseCount, r.Dataset, r.CreatedAt, r.Meta})
+			return call.Emit(listed{r.ID, r.Name, r.Status, r.GateStatus, r.CaseCount, r.Dataset, r.Creation, r.Meta})
 		})
 	},
 }

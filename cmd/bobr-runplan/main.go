@@ -14,6 +14,7 @@ func main() {
 		Verbs: []*tool.Verb{
 			createVerb, workVerb, fingerprintVerb, reportVerb, resultsVerb, compareVerb,
 			listVerb, statusVerb, chunksVerb, activateVerb, cancelVerb, cleanupVerb,
+			exportVerb, importVerb, deleteVerb,
 			claimVerb, casesVerb, heartbeatVerb, settleVerb, releaseVerb,
 		},
 	})

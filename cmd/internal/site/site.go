@@ -3,8 +3,12 @@ package site
 
 import (
 	"fmt"
+	"os"
+	"os/user"
 	"path/filepath"
 	"slices"
+	"strings"
+	"unicode/utf8"
 
 	"github.com/urfave/cli/v2"
 
@@ -77,7 +81,32 @@ func OpenCatalog(call *tool.Call, mode catalog.Mode) (*catalog.Catalog, error) {
 	if err != nil {
 		return nil, err
 	}
-	return catalog.Open(call.Ctx, location, mode)
+	name, err := userName()
+	if err != nil {
+		return nil, err
+	}
+	c, err := catalog.Open(call.Ctx, location, mode)
+	if err == nil {
+		c.User = &name
+	}
+	return c, err
+}
+
+const maxUserBytes = 256
+
+// userName is who the catalog records. It leaves the host out, since one person works on many.
+func userName() (string, error) {
+	name := os.Getenv("BOBR_USER")
+	if len(name) > maxUserBytes || !utf8.ValidString(name) {
+		return "", fault.Invalid.Errorf("BOBR_USER must be at most %d bytes of UTF-8", maxUserBytes)
+	}
+	if name != "" {
+		return name, nil
+	}
+	if account, err := user.Current(); err == nil {
+		return strings.ToValidUTF8(account.Username, "?"), nil
+	}
+	return fmt.Sprint("uid ", os.Getuid()), nil
 }
 
 // OpenStorage reads the owner files alone. It touches no bucket or directory.

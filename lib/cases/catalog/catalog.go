@@ -21,6 +21,8 @@ const operationTimeout = 30 * time.Second
 
 // Catalog is an open database. It is safe for concurrent use.
 type Catalog struct {
+	// User, if set, is recorded with what this process uploads, creates, names or deletes.
+	User *string
 	// Intercept, if set, runs in place of each commit and each read, and decides
 	// whether to call finish. Tests use it to lose a request or its reply.
 	Intercept func(op string, finish func() error) error
@@ -48,6 +50,9 @@ type dialect interface {
 	beforeWrite() error
 	// watch is called before a read, and returns a check that it was not disturbed.
 	watch() (check func() error)
+	// erase removes what is left of deleted rows from the database's files, as far as a client can.
+	// Unless thorough, it does so only for rows that lay within one page.
+	erase(ctx context.Context, thorough bool) error
 	holders
 	close() error
 }

@@ -54,3 +54,13 @@ func (t Time) MarshalJSON() ([]byte, error) {
 	}
 	return json.Marshal(t.String())
 }
+
+// UnmarshalJSON reads what MarshalJSON wrote.
+func (t *Time) UnmarshalJSON(text []byte) error {
+	var parsed *time.Time
+	err := json.Unmarshal(text, &parsed)
+	if parsed != nil {
+		*t = Time(parsed.UnixMilli())
+	}
+	return err
+}

@@ -19,7 +19,7 @@ var sixCases = catalog.Content{Identity: dataset.Identity{CaseCount: 6}, Alias: 
 
 func claimUpload(t *testing.T, c *catalog.Catalog, id uuid.UUID) *catalog.Lease {
 	t.Helper()
-	lease, err := c.ClaimUpload(t.Context(), id, sixCases)
+	lease, err := c.ClaimUpload(t.Context(), id, sixCases, catalog.Creation{})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -77,7 +77,7 @@ func TestPublishingNeedsEveryObjectAndATrueManifest(t *testing.T) {
 		manifest.Batches.Object = all[1].Ref
 		publish := func(m datasetformat.Manifest, want error) {
 			t.Helper()
-			if _, _, err := lease.PublishDataset(t.Context(), all[2].Ref, &m, ""); !errors.Is(err, want) {
+			if _, _, err := lease.PublishDataset(t.Context(), all[2].Ref, &m, catalog.Naming{}); !errors.Is(err, want) {
 				t.Fatalf("got %v, want %v", err, want)
 			}
 		}
@@ -100,7 +100,7 @@ func TestHolderThatEnded(t *testing.T) {
 		first, second, id := env.OpenCatalog(), env.OpenCatalog(), uuid.New()
 		claimUpload(t, first, id)
 		for _, c := range []*catalog.Catalog{first, second} {
-			if _, err := c.ClaimUpload(t.Context(), id, sixCases); !errors.Is(err, fault.Busy) {
+			if _, err := c.ClaimUpload(t.Context(), id, sixCases, catalog.Creation{}); !errors.Is(err, fault.Busy) {
 				t.Fatalf("beside a live holder: %v", err)
 			}
 		}
@@ -108,7 +108,7 @@ func TestHolderThatEnded(t *testing.T) {
 			t.Fatal(err)
 		}
 		if env.Bucket != nil { // only the embedded catalog can be sure
-			if _, err := second.ClaimUpload(t.Context(), id, sixCases); !errors.Is(err, fault.Busy) {
+			if _, err := second.ClaimUpload(t.Context(), id, sixCases, catalog.Creation{}); !errors.Is(err, fault.Busy) {
 				t.Fatalf("within the lease: %v", err)
 			}
 			env.Advance(301 * time.Second)

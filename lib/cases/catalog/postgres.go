@@ -93,6 +93,7 @@ func (*server) lock(tx *tx, name string) error {
 }
 
 func (*server) beforeMigration(context.Context) error { return nil }
+func (*server) erase(context.Context, bool) error     { return nil }
 func (*server) beforeWrite() error                    { return nil }
 func (*server) watch() func() error                   { return func() error { return nil } }
 

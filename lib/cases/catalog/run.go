@@ -55,11 +55,11 @@ type Run struct {
 	ChunkCursor        int     `json:"chunk_cursor"`
 	AdmissionCursor    int     `json:"admission_cursor"`
 	LastError          *string `json:"last_error"`
-	CreatedAt          Time    `json:"created_at"`
-	EndedAt            Time    `json:"ended_at"`
-	LeasedUntil        Time    `json:"leased_until"`
-	CleanupAfter       Time    `json:"cleanup_after"`
-	CleanedAt          Time    `json:"cleaned_at"`
+	Creation
+	EndedAt      Time `json:"ended_at"`
+	LeasedUntil  Time `json:"leased_until"`
+	CleanupAfter Time `json:"cleanup_after"`
+	CleanedAt    Time `json:"cleaned_at"`
 }
 
 // Layout says which cases lie in which of the run's chunks.
@@ -70,7 +70,7 @@ func (r *Run) Layout() planformat.Layout {
 const selectRuns = `SELECT r.id, r.name, r.status, r.gate_status, r.chunk_size, p.catalog_id,
 	r.identity, p.storage_alias, p.binding_hash, p.limits, r.profile_hash, r.aggregation_policy_hash, r.execution_plan_hash,
 	r.meta, r.reuse_run_id, r.request_hash, p.manifest, p.execution_requested, p.chunk_cursor, p.admission_cursor,
-	r.last_error, r.created_at, r.ended_at, p.leased_until, p.cleanup_after, p.cleaned_at, r.repeat_count, r.outputs_run_id, r.evaluator
+	r.last_error, r.created_at, r.created_by, r.ended_at, p.leased_until, p.cleanup_after, p.cleaned_at, r.repeat_count, r.outputs_run_id, r.evaluator
 	FROM runs r JOIN run_plans p ON p.run_id = r.id `
 
 func (r *Run) columns() []any {
@@ -78,7 +78,7 @@ func (r *Run) columns() []any {
 		&r.ID, &r.Name, &r.Status, &r.GateStatus, &r.ChunkSize, &r.Dataset,
 		asJSON(&r.Identity), &r.Alias, &r.Binding, asJSON(&r.Limits), &r.Profile, &r.Policy, &r.ExecutionPlan,
 		asJSON(&r.Meta), &r.Reuse, &r.Request, asJSON(&r.Manifest), &r.ExecutionRequested, &r.ChunkCursor, &r.AdmissionCursor,
-		&r.LastError, &r.CreatedAt, &r.EndedAt, &r.LeasedUntil, &r.CleanupAfter, &r.CleanedAt, &r.Repeat, &r.OutputsFrom, asJSON(&r.Evaluator),
+		&r.LastError, &r.CreatedAt, &r.CreatedBy, &r.EndedAt, &r.LeasedUntil, &r.CleanupAfter, &r.CleanedAt, &r.Repeat, &r.OutputsFrom, asJSON(&r.Evaluator),
 	}
 }
 

@@ -134,7 +134,8 @@ func (c *Catalog) Chunks(ctx context.Context, run uuid.UUID, visit func(Chunk) e
 		if last != nil {
 			after = last.Index
 		}
-		return tx.chunks(`WHERE run_id = $1 AND chunk_index > $2 ORDER BY chunk_index LIMIT 1000`, run, after)
+		page, err := tx.chunks(`WHERE run_id = $1 AND chunk_index > $2 ORDER BY chunk_index LIMIT 1000`, run, after)
+		return pageOfRun(tx, run, page, err)
 	})
 }
 
@@ -145,13 +146,18 @@ type ChunkCounts map[ChunkStatus]int
 func (c *Catalog) CountChunks(ctx context.Context, run uuid.UUID) (ChunkCounts, error) {
 	counts := ChunkCounts{ChunkPending: 0, ChunkLeased: 0, ChunkCompleted: 0, ChunkFailed: 0, ChunkCancelled: 0}
 	return counts, c.read(ctx, "count chunks", func(tx *tx) error {
-		return tx.each(`SELECT status, count(*) FROM run_chunks WHERE run_id = $1 GROUP BY status`, []any{run}, func(scan scanner) error {
+		found := false
+		err := tx.each(`SELECT status, count(*) FROM run_chunks WHERE run_id = $1 GROUP BY status`, []any{run}, func(scan scanner) error {
 			var status ChunkStatus
 			var count int
 			err := scan(&status, &count)
-			counts[status] = count
+			counts[status], found = count, true
 			return err
 		})
+		if err != nil || found {
+			return err
+		}
+		return tx.requireRun(run)
 	})
 }
 

@@ -27,13 +27,20 @@ const AdmitLimit = 256
 
 // ClaimNewRun inserts a run if it is absent, and is then ClaimRun.
 func (c *Catalog) ClaimNewRun(ctx context.Context, r Run, scorecard profile.Scorecard) (*Lease, Run, error) {
+	createdAt, createdBy := c.creation(r.Creation)
 	return c.claimRun(ctx, r, func(tx *tx) error {
+		if err := tx.keepSources(&r); err != nil {
+			return err
+		}
 		added, err := tx.exec(`INSERT INTO runs (id, name, meta, status, gate_status, identity, chunk_size,
-				profile_hash, aggregation_policy_hash, execution_plan_hash, request_hash, reuse_run_id, scorecard, repeat_count, outputs_run_id, created_at)
-			VALUES ($1, $2, $3, 'creating', 'pending', $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, {now}) ON CONFLICT DO NOTHING`,
+				profile_hash, aggregation_policy_hash, execution_plan_hash, request_hash, reuse_run_id, scorecard, repeat_count, outputs_run_id, created_at, created_by)
+			VALUES ($1, $2, $3, 'creating', 'pending', $4, $5, $6, $7, $8, $9, $10, $11, $12, $13, coalesce($14, {now}), $15) ON CONFLICT DO NOTHING`,
 			r.ID, r.Name, asJSON(r.Meta), asJSON(r.Identity), r.ChunkSize,
-			r.Profile, r.Policy, r.ExecutionPlan, r.Request, r.Reuse, asJSON(scorecard), r.Repeat, r.OutputsFrom)
+			r.Profile, r.Policy, r.ExecutionPlan, r.Request, r.Reuse, asJSON(scorecard), r.Repeat, r.OutputsFrom, createdAt, createdBy)
 		if err != nil || added == 0 {
+			return err
+		}
+		if err := tx.refuseWhileDeleting(OfRun, r.ID); err != nil {
 			return err
 		}
 		_, err = tx.exec(`INSERT INTO run_plans (run_id, catalog_id, status, storage_alias, binding_hash, limits, execution_requested)
@@ -134,7 +141,14 @@ func (l *Lease) Admit(ctx context.Context, places []planformat.Place) error {
 
 // Activate opens the run to workers and ends the lease, if its chunk rows fold
 // to the plan's totals. Counts has each shard's planned count of each gate.
-func (l *Lease) Activate(ctx context.Context, planned planformat.Fold, counts [][]int64) (run Run, err error) {
+func (l *Lease) Activate(ctx context.Context, planned planformat.Fold, counts [][]int64) (Run, error) {
+	return l.activate(ctx, planned, counts, func(tx *tx) error {
+		_, err := tx.exec(`UPDATE runs SET status = 'pending' WHERE id = $1`, l.ID)
+		return err
+	})
+}
+
+func (l *Lease) activate(ctx context.Context, planned planformat.Fold, counts [][]int64, setStatus func(*tx) error) (run Run, err error) {
 	rows := make([][]any, len(planned))
 	for i, shard := range planned {
 		rows[i] = []any{l.ID, shard.Shard, 0, 0, "", "", asJSON(counts[i])}
@@ -163,7 +177,7 @@ func (l *Lease) Activate(ctx context.Context, planned planformat.Fold, counts []
 		if err != nil {
 			return err
 		}
-		if _, err := tx.exec(`UPDATE runs SET status = 'pending' WHERE id = $1`, l.ID); err != nil {
+		if err := setStatus(tx); err != nil {
 			return err
 		}
 		run, err = tx.run(l.ID)

@@ -48,12 +48,14 @@ func (c *Catalog) CompleteRun(ctx context.Context, id uuid.UUID) (run Run, err e
 func (c *Catalog) Report(ctx context.Context, run Run) (report profile.Report, err error) {
 	err = c.read(ctx, "read report", func(tx *tx) error {
 		if run.Status == RunCompleted {
-			_, err = tx.one(`SELECT report FROM runs WHERE id = $1`, run.ID).scan(asJSON(&report))
-			return err
+			return tx.readOfRun(run.ID, `report`, &report)
 		}
 		report, err = tx.foldReceipts(&run, false)
+		if err != nil {
+			return err
+		}
 		report.GateStatus = run.GateStatus
-		return err
+		return tx.requireRun(run.ID)
 	})
 	return report, err
 }
@@ -68,8 +70,17 @@ func (c *Catalog) Scorecard(ctx context.Context, run uuid.UUID) (scorecard profi
 }
 
 func (t *tx) scorecard(run uuid.UUID) (scorecard profile.Scorecard, err error) {
-	_, err = t.one(`SELECT scorecard FROM runs WHERE id = $1`, run).scan(asJSON(&scorecard))
+	err = t.readOfRun(run, `scorecard`, &scorecard)
 	return scorecard, err
+}
+
+// readOfRun reads a JSON column of a run that was found earlier.
+func (t *tx) readOfRun(run uuid.UUID, column string, into any) error {
+	found, err := t.one(`SELECT `+column+` FROM runs WHERE id = $1`, run).scan(asJSON(into))
+	if err == nil && !found {
+		return deleted(OfRun, run)
+	}
+	return err
 }
 
 // foldReceipts sums a run's receipts. For a final report they must be exactly the chunks of the plan;

@@ -43,9 +43,10 @@ func (c *Catalog) Records(ctx context.Context, run uuid.UUID, visit func(Recorde
 		if last != nil {
 			after = last.Index
 		}
-		return collect(tx, (*Recorded).columns, `SELECT c.chunk_index, COALESCE(s.summary, d.summary),
+		page, err := collect(tx, (*Recorded).columns, `SELECT c.chunk_index, COALESCE(s.summary, d.summary),
 			COALESCE(s.results_digest, d.results_digest), COALESCE(s.outputs, d.outputs), COALESCE(s.results, d.results)
 			FROM `+chunksWithResults+` AND c.chunk_index > $2 ORDER BY c.chunk_index LIMIT 32`, run, after)
+		return pageOfRun(tx, run, page, err)
 	})
 }
 

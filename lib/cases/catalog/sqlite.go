@@ -179,3 +179,20 @@ func (e *embedded) beforeMigration(ctx context.Context) error {
 	_, err = e.file.db.ExecContext(ctx, "PRAGMA journal_mode = WAL")
 	return err
 }
+
+// erase empties the log. With secure_delete that clears rows, but only rewriting the file clears the free pages.
+func (e *embedded) erase(ctx context.Context, thorough bool) error {
+	if thorough {
+		if _, err := e.file.db.ExecContext(ctx, "VACUUM"); err != nil {
+			return err
+		}
+	}
+	var blocked bool
+	if err := e.file.db.QueryRowContext(ctx, "PRAGMA wal_checkpoint(TRUNCATE)").Scan(&blocked, new(int), new(int)); err != nil {
+		return err
+	}
+	if blocked {
+		return fault.Busy.Errorf("another process keeps deleted rows in the log of %s", e.file.path).WithHint("run the same command again once it has ended")
+	}
+	return nil
+}

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"database/sql"
-	"errors"
 	"strconv"
 	"strings"
 	"time"
@@ -73,21 +72,28 @@ func (c *Catalog) finish(op string, finish func() error) error {
 	return finish()
 }
 
-// operation applies the deadline and categorises the driver's errors. Errors
-// that already have a category are the caller's own, and pass unchanged.
+// operation applies the deadline, and explains the error.
 func (c *Catalog) operation(ctx context.Context, op string, do func(context.Context) error) error {
 	bounded, cancel := context.WithTimeout(ctx, operationTimeout)
 	defer cancel()
 	err := do(bounded)
-	if _, own := errors.AsType[fault.Kind](err); own || err == nil {
-		return err
-	}
-	switch {
-	case ctx.Err() != nil:
-		return fault.KindOf(ctx.Err()).Errorf("catalog %s: %s: %w", c, op, ctx.Err())
-	case bounded.Err() != nil:
+	if isOfDriver(err) && ctx.Err() == nil && bounded.Err() != nil {
 		return fault.Timeout.Errorf("catalog %s: %s: no answer in %v", c, op, operationTimeout).
 			WithHint("check the database, then run the same command again")
+	}
+	return c.explain(ctx, op, err)
+}
+
+// isOfDriver is false for an error that already has a category, which is the caller's own.
+func isOfDriver(err error) bool { return err != nil && !has[fault.Kind](err) }
+
+// explain gives an error of the driver its category and its place.
+func (c *Catalog) explain(ctx context.Context, op string, err error) error {
+	switch {
+	case !isOfDriver(err):
+		return err
+	case ctx.Err() != nil:
+		return fault.KindOf(ctx.Err()).Errorf("catalog %s: %s: %w", c, op, ctx.Err())
 	}
 	cause := c.dialect.classify(err)
 	return cause.Kind.Errorf("catalog %s: %s: %w", c, op, cause)

@@ -70,15 +70,29 @@ const (
 // Unfinished reports whether an upload can still be resumed or given up.
 func (s UploadStatus) Unfinished() bool { return s == Staging || s == Finalizing }
 
+// Creation says when and by whom an upload or a run was begun. An import keeps it.
+type Creation struct {
+	CreatedAt Time    `json:"created_at"`
+	CreatedBy *string `json:"created_by"` // null if an earlier release began it
+}
+
+// creation completes given for a new row. The zero Creation is now, by this catalog's user.
+func (c *Catalog) creation(given Creation) (at, by any) {
+	if given.CreatedAt == 0 {
+		return nil, c.User
+	}
+	return int64(given.CreatedAt), given.CreatedBy
+}
+
 // Upload is the state of one upload. Its Entry has a manifest once it is Finalized.
 type Upload struct {
 	Name   *string      `json:"name"` // the latest that it was given
 	Status UploadStatus `json:"status"`
 	Entry
-	CaseCursor   int  `json:"case_cursor"`
-	BatchCount   int  `json:"batch_count"`
-	Damaged      bool `json:"damaged"`
-	CreatedAt    Time `json:"created_at"`
+	CaseCursor int  `json:"case_cursor"`
+	BatchCount int  `json:"batch_count"`
+	Damaged    bool `json:"damaged"`
+	Creation
 	LeasedUntil  Time `json:"leased_until"`
 	ExpiresAt    Time `json:"expires_at"`
 	CleanupAfter Time `json:"cleanup_after"`
@@ -86,15 +100,15 @@ type Upload struct {
 }
 
 const selectUploads = `SELECT u.id, u.status, u.identity, u.storage_alias, u.binding_hash, u.limits, c.manifest,
-	u.case_cursor, u.batch_count, u.damaged, u.created_at, u.leased_until,
+	u.case_cursor, u.batch_count, u.damaged, u.created_at, u.created_by, u.leased_until,
 	CASE WHEN u.` + unfinished + ` THEN u.expires_at END, u.cleanup_after, u.cleaned_at,
-	(SELECT name FROM dataset_names WHERE catalog_id = u.id ORDER BY turn DESC, name LIMIT 1)
+	(SELECT name FROM dataset_name_history WHERE catalog_id = u.id ORDER BY named_at DESC, name LIMIT 1)
 	FROM dataset_uploads u LEFT JOIN dataset_catalog c ON c.id = u.id `
 
 func (u *Upload) columns() []any {
 	return []any{
 		&u.ID, &u.Status, asJSON(&u.Identity), &u.Alias, &u.Binding, asJSON(&u.Limits), asJSON(&u.Manifest),
-		&u.CaseCursor, &u.BatchCount, &u.Damaged, &u.CreatedAt, &u.LeasedUntil,
+		&u.CaseCursor, &u.BatchCount, &u.Damaged, &u.CreatedAt, &u.CreatedBy, &u.LeasedUntil,
 		&u.ExpiresAt, &u.CleanupAfter, &u.CleanedAt, &u.Name,
 	}
 }
@@ -144,14 +158,19 @@ func (c *Catalog) AliasInUse(ctx context.Context, alias string) (used bool, err 
 }
 
 // ClaimUpload inserts the upload if it is absent, and leases it. An upload that exists must have that content.
-func (c *Catalog) ClaimUpload(ctx context.Context, id uuid.UUID, content Content) (*Lease, error) {
+func (c *Catalog) ClaimUpload(ctx context.Context, id uuid.UUID, content Content, creation Creation) (*Lease, error) {
+	createdAt, createdBy := c.creation(creation)
 	return c.claim(ctx, uploads, id, func(tx *tx) error {
 		added, err := tx.exec(`INSERT INTO dataset_uploads
-			(id, status, storage_alias, binding_hash, identity, dataset_hash, case_count, limits, expires_at, created_at)
-			VALUES ($1, 'staging', $2, $3, $4, $5, $6, $7, {now} + `+uploadTerm+`, {now}) ON CONFLICT DO NOTHING`,
-			id, content.Alias, content.Binding, asJSON(content.Identity), content.Hash.String(), content.CaseCount, asJSON(content.Limits))
-		if err != nil || added == 1 {
+			(id, status, storage_alias, binding_hash, identity, dataset_hash, case_count, limits, expires_at, created_at, created_by)
+			VALUES ($1, 'staging', $2, $3, $4, $5, $6, $7, {now} + `+uploadTerm+`, coalesce($8, {now}), $9) ON CONFLICT DO NOTHING`,
+			id, content.Alias, content.Binding, asJSON(content.Identity), content.Hash.String(), content.CaseCount, asJSON(content.Limits),
+			createdAt, createdBy)
+		if err != nil {
 			return err
+		}
+		if added == 1 {
+			return tx.refuseWhileDeleting(OfDataset, id)
 		}
 		existing, err := tx.upload(id)
 		if err != nil {
@@ -170,9 +189,9 @@ func (u Upload) Require(content Content) error {
 	return nil
 }
 
-// PublishDataset makes an upload a catalog entry, gives it name unless that is "",
-// and ends the lease. It returns the dataset that name meant before, if any.
-func (l *Lease) PublishDataset(ctx context.Context, reference ref.Ref, manifest *datasetformat.Manifest, name string) (upload Upload, previous uuid.UUID, err error) {
+// PublishDataset makes an upload a catalog entry, names it, and ends
+// the lease. It returns the dataset that the name meant before, if any.
+func (l *Lease) PublishDataset(ctx context.Context, reference ref.Ref, manifest *datasetformat.Manifest, naming Naming) (upload Upload, previous uuid.UUID, err error) {
 	err = l.last(ctx, "publish dataset", func(tx *tx) error {
 		if err := l.publishable(tx, reference, manifest.SourceFields, manifest.Batches.Object); err != nil {
 			return err
@@ -194,7 +213,7 @@ func (l *Lease) PublishDataset(ctx context.Context, reference ref.Ref, manifest 
 			return err
 		}
 		upload.Status, upload.Manifest, upload.Damaged, upload.LeasedUntil, upload.ExpiresAt = Finalized, reference, false, 0, 0
-		previous, err = tx.name(upload.Entry, name)
+		previous, err = tx.name(upload.Entry, naming)
 		return err
 	})
 	return upload, previous, err

@@ -42,8 +42,8 @@ func Cleanup(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, id 
 		return Cleaned{id, publish.Cleaned{Complete: true}}, nil
 	}
 	if err != nil {
-		return Cleaned{}, naming(id, err)
+		return Cleaned{}, withUploadID(id, err)
 	}
 	done, err := publish.Cleanup(ctx, lease, storage, limit)
-	return Cleaned{id, done}, naming(id, err)
+	return Cleaned{id, done}, withUploadID(id, err)
 }

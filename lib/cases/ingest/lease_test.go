@@ -147,7 +147,7 @@ func TestCleanupGoesOnPastItsFirstPage(t *testing.T) {
 		ctx, c := t.Context(), env.OpenCatalog()
 		id := interrupted(t, env, env.Prepare(casetest.Rule(8), smallLimits()))
 		upload := must(c.Upload(ctx, id))
-		lease := must(c.ClaimUpload(ctx, id, upload.Content))
+		lease := must(c.ClaimUpload(ctx, id, upload.Content, catalog.Creation{}))
 		home := datasetformat.Home{Alias: casetest.Alias, Prefix: "uploads/" + id.String()}
 		recorded := make([]catalog.Object, publish.MaxCleanupLimit)
 		for i := range recorded {

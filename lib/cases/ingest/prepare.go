@@ -72,7 +72,7 @@ func Prepare(ctx context.Context, source *dataset.Source, owner *blob.Owner, lim
 	if err := p.spool(ctx, source); err != nil {
 		return nil, err
 	}
-	if err := p.rehearse(owner.Alias()); err != nil {
+	if err := p.checkMetadataFits(owner.Alias()); err != nil {
 		return nil, fmt.Errorf("%s: %w", source.Label, err)
 	}
 	return p, nil
@@ -104,9 +104,9 @@ func (p *Prepared) spool(ctx context.Context, source *dataset.Source) (err error
 	return cmp.Or(batcher.Flush(), batches.Flush(), directory.Flush())
 }
 
-// rehearse lays the metadata out under an id of the same length as any other,
+// checkMetadataFits lays the metadata out under an id of the same length as any other,
 // so that an index or a manifest that cannot fit is found before the first write.
-func (p *Prepared) rehearse(alias string) error {
+func (p *Prepared) checkMetadataFits(alias string) error {
 	home := datasetformat.Home{Alias: alias, Prefix: keyPrefix(uuid.Nil)}
 	_, _, err := p.putMetadata(home, func(slot datasetformat.Slot, schema ref.Schema, data []byte) (ref.Ref, error) {
 		if limit := p.limits.Cap(schema); int64(len(data)) > limit {

@@ -66,15 +66,7 @@ func (p *process) under(id uuid.UUID) *process {
 
 // failFrom makes request n go wrong in that way, and every later one fail.
 func (p *process) failFrom(n int, how faulty.Fault) *process {
-	p.requests.Plan(func(r faulty.Request) faulty.Fault {
-		switch {
-		case r.N < n:
-			return faulty.None
-		case r.N == n:
-			return how
-		}
-		return faulty.Reset
-	})
+	p.requests.FailFrom(n, how)
 	return p
 }
 

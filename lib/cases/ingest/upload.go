@@ -26,8 +26,9 @@ type Target struct {
 	Alias   string
 
 	ID   uuid.NullUUID // the upload to begin or continue; without one, an equal upload serves
-	Name string        // to give it, or ""
 	Wait bool          // for another process's lease
+	catalog.Naming
+	Creation catalog.Creation // for a dataset from another catalog
 
 	// RefuseNew, if set, is the error in place of beginning an upload. One that exists may still be reused or continued.
 	RefuseNew error
@@ -56,10 +57,15 @@ func (p *Prepared) Upload(ctx context.Context, to Target) (upload catalog.Upload
 	if err != nil {
 		return upload, err
 	}
+	if err := to.Catalog.CheckNaming(ctx, u.content, to.Naming); err != nil {
+		return upload, err
+	}
 	err = publish.Wait(ctx, to.Wait, func() error {
-		// An upload that closes just as it is claimed has been finished or given up: look again.
+		// An upload that was just found may since have been finished, given up or deleted: look again.
 		for try := 1; ; try++ {
-			if upload, err = u.attempt(ctx); !errors.Is(err, catalog.ErrClosed) || try == 2 && to.ID.Valid {
+			upload, err = u.attempt(ctx)
+			changed := errors.Is(err, catalog.ErrClosed) || errors.Is(err, catalog.ErrDeleted)
+			if !changed || try == 2 && to.ID.Valid {
 				return err
 			}
 		}
@@ -77,7 +83,7 @@ func (u *uploader) attempt(ctx context.Context) (catalog.Upload, error) {
 	existing, err := u.Catalog.Upload(ctx, u.ID.UUID)
 	switch {
 	case err != nil && !errors.Is(err, fault.Missing):
-		return existing, naming(u.ID.UUID, err)
+		return existing, withUploadID(u.ID.UUID, err)
 	case err != nil && u.RefuseNew != nil:
 		return existing, u.RefuseNew
 	case existing.Status != catalog.Finalized:
@@ -127,27 +133,17 @@ func (u *uploader) anyID(ctx context.Context) (none catalog.Upload, err error) {
 // reuse answers with a published dataset, if its manifest still verifies.
 func (u *uploader) reuse(ctx context.Context, upload catalog.Upload) error {
 	if _, err := stored.Open(ctx, u.Storage, upload.Entry); err != nil {
-		return naming(upload.ID, err)
+		return withUploadID(upload.ID, unlessDeleted(ctx, u.Catalog, upload.ID, err))
 	}
 	observe.Tracef(ctx, "upload %s holds this dataset already", upload.ID)
-	previous, err := u.Catalog.Name(ctx, upload.Entry, u.Name)
-	if err == nil {
-		u.announce(ctx, previous, upload.ID)
-	}
-	return naming(upload.ID, err)
-}
-
-func (u *uploader) announce(ctx context.Context, previous, id uuid.UUID) {
-	if previous != uuid.Nil && previous != id {
-		observe.Infof(ctx, "the name %q moved from %s to %s", u.Name, previous, id)
-	}
+	return withUploadID(upload.ID, giveName(ctx, u.Catalog, upload.Entry, u.Naming))
 }
 
 // store leases an upload, new or not, and takes it to its end.
 func (u *uploader) store(ctx context.Context, id uuid.UUID) (upload catalog.Upload, err error) {
-	lease, err := u.Catalog.ClaimUpload(ctx, id, u.content)
+	lease, err := u.Catalog.ClaimUpload(ctx, id, u.content, u.Creation)
 	if err != nil {
-		return upload, naming(id, err)
+		return upload, withUploadID(id, err)
 	}
 	defer lease.Release(ctx)
 	reference, manifest, err := u.send(ctx, lease)
@@ -156,13 +152,13 @@ func (u *uploader) store(ctx context.Context, id uuid.UUID) (upload catalog.Uplo
 		err = fault.KindOf(err).Errorf("%w", err).WithHint("run bobr-ingest abort %s, then upload the file again without that id", id)
 	}
 	if err != nil {
-		return upload, naming(id, err)
+		return upload, withUploadID(id, err)
 	}
-	upload, previous, err := lease.PublishDataset(ctx, reference, manifest, u.Name)
+	upload, previous, err := lease.PublishDataset(ctx, reference, manifest, u.Naming)
 	if err == nil {
-		u.announce(ctx, previous, id)
+		announceMove(ctx, u.Name, previous, id)
 	}
-	return upload, naming(id, err)
+	return upload, withUploadID(id, err)
 }
 
 // send returns once every object has been read back under this lease.
@@ -194,8 +190,8 @@ func (u *uploader) send(ctx context.Context, lease *catalog.Lease) (reference re
 	return reference, manifest, publisher.Flush()
 }
 
-// naming makes an error begin with the upload's id, which resume and abort need.
-func naming(id uuid.UUID, err error) error {
+// withUploadID makes an error begin with the upload's id, which resume and abort need.
+func withUploadID(id uuid.UUID, err error) error {
 	if err == nil || strings.HasPrefix(err.Error(), "upload "+id.String()) {
 		return err
 	}

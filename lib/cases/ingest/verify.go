@@ -33,7 +33,7 @@ func Verify(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, uplo
 		return Verdict{}, err
 	}
 	if err = readAll(ctx, storage, entry); err != nil {
-		err = fmt.Errorf("dataset %s: %w", entry.ID, err)
+		err = unlessDeleted(ctx, c, entry.ID, fmt.Errorf("dataset %s: %w", entry.ID, err))
 	}
 	damaged := isDamage(err)
 	if err != nil && !damaged {
@@ -63,7 +63,17 @@ func readAll(ctx context.Context, storage *blob.Storage, entry catalog.Entry) er
 
 // isDamage tells an object that is lost or wrong from one that could not be reached.
 func isDamage(err error) bool {
-	return err != nil && (fault.KindOf(err) == fault.Corrupt || fault.KindOf(err) == fault.Missing)
+	return err != nil && !errors.Is(err, catalog.ErrDeleted) && (fault.KindOf(err) == fault.Corrupt || fault.KindOf(err) == fault.Missing)
+}
+
+// unlessDeleted returns the error of a read, unless an object is missing because its dataset has been deleted meanwhile.
+func unlessDeleted(ctx context.Context, c *catalog.Catalog, id uuid.UUID, err error) error {
+	if errors.Is(err, fault.Missing) {
+		if _, lookup := c.Upload(ctx, id); errors.Is(lookup, fault.Missing) {
+			return fault.Missing.Errorf("dataset %s: %w", id, catalog.ErrDeleted)
+		}
+	}
+	return err
 }
 
 // markDamaged is advice for later uploads, so a catalog that refuses it stops nothing.

@@ -52,6 +52,9 @@ func (s *Space) Create() (*File, error) {
 	return &File{file: file, space: s}, nil
 }
 
+// ErrQuota is the cause of a refusal to write past the quota.
+var ErrQuota = errors.New("temporary files")
+
 func spaceError(err error) error {
 	return fault.Local.Errorf("temporary file: %w", err).WithHint("set TMPDIR to a writable directory with free space")
 }
@@ -59,7 +62,7 @@ func spaceError(err error) error {
 func (f *File) Write(p []byte) (int, error) {
 	f.size += int64(len(p))
 	if quota := cmp.Or(f.space.Quota, DefaultQuota); f.space.used.Add(int64(len(p))) > quota {
-		return 0, fault.Invalid.Errorf("the input needs more than %d bytes of temporary files", quota).
+		return 0, fault.Invalid.Errorf("the input needs more than %d bytes of %w", quota, ErrQuota).
 			WithHint("raise --scratch-bytes, or split the input")
 	}
 	n, err := f.file.Write(p)

@@ -97,6 +97,19 @@ func (in *Injector) At(n int, f Fault) { in.Sequence(append(make([]Fault, n-1), 
 // Always is a Plan in which every request goes wrong.
 func (in *Injector) Always(f Fault) { in.Plan(func(Request) Fault { return f }) }
 
+// FailFrom is a Plan in which request n goes wrong in that way, and the connection breaks for every later one.
+func (in *Injector) FailFrom(n int, f Fault) {
+	in.Plan(func(r Request) Fault {
+		switch {
+		case r.N < n:
+			return None
+		case r.N == n:
+			return f
+		}
+		return Reset
+	})
+}
+
 // Sequence is a Plan that gives the first requests these faults, in order.
 func (in *Injector) Sequence(faults ...Fault) {
 	in.Plan(func(r Request) Fault {

@@ -170,6 +170,10 @@ func runVerbs() scenario {
 			plain("bobr-runplan cancel --stats cancelled").after("bobr-runplan --name cancelled < $N/dataset"),
 			plain("bobr-runplan cleanup --all --stats"),
 			plain("bobr-runplan list --stats"),
+			plain("bobr-runplan export --stats first > $N/first.tar.zst"),
+			plain("BOBR_HOME=$N/imported bobr-runplan import --stats $N/first.tar.zst").named("`bobr-runplan import`"),
+			plain("bobr-runplan delete --yes --stats second"),
+			plain("BOBR_HOME=$N/imported bobr-ingest delete --with-runs --yes --stats < $N/dataset").named("`bobr-ingest delete --with-runs`"),
 			plain("BOBR_HOME=$N/eval bobr-eval.sh $CASES -- ./score").named("`bobr-eval.sh`"),
 		},
 	}

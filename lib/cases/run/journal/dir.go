@@ -22,6 +22,20 @@ func runDir(home string, run uuid.UUID) string { return filepath.Join(home, "jou
 // Remove deletes this machine's journals of a run that has ended or is deleted.
 func Remove(home string, run uuid.UUID) error { return os.RemoveAll(runDir(home, run)) }
 
+// Runs lists the runs of which this machine has journals.
+func Runs(home string) (runs []uuid.UUID, err error) {
+	entries, err := os.ReadDir(filepath.Dir(runDir(home, uuid.Nil)))
+	if errors.Is(err, fs.ErrNotExist) {
+		return nil, nil
+	}
+	for _, entry := range entries {
+		if id, err := uuid.Parse(entry.Name()); err == nil {
+			runs = append(runs, id)
+		}
+	}
+	return runs, err
+}
+
 // Journal is one worker's access to the files of a run, of which each chunk in progress has one.
 // It is safe for concurrent use. A nil Journal keeps nothing.
 type Journal struct {

@@ -19,6 +19,9 @@ func Activate(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, ru
 	if run.Status != catalog.RunCreating {
 		return asCreated(ctx, c, run)
 	}
+	if run.Importing() {
+		return run, fault.Conflict.Errorf("the import of run %s is not finished", run.ID).WithHint("run its import command again")
+	}
 	if run.Manifest == nil {
 		return run, notReady(run)
 	}
@@ -32,16 +35,8 @@ func Activate(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, ru
 	return activate(ctx, c, storage, lease, run)
 }
 
-// activate trusts only what it reads back from storage, as a worker will.
 func activate(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, lease *catalog.Lease, run catalog.Run) (catalog.Run, error) {
-	var counts [][]int64
-	p, err := Open(ctx, c, storage, run)
-	if err == nil {
-		counts, err = p.gateCounts(ctx)
-	}
-	if err == nil {
-		err = p.admit(ctx, lease)
-	}
+	p, counts, err := openAndAdmit(ctx, c, storage, lease, run)
 	if err != nil {
 		return run, failIfDamaged(ctx, lease, err)
 	}
@@ -55,14 +50,32 @@ func activate(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, le
 			return run, err
 		}
 	}
+	if run, err = lease.Activate(ctx, p.fold(), counts); err != nil || !run.Reuse.Valid {
+		return run, failIfDamaged(ctx, lease, err)
+	}
+	return c.CompleteRun(ctx, run.ID)
+}
+
+// openAndAdmit trusts only what it reads back from storage, as a worker will. It returns each shard's gate counts too.
+func openAndAdmit(ctx context.Context, c *catalog.Catalog, storage *blob.Storage, lease *catalog.Lease, run catalog.Run) (*Plan, [][]int64, error) {
+	p, err := Open(ctx, c, storage, run)
+	if err != nil {
+		return nil, nil, err
+	}
+	counts, err := p.gateCounts(ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	return p, counts, p.admit(ctx, lease)
+}
+
+// fold returns the planned totals of each shard.
+func (p *Plan) fold() planformat.Fold {
 	planned := make(planformat.Fold, len(p.manifest.Shards))
 	for i, shard := range p.manifest.Shards {
 		planned[i] = shard.Totals
 	}
-	if run, err = lease.Activate(ctx, planned, counts); err != nil || !run.Reuse.Valid {
-		return run, failIfDamaged(ctx, lease, err)
-	}
-	return c.CompleteRun(ctx, run.ID)
+	return planned
 }
 
 // failIfDamaged ends a run that no retry could activate, so that the next creation starts afresh.

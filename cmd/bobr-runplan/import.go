@@ -1,0 +1,60 @@
+package main
+
+import (
+	"github.com/urfave/cli/v2"
+
+	"bobr/cmd/internal/site"
+	"bobr/lib/cases/catalog"
+	"bobr/lib/cases/ingest"
+	"bobr/lib/cases/run/bundle"
+	"bobr/lib/cases/scratch"
+	"bobr/lib/fault"
+	"bobr/lib/tool"
+)
+
+var importVerb = &tool.Verb{
+	Name:    "import",
+	Args:    "[FILE]",
+	Summary: "read an exported run into this catalog and storage",
+	Description: `The whole stream is verified before anything is written. The dataset and the run keep their ids, dates and creators, ` +
+		`and the run its report. The same command again changes nothing, or continues an import that was interrupted.
+
+Limits: --scratch-bytes for the whole stream once unpacked; 128 MiB for one chunk's results, and for one object of outputs.`,
+	Examples: []string{"bobr-runplan import nightly.tar.zst | bobr-runplan report"},
+	Flags: site.Flags(waitFlag,
+		&cli.Int64Flag{Name: "scratch-bytes", Value: scratch.DefaultQuota, Usage: "keep at most `N` bytes in temporary files"}),
+	Run: runImport,
+}
+
+func runImport(call *tool.Call) (err error) {
+	space := &scratch.Space{Quota: call.Int64("scratch-bytes")}
+	if space.Quota < 0 {
+		return fault.Usage.Errorf("--scratch-bytes cannot be negative")
+	}
+	target := ingest.Target{Wait: call.Bool("wait"), RefuseNew: site.RefuseDefaultStorage(call)}
+	if target.Storage, err = site.OpenStorage(call, site.Writer); err != nil {
+		return err
+	}
+	defer target.Storage.Close()
+	owner, err := target.Storage.Default()
+	if err != nil {
+		return err
+	}
+	target.Alias = owner.Alias()
+	in, err := call.Open(call.Arg(0))
+	if err != nil {
+		return err
+	}
+	defer in.Close()
+	verified, err := bundle.Read(call.Ctx, in, in.Name, owner, space)
+	if err != nil {
+		return err
+	}
+	defer verified.Close()
+	// Only now, so that a bad stream does not even create a catalog.
+	if target.Catalog, err = site.OpenCatalog(call, catalog.Create); err != nil {
+		return err
+	}
+	defer func() { _ = target.Catalog.Close() }()
+	return printer(call)(verified.Import(call.Ctx, target))
+}
