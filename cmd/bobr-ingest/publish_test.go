@@ -86,7 +86,7 @@ func awaitDisconnect(t *testing.T, env *casetest.Env) {
 	}
 }
 
-// A killed upload is invisible, and the same command finishes it as one version (D15).
+// A killed upload is invisible, and the same command finishes it as one version.
 func TestKilledUploadOnPostgreSQL(t *testing.T) {
 	t.Parallel()
 	env := casetest.Servers(t)
@@ -140,7 +140,7 @@ func TestInterruptedUploadIsAbortedAndCleaned(t *testing.T) {
 	}
 }
 
-// Half of the processes race with one dataset, and all of them to create the tables (D15).
+// Half of the processes race with one dataset, and all of them to create the tables.
 func TestSixteenProcessesIngestAndPlanAtOnce(t *testing.T) {
 	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
 		shell := ruleShell(t, env, 600)
@@ -192,7 +192,7 @@ func TestFiftyThousandCasesCostFewStatementsAndRequests(t *testing.T) {
 	}
 }
 
-// Whatever goes wrong, and however talkative the command, it shows no credential and no case (P2).
+// Whatever goes wrong, and however talkative the command, it shows no credential and no case.
 func TestNoOutputHoldsASecretOrACase(t *testing.T) {
 	t.Parallel()
 	env := casetest.Servers(t)
@@ -236,7 +236,7 @@ func TestNoOutputHoldsASecretOrACase(t *testing.T) {
 	}
 }
 
-// A reader that leaves stops cat quietly, and a full disk fails it (P1).
+// A reader that leaves stops cat quietly, and a full disk fails it.
 func TestCatIntoAClosedPipeOrAFullDisk(t *testing.T) {
 	t.Parallel()
 	shell := ruleShell(t, casetest.Embedded(t), 5000)

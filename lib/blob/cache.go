@@ -23,7 +23,7 @@ func (o *Owner) ReadCached(ctx context.Context, reference ref.Ref, limits ref.Li
 	if reference.Size > cacheObjectBytes {
 		return o.Read(ctx, reference, limits)
 	}
-	if cause := o.refuse(reference, limits); cause != nil {
+	if cause := o.checkRef(reference, limits); cause != nil {
 		return nil, newError("read", reference, cause)
 	}
 	if err := ctx.Err(); err != nil {

@@ -22,7 +22,7 @@ const (
 // recorded the key, and the owner has passed Probe.
 func (o *Owner) Create(ctx context.Context, object *ref.Verified, limits ref.Limits) error {
 	reference := object.Ref()
-	cause := o.refuse(reference, limits)
+	cause := o.checkRef(reference, limits)
 	switch {
 	case cause != nil:
 	case reference.Revision != "":

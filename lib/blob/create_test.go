@@ -15,7 +15,7 @@ import (
 	"bobr/lib/objstore/faulty"
 )
 
-// Lost replies are read back, throttling is retried, and damage is never accepted (D17).
+// Lost replies are read back, throttling is retried, and damage is never accepted.
 func TestCreateOutcomes(t *testing.T) {
 	const size = 300_000 // more than one buffer
 	same := batch("k", size).Bytes()

@@ -31,8 +31,8 @@ type operation struct {
 	uncertain bool
 }
 
-// refuse says why ref cannot be used with this owner, before any I/O.
-func (o *Owner) refuse(reference ref.Ref, limits ref.Limits) *fault.Error {
+// checkRef says why a reference cannot be used with this owner, before any I/O.
+func (o *Owner) checkRef(reference ref.Ref, limits ref.Limits) *fault.Error {
 	if err := limits.Check(); err != nil {
 		return fault.Invalid.Errorf("%w", err)
 	}
@@ -42,10 +42,10 @@ func (o *Owner) refuse(reference ref.Ref, limits ref.Limits) *fault.Error {
 	if spool := min(o.storage.options.SpoolBytes, max(limits.StagingSpoolBytes, limits.Cap(reference.Schema))); reference.Size > spool {
 		return fault.Invalid.Errorf("its %d bytes exceed the whole spool of %d", reference.Size, spool)
 	}
-	return o.refuseKey(reference)
+	return o.checkKey(reference)
 }
 
-func (o *Owner) refuseKey(reference ref.Ref) *fault.Error {
+func (o *Owner) checkKey(reference ref.Ref) *fault.Error {
 	switch {
 	case reference.Alias != o.Alias():
 		return fault.Invalid.Errorf("it does not belong to storage %s", o.Alias())
@@ -61,7 +61,7 @@ func (o *Owner) refuseKey(reference ref.Ref) *fault.Error {
 func (o *Owner) begin(ctx context.Context, name string, reference ref.Ref, reserve int64) (*operation, error) {
 	op := &operation{Owner: o, name: name, reference: reference, left: o.storage.options.Requests, backoff: o.storage.newBackoff()}
 	op.ctx, op.cancel = context.WithTimeout(ctx, o.storage.options.Timeout)
-	if o.storage.pool.admit(op.ctx, reserve) != nil {
+	if o.storage.pool.acquire(op.ctx, reserve) != nil {
 		defer op.cancel()
 		return nil, op.fail(op.interrupted())
 	}
@@ -92,7 +92,7 @@ func (op *operation) interrupted() *fault.Error {
 	return fault.Timeout.Errorf("the deadline passed").WithHint(hintRepeat)
 }
 
-// exhausted keeps the words of the last cause but not its category: a key that
+// exhausted keeps the message of the last cause but not its category: a key that
 // was not seen in time is not known to be missing.
 func exhausted(last *fault.Error) *fault.Error {
 	e := fault.Exhausted.Errorf("no request is left; the last failure: %v", last)

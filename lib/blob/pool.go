@@ -14,8 +14,8 @@ type pool struct {
 	spool *semaphore.Weighted
 }
 
-// admit takes a slot and then size bytes of the spool, waiting while there are none.
-func (p *pool) admit(ctx context.Context, size int64) error {
+// acquire takes a slot and then size bytes of the spool, waiting while there are none.
+func (p *pool) acquire(ctx context.Context, size int64) error {
 	if err := p.slots.Acquire(ctx, 1); err != nil {
 		return err
 	}

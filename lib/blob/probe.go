@@ -72,7 +72,7 @@ func (o *Owner) probeOnce(ctx context.Context, id string, log ProbeLog) error {
 		return "capability-probes/" + id + "/" + uuid.NewString()
 	})
 	reference := first.Ref()
-	if cause := cmp.Or(reference.Problem(ref.WidestLimits()), o.refuseKey(reference), o.refuseWrite()); cause != nil {
+	if cause := cmp.Or(reference.Problem(ref.WidestLimits()), o.checkKey(reference), o.checkWritable()); cause != nil {
 		return newError("probe", reference, cause)
 	}
 	// The deadline is fixed before the record that authorises the requests.

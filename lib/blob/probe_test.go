@@ -61,7 +61,6 @@ func TestProbeOutcomes(t *testing.T) {
 	})
 }
 
-// (D17)
 func TestServerThatIgnoresCreateOnlyIsRefusedBeforeAnyUpload(t *testing.T) {
 	for _, place := range []*blobtest.Owner{blobtest.Dir(t), blobtest.S3(t, blobtest.FakeS3(t))} {
 		owner := connect(t, place)

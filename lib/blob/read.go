@@ -12,7 +12,7 @@ import (
 // result holds its size of the spool until it is closed, and a full spool makes
 // Read wait, so a caller that reads ahead bounds the bytes that it keeps open.
 func (o *Owner) Read(ctx context.Context, reference ref.Ref, limits ref.Limits) (*ref.Verified, error) {
-	if cause := o.refuse(reference, limits); cause != nil {
+	if cause := o.checkRef(reference, limits); cause != nil {
 		return nil, newError("read", reference, cause)
 	}
 	op, err := o.begin(ctx, "read", reference, reference.Size)

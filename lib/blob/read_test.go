@@ -16,7 +16,7 @@ import (
 	"bobr/lib/objstore/faulty"
 )
 
-// Damaged bytes are never exposed (D17).
+// Damaged bytes are never exposed.
 func TestReadOutcomes(t *testing.T) {
 	cases := []struct {
 		faults            faults

@@ -11,7 +11,7 @@ import (
 // Remove deletes exactly one key, which the caller has recorded, has not
 // published and has the authority to clean up. An absent key is success.
 func (o *Owner) Remove(ctx context.Context, reference ref.Ref) error {
-	if cause := cmp.Or(reference.Problem(ref.WidestLimits()), o.refuseKey(reference), o.refuseWrite()); cause != nil {
+	if cause := cmp.Or(reference.Problem(ref.WidestLimits()), o.checkKey(reference), o.checkWritable()); cause != nil {
 		return newError("remove", reference, cause)
 	}
 	op, err := o.begin(ctx, "remove", reference, 0)
@@ -28,7 +28,7 @@ func (o *Owner) Remove(ctx context.Context, reference ref.Ref) error {
 	return nil
 }
 
-func (o *Owner) refuseWrite() *fault.Error {
+func (o *Owner) checkWritable() *fault.Error {
 	if o.storage.options.ReadOnly {
 		return fault.Invalid.Errorf("the storage was opened for reading only")
 	}

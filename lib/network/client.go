@@ -30,9 +30,9 @@ type Options struct {
 	// Follow approves a redirect. When nil, the redirect itself is the response.
 	Follow func(next *http.Request) error
 
-	// Counted keeps net/http from resending a request unasked, so that one call
+	// NoResend keeps net/http from resending a request unasked, so that one call
 	// is at most one request at the server. It implies HTTP/1.1.
-	Counted bool
+	NoResend bool
 }
 
 // NewClient returns a client that neither asks for compression nor undoes it.
@@ -44,7 +44,7 @@ func NewClient(opts Options) *http.Client {
 		TLSClientConfig:     &tls.Config{RootCAs: opts.Roots, MinVersion: tls.VersionTLS12},
 		TLSHandshakeTimeout: opts.Connect,
 		DisableCompression:  true,
-		ForceAttemptHTTP2:   !opts.Counted,
+		ForceAttemptHTTP2:   !opts.NoResend,
 		MaxIdleConnsPerHost: 256,
 		IdleConnTimeout:     15 * time.Second, // below the 20 s after which S3 hangs up
 		WriteBufferSize:     32 << 10,
@@ -141,7 +141,7 @@ func (w *watchdog) RoundTrip(req *http.Request) (*http.Response, error) {
 	req = req.WithContext(ctx)
 	if req.Body != nil && req.Body != http.NoBody {
 		req.Body = requestBody{req.Body, t}
-	} else if w.opts.Counted && (req.Method == http.MethodGet || req.Method == http.MethodHead) {
+	} else if w.opts.NoResend && (req.Method == http.MethodGet || req.Method == http.MethodHead) {
 		// These are resent only if they have no body. This one puts nothing on the wire.
 		req.Body, req.TransferEncoding = io.NopCloser(http.NoBody), []string{"identity"}
 	}
@@ -165,7 +165,7 @@ type transfer struct {
 	cancel context.CancelCauseFunc
 	stall  time.Duration
 	timer  *time.Timer
-	recent atomic.Int64 // bytes of the response that have not yet won it more time
+	recent atomic.Int64 // bytes of the response that have arrived since the timer was last reset
 
 	mu       sync.Mutex
 	answered bool

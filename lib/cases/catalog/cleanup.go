@@ -3,9 +3,9 @@ package catalog
 import (
 	"context"
 
-	"bobr/lib/blob/ref"
-
 	"github.com/google/uuid"
+
+	"bobr/lib/blob/ref"
 )
 
 // due is the condition under which a row's recorded keys may be deleted.
@@ -30,14 +30,14 @@ func (c *Catalog) claimCleanup(ctx context.Context, g *ledger, id uuid.UUID) (*L
 // Record notes the key of a capability probe. With Settle and Unsettled it makes a Lease a blob.ProbeLog.
 func (l *Lease) Record(ctx context.Context, probe ref.Ref) error {
 	return l.fenced(ctx, "record probe", func(tx *tx) error {
-		_, err := tx.exec(l.ledger.sql(`INSERT INTO {objects} ({owner}, object_key, kind, level, reference) VALUES ($1, $2, 'probe', 0, $3)`),
+		_, err := tx.exec(l.ledger.sql(`INSERT INTO {objects} ({parent}, object_key, kind, level, reference) VALUES ($1, $2, 'probe', 0, $3)`),
 			l.ID, probe.Key, asJSON(probe))
 		return err
 	})
 }
 
 // Unsettled returns up to limit probes whose keys may still exist. No probe's
-// key is ever published, so reading them needs no fence.
+// key is ever published, so reading them needs no check of the lease.
 func (l *Lease) Unsettled(ctx context.Context, limit int) (probes []ref.Ref, err error) {
 	err = l.c.read(ctx, "list probes", func(tx *tx) error {
 		probes, err = l.uncleaned(tx, `kind = 'probe'`, "", limit)
@@ -61,7 +61,7 @@ func (l *Lease) Uncleaned(ctx context.Context, after string, limit int) (refs []
 
 func (l *Lease) uncleaned(tx *tx, condition, after string, limit int) ([]ref.Ref, error) {
 	return collect(tx, func(reference *ref.Ref) []any { return []any{asJSON(reference)} }, l.ledger.sql(`SELECT reference FROM {objects}
-		WHERE {owner} = $1 AND object_key > $2 AND NOT cleaned AND `+condition+` ORDER BY object_key LIMIT $3`), l.ID, after, limit)
+		WHERE {parent} = $1 AND object_key > $2 AND NOT cleaned AND `+condition+` ORDER BY object_key LIMIT $3`), l.ID, after, limit)
 }
 
 // MarkCleaned records that nothing is to delete these keys again.
@@ -82,9 +82,9 @@ func (l *Lease) MarkCleaned(ctx context.Context, refs ...ref.Ref) error {
 
 // FinishCleanup gives the lease up, and reports whether every recorded key is cleaned.
 func (l *Lease) FinishCleanup(ctx context.Context) (complete bool, err error) {
-	err = l.last(ctx, "finish cleanup", func(tx *tx) error {
+	err = l.fencedLast(ctx, "finish cleanup", func(tx *tx) error {
 		rows, err := tx.exec(l.ledger.sql(`UPDATE {table} SET cleaned_at = {now} WHERE {id} = $1 AND `+l.ledger.due()+`
-			AND NOT EXISTS (SELECT 1 FROM {objects} WHERE {owner} = $1 AND NOT cleaned)`), l.ID)
+			AND NOT EXISTS (SELECT 1 FROM {objects} WHERE {parent} = $1 AND NOT cleaned)`), l.ID)
 		complete = rows == 1
 		return err
 	})

@@ -39,7 +39,7 @@ type Deletion struct {
 }
 
 var deletions = &ledger{
-	noun: "the deletion of", table: "deletions", id: "id", objects: "deletion_objects", owner: "deletion_id",
+	noun: "the deletion of", table: "deletions", id: "id", objects: "deletion_objects", parent: "deletion_id",
 	state: `'under way'`, abandoned: `TRUE`,
 }
 
@@ -47,7 +47,7 @@ var deletions = &ledger{
 func (t *tx) countObjects(id uuid.UUID, ledgers ...*ledger) (total int, err error) {
 	for _, g := range ledgers {
 		var count int
-		if _, err := t.one(g.sql(`SELECT count(*) FROM {objects} WHERE {owner} = $1 AND kind <> 'probe'`), id).scan(&count); err != nil {
+		if _, err := t.one(g.sql(`SELECT count(*) FROM {objects} WHERE {parent} = $1 AND kind <> 'probe'`), id).scan(&count); err != nil {
 			return 0, err
 		}
 		total += count

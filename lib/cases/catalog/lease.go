@@ -15,7 +15,7 @@ import (
 // Terms of a lease, in milliseconds as SQL adds them to {now}.
 const (
 	leaseTerm = "300000"
-	// quarantine outlasts any write that a revoked lease had admitted, so that
+	// quarantine outlasts any write that began under a revoked lease, so that
 	// no late PUT lands after cleanup has deleted its key.
 	quarantine = "120000"
 )
@@ -28,14 +28,14 @@ const releaseTimeout = 5 * time.Second
 // lease_owner, leased_until, cleanup_after and cleaned_at, and lists the keys
 // that it may write in objects.
 type ledger struct {
-	noun           string // for messages
-	table, id      string
-	objects, owner string // a table like dataset_upload_objects, and its column for id
+	noun            string // for messages
+	table, id       string
+	objects, parent string // a table like dataset_upload_objects, and its column for id
 
 	state     string // expression: the status to show in a refusal
 	writable  string // condition, besides never having been revoked
 	abandoned string // condition, besides having been revoked: its objects are garbage
-	renew     string // further assignments that each fence makes, each led by a comma
+	renew     string // further assignments that each check of the lease makes, each led by a comma
 
 	// leaf is the kind of object whose ranges cursor counts. advance assigns $3,
 	// the new position, and may use $4, the number of objects passed.
@@ -45,7 +45,7 @@ type ledger struct {
 
 // sql expands the ledger's names in a statement.
 func (g *ledger) sql(query string) string {
-	return strings.NewReplacer("{table}", g.table, "{id}", g.id, "{objects}", g.objects, "{owner}", g.owner).Replace(query)
+	return strings.NewReplacer("{table}", g.table, "{id}", g.id, "{objects}", g.objects, "{parent}", g.parent).Replace(query)
 }
 
 // Lease is the right to change one upload or plan for a while. Each change
@@ -153,8 +153,8 @@ func (l *Lease) clear(tx *tx) error {
 	return err
 }
 
-// last is fenced for the final change, which also gives the lease up.
-func (l *Lease) last(ctx context.Context, op string, do func(*tx) error) error {
+// fencedLast is fenced for the final change, which also gives the lease up.
+func (l *Lease) fencedLast(ctx context.Context, op string, do func(*tx) error) error {
 	err := l.fenced(ctx, op, func(tx *tx) error {
 		if err := do(tx); err != nil {
 			return err
@@ -175,7 +175,7 @@ func (l *Lease) Release(ctx context.Context) {
 	l.c.drop(l.token)
 }
 
-// revocation assigns what ends all authority over a row and starts its quarantine.
+// revocation assigns what ends any lease on a row for good, and starts its quarantine.
 const revocation = `generation = generation + 1, lease_owner = NULL, leased_until = NULL,
 	cleanup_after = CASE WHEN leased_until > {now} THEN leased_until ELSE {now} END + ` + quarantine
 

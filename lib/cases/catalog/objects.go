@@ -20,8 +20,8 @@ type Object struct {
 	Acknowledged bool
 }
 
-// Checkpoint acknowledges stored and registers next in one fenced
-// transaction, setting Acknowledged on those of next that an earlier holder finished.
+// Checkpoint acknowledges stored and registers next in one
+// transaction under the lease, setting Acknowledged on those of next that an earlier holder finished.
 // The leaves among stored must continue the cursor without a gap.
 func (l *Lease) Checkpoint(ctx context.Context, stored, next []Object) error {
 	return l.fenced(ctx, "checkpoint", func(tx *tx) error {
@@ -37,7 +37,7 @@ func (l *Lease) register(tx *tx, objects []Object) error {
 	for i, o := range objects {
 		rows[i] = []any{l.ID, o.Ref.Key, o.Kind, o.Level, o.Start, o.End, asJSON(o.Ref)}
 	}
-	added, err := tx.insert(l.ledger.sql(`INSERT INTO {objects} ({owner}, object_key, kind, level, range_start, range_end, reference)`),
+	added, err := tx.insert(l.ledger.sql(`INSERT INTO {objects} ({parent}, object_key, kind, level, range_start, range_end, reference)`),
 		rows, `ON CONFLICT DO NOTHING`)
 	if err != nil || int(added) == len(objects) {
 		return err
@@ -128,20 +128,20 @@ func (l *Lease) publishable(tx *tx, roots ...ref.Ref) error {
 		return err
 	}
 	var key string
-	outstanding, err := tx.one(l.ledger.sql(`SELECT object_key FROM {objects} WHERE {owner} = $1 AND NOT acknowledged LIMIT 1`), l.ID).scan(&key)
+	outstanding, err := tx.one(l.ledger.sql(`SELECT object_key FROM {objects} WHERE {parent} = $1 AND NOT acknowledged LIMIT 1`), l.ID).scan(&key)
 	if outstanding && err == nil {
 		return fault.Conflict.Errorf("%s cannot be published: %s is not acknowledged", l, key).WithHint("run the same command again")
 	}
 	return err
 }
 
-// withKeys expands {keys} to select an owner's rows of those keys. The bounds
-// are for PostgreSQL, which takes a new owner to have few rows and would read them all.
-func (g *ledger) withKeys(query string, owner uuid.UUID, keys []string) (expanded string, args []any) {
-	args = []any{owner, slices.Min(keys), slices.Max(keys)}
+// withKeys expands {keys} to select the rows of those keys of one upload or run. The bounds
+// are for PostgreSQL, which takes a new one to have few rows and would read them all.
+func (g *ledger) withKeys(query string, id uuid.UUID, keys []string) (expanded string, args []any) {
+	args = []any{id, slices.Min(keys), slices.Max(keys)}
 	for _, key := range keys {
 		args = append(args, key)
 	}
-	condition := "{owner} = $1 AND object_key BETWEEN $2 AND $3 AND object_key IN " + placeholders(4, len(keys))
+	condition := "{parent} = $1 AND object_key BETWEEN $2 AND $3 AND object_key IN " + placeholders(4, len(keys))
 	return g.sql(strings.Replace(query, "{keys}", condition, 1)), args
 }

@@ -63,5 +63,5 @@ func (t *tx) cancelChunks(run *Run) error {
 // FailRun ends a creation that no retry could finish.
 func (l *Lease) FailRun(ctx context.Context, cause error) error {
 	reason := strings.ToValidUTF8(strings.ReplaceAll(cause.Error(), "\x00", ""), "")
-	return l.last(ctx, "fail run", func(tx *tx) error { return tx.endRun(l.ID, RunFailed, profile.Fail, nil, reason) })
+	return l.fencedLast(ctx, "fail run", func(tx *tx) error { return tx.endRun(l.ID, RunFailed, profile.Fail, nil, reason) })
 }

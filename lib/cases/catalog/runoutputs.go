@@ -13,7 +13,7 @@ import (
 // outputs is only ever claimed for cleanup. What an ended run's workers
 // recorded and no receipt names is garbage, while its ready plan stays.
 var outputs = &ledger{
-	noun: "run", table: "run_plans", id: "run_id", objects: "run_outputs", owner: "run_id",
+	noun: "run", table: "run_plans", id: "run_id", objects: "run_outputs", parent: "run_id",
 	state:     statusOfRun,
 	abandoned: `status = 'ready'`,
 }

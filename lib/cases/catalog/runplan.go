@@ -15,7 +15,7 @@ import (
 const statusOfRun = `(SELECT r.status FROM runs r WHERE r.id = run_plans.run_id)`
 
 var plans = &ledger{
-	noun: "run", table: "run_plans", id: "run_id", objects: "run_plan_objects", owner: "run_id",
+	noun: "run", table: "run_plans", id: "run_id", objects: "run_plan_objects", parent: "run_id",
 	state:     statusOfRun,
 	writable:  statusOfRun + ` = 'creating'`,
 	abandoned: `status = 'preparing'`,
@@ -153,7 +153,7 @@ func (l *Lease) activate(ctx context.Context, planned planformat.Fold, counts []
 	for i, shard := range planned {
 		rows[i] = []any{l.ID, shard.Shard, 0, 0, "", "", asJSON(counts[i])}
 	}
-	err = l.last(ctx, "activate run", func(tx *tx) error {
+	err = l.fencedLast(ctx, "activate run", func(tx *tx) error {
 		var admitted planformat.Fold
 		err := tx.each(`SELECT `+placeColumns+` FROM run_chunks WHERE run_id = $1 ORDER BY chunk_index`, []any{l.ID}, func(scan scanner) error {
 			var p planformat.Place

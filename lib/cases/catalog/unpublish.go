@@ -182,7 +182,7 @@ func (t *tx) beginDeletion(d *Deletion, quarantine Time, reuse, outputsFrom uuid
 		d.ID, d.Kind, d.Dataset, reuse, outputsFrom, d.AskedAs, asJSON(d), d.Alias, d.Binding, int64(quarantine), t.c.User)
 	for i := 0; i < len(ledgers) && err == nil; i++ {
 		_, err = t.exec(ledgers[i].sql(`INSERT INTO deletion_objects (deletion_id, object_key, kind, reference)
-			SELECT {owner}, object_key, kind, reference FROM {objects} WHERE {owner} = $1 AND (kind <> 'probe' OR NOT cleaned)`), d.ID)
+			SELECT {parent}, object_key, kind, reference FROM {objects} WHERE {parent} = $1 AND (kind <> 'probe' OR NOT cleaned)`), d.ID)
 	}
 	return err
 }

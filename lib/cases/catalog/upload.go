@@ -17,7 +17,7 @@ const uploadTerm = "604800000"
 const unfinished = `status IN ('staging', 'finalizing')`
 
 var uploads = &ledger{
-	noun: "upload", table: "dataset_uploads", id: "id", objects: "dataset_upload_objects", owner: "upload_id",
+	noun: "upload", table: "dataset_uploads", id: "id", objects: "dataset_upload_objects", parent: "upload_id",
 	state:     `CASE WHEN ` + unfinished + ` AND expires_at <= {now} THEN 'past its expiry' ELSE status END`,
 	writable:  unfinished + ` AND expires_at > {now}`,
 	abandoned: `status IN ('aborted', 'expired')`,
@@ -192,7 +192,7 @@ func (u Upload) Require(content Content) error {
 // PublishDataset makes an upload a catalog entry, names it, and ends
 // the lease. It returns the dataset that the name meant before, if any.
 func (l *Lease) PublishDataset(ctx context.Context, reference ref.Ref, manifest *datasetformat.Manifest, naming Naming) (upload Upload, previous uuid.UUID, err error) {
-	err = l.last(ctx, "publish dataset", func(tx *tx) error {
+	err = l.fencedLast(ctx, "publish dataset", func(tx *tx) error {
 		if err := l.publishable(tx, reference, manifest.SourceFields, manifest.Batches.Object); err != nil {
 			return err
 		}

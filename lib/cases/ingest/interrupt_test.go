@@ -38,7 +38,7 @@ func atOperation(outage casetest.Outage) interruption {
 }
 
 // TestInterruptionAtEveryStep stops an upload at each object request and each
-// SQL operation in turn, and then both abandons and finishes it (D15, D18).
+// SQL operation in turn, and then both abandons and finishes it.
 func TestInterruptionAtEveryStep(t *testing.T) {
 	for name, c := range map[string]struct {
 		interrupt interruption

@@ -166,7 +166,7 @@ func TestCleanupGoesOnPastItsFirstPage(t *testing.T) {
 	})
 }
 
-// Only its recorded keys go; published objects, live uploads and strangers stay (D18).
+// Only its recorded keys go; published objects, live uploads and strangers stay.
 func TestCleanupTakesOnlyTheAbandonedUpload(t *testing.T) {
 	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
 		ctx, c, storage := t.Context(), env.OpenCatalog(), env.OpenStorage()

@@ -40,15 +40,15 @@ type process struct {
 
 func start(env *casetest.Env, adjust ...func(*blob.Options)) *process {
 	requests := new(faulty.Injector)
-	wrap := func(store objstore.Store) objstore.Store { return requests.Wrap(patient{store}) }
+	wrap := func(store objstore.Store) objstore.Store { return requests.Wrap(uncancelledPuts{store}) }
 	storage := env.OpenStorage(append(adjust, func(o *blob.Options) { o.Wrap = wrap })...)
 	return &process{ingest.Target{Catalog: env.OpenCatalog(), Storage: storage, Alias: casetest.Alias}, requests}
 }
 
-// patient waits for the answer to every PUT. The tests skip the quarantine, so none may land late.
-type patient struct{ objstore.Store }
+// uncancelledPuts waits for the answer to every PUT. The tests skip the quarantine, so none may land late.
+type uncancelledPuts struct{ objstore.Store }
 
-func (p patient) Put(ctx context.Context, key string, body objstore.Body, opts objstore.PutOptions) (string, error) {
+func (p uncancelledPuts) Put(ctx context.Context, key string, body objstore.Body, opts objstore.PutOptions) (string, error) {
 	return p.Store.Put(context.WithoutCancel(ctx), key, body, opts)
 }
 

@@ -72,7 +72,7 @@ func TestEachObjectIsSentOnceAndReadBackOnce(t *testing.T) {
 	})
 }
 
-// Any one fault of the storage is ridden out, or refused with nothing published (D17).
+// Any one fault of the storage is ridden out, or refused with nothing published.
 func TestFaultsOfTheStorage(t *testing.T) {
 	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
 		const firstPut, firstGet = 5, 6
@@ -106,7 +106,7 @@ func TestFaultsOfTheStorage(t *testing.T) {
 	})
 }
 
-// Changed bytes never mix with old ones, while another spelling of the same cases is welcome (D15).
+// Changed bytes never mix with old ones, while another spelling of the same cases is welcome.
 func TestResumeTakesOnlyTheSameDataset(t *testing.T) {
 	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
 		text := casetest.Rule(7)
@@ -156,7 +156,7 @@ func TestUploadWithALostBatchIsNeverPublished(t *testing.T) {
 	}
 }
 
-// No case comes from a damaged object, verify names it, and the same upload then heals the dataset (D17).
+// No case comes from a damaged object, verify names it, and the same upload then heals the dataset.
 func TestDamageToEachPublishedObject(t *testing.T) {
 	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
 		ctx, c, storage := t.Context(), env.OpenCatalog(), env.OpenStorage()
@@ -243,7 +243,7 @@ func TestUnmountedDirectoryIsNotANewOwner(t *testing.T) {
 	must(cat(t.Context(), env.OpenStorage(), entry))
 }
 
-// A pinned version is exactly that version or an error (D16).
+// A pinned version is exactly that version or an error.
 func TestNames(t *testing.T) {
 	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
 		c := env.OpenCatalog()

@@ -12,7 +12,7 @@ import (
 	"bobr/lib/observe"
 )
 
-// MaxCleanupLimit is the most keys that one fence of a cleanup authorises.
+// MaxCleanupLimit is the most keys that a cleanup deletes after one check of its lease.
 const MaxCleanupLimit = 256
 
 // Cleaned is what one cleanup did.
@@ -29,7 +29,7 @@ func Cleanup(ctx context.Context, lease *catalog.Lease, storage *blob.Storage, l
 	if err != nil {
 		return done, err
 	}
-	if err := connect(ctx, lease, owner); err != nil {
+	if err := checkAndProbe(ctx, lease, owner); err != nil {
 		return done, err
 	}
 	task := observe.Start(ctx, "cleaning", 0, 0)
@@ -56,7 +56,7 @@ func Cleanup(ctx context.Context, lease *catalog.Lease, storage *blob.Storage, l
 
 // removePage deletes up to limit keys that follow after. One that cannot be deleted keeps its row for next time.
 func removePage(ctx context.Context, lease *catalog.Lease, owner *blob.Owner, after string, limit int) ([]ref.Ref, error) {
-	admitted, cancel := context.WithTimeout(ctx, window)
+	bounded, cancel := context.WithTimeout(ctx, endWithin)
 	defer cancel()
 	refs, err := lease.Uncleaned(ctx, after, limit)
 	if err != nil {
@@ -67,7 +67,7 @@ func removePage(ctx context.Context, lease *catalog.Lease, owner *blob.Owner, af
 	removed := make([]ref.Ref, len(refs))
 	for i, reference := range refs {
 		group.Go(func() error {
-			err := owner.Remove(admitted, reference)
+			err := owner.Remove(bounded, reference)
 			if err == nil {
 				removed[i] = reference
 			}

@@ -22,10 +22,10 @@ const (
 	// heldBytes bounds the content that a group keeps in memory until its turn.
 	heldBytes = 8 << 20
 
-	// A fence admits transfers for admission, and they end within window. The
-	// lease lasts longer, and its quarantine starts only where it ends.
-	admission = 30 * time.Second
-	window    = 150 * time.Second
+	// A transfer must start and end within these times of a check of the lease. The lease
+	// lasts longer, and cleanup waits longer still, so no write arrives after its key is deleted.
+	startWithin = 30 * time.Second
+	endWithin   = 150 * time.Second
 )
 
 // Publisher stores objects in groups, in the order given. Several groups are
@@ -42,20 +42,20 @@ type Publisher struct {
 	owner  *blob.Owner
 	limits ref.Limits
 
-	open       []*file // the next group
-	openBytes  int64
-	openHeld   int64
-	registered []*file // not yet acknowledged, in order
-	fenced     time.Time
-	transfers  transfers
+	open         []*file // the next group
+	openBytes    int64
+	openHeld     int64
+	registered   []*file // not yet acknowledged, in order
+	leaseChecked time.Time
+	transfers    transfers
 }
 
 // Start checks that owner is the lease's storage and probes it. Keys begin with prefix.
 func Start(ctx context.Context, lease *catalog.Lease, owner *blob.Owner, limits ref.Limits, prefix string) (*Publisher, error) {
-	if err := connect(ctx, lease, owner); err != nil {
+	if err := checkAndProbe(ctx, lease, owner); err != nil {
 		return nil, err
 	}
-	p := &Publisher{Home: datasetformat.Home{Alias: owner.Alias(), Prefix: prefix}, lease: lease, owner: owner, limits: limits, fenced: time.Now()}
+	p := &Publisher{Home: datasetformat.Home{Alias: owner.Alias(), Prefix: prefix}, lease: lease, owner: owner, limits: limits, leaseChecked: time.Now()}
 	p.ctx, p.cancel = context.WithCancelCause(ctx)
 	// Two more groups than keep every slot busy, so that no slot waits for SQL.
 	p.transfers.queue = make(chan *file, owner.Concurrency()+2*groupFiles)
@@ -63,14 +63,14 @@ func Start(ctx context.Context, lease *catalog.Lease, owner *blob.Owner, limits 
 	return p, nil
 }
 
-func connect(ctx context.Context, lease *catalog.Lease, owner *blob.Owner) error {
+func checkAndProbe(ctx context.Context, lease *catalog.Lease, owner *blob.Owner) error {
 	if err := owner.CheckBinding(ctx, lease.Binding); err != nil {
 		return err
 	}
 	return owner.Probe(ctx, lease.ID.String(), lease)
 }
 
-// Put queues content and returns the reference that it will have. It is a format.Put.
+// Put queues content and returns the reference that it will have. It is a datasetformat.Put.
 func (p *Publisher) Put(slot datasetformat.Slot, schema ref.Schema, data []byte) (ref.Ref, error) {
 	reference := p.Ref(slot, schema, ref.Sum(data), len(data))
 	return reference, p.add(&file{Object: catalog.Object{Slot: slot, Ref: reference}, data: data})
@@ -135,7 +135,7 @@ func (p *Publisher) childrenOf(parent *file) (children []*file) {
 	return children
 }
 
-// await waits until files are stored. A file that its window no longer admitted gets a new one.
+// await waits until files are stored. One that was too late to start is sent again.
 func (p *Publisher) await(files []*file) error {
 	for _, f := range files {
 		for !f.stored.Load() {
@@ -145,7 +145,7 @@ func (p *Publisher) await(files []*file) error {
 				return p.fail(p.ctx.Err())
 			}
 			if !f.stored.Load() {
-				if err := p.readmit(); err != nil {
+				if err := p.resendLate(); err != nil {
 					return err
 				}
 			}
@@ -167,15 +167,15 @@ func (p *Publisher) checkpoint(ctx context.Context, group []*file) error {
 	for i, f := range group {
 		next[i] = f.Object
 	}
-	// The window opens before the fence, so a process that is paused after it cannot start late.
-	opened := time.Now()
+	// The time is taken before the check, so a process that is paused after it cannot start late.
+	checked := time.Now()
 	if err := p.lease.Checkpoint(ctx, stored, next); err != nil {
 		return err
 	}
 	for i, f := range group {
 		f.Object = next[i]
 	}
-	p.fenced, p.registered = opened, append(p.registered[len(stored):], group...)
+	p.leaseChecked, p.registered = checked, append(p.registered[len(stored):], group...)
 	return nil
 }
 
@@ -195,7 +195,7 @@ func (p *Publisher) Flush() error {
 	return p.fail(p.checkpoint(p.ctx, nil))
 }
 
-// fail stops the transfers and returns the first failure, of which err may be only the echo.
+// fail stops the transfers and returns the first failure, of which err may be only a consequence.
 func (p *Publisher) fail(err error) error {
 	if err == nil {
 		return nil

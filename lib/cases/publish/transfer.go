@@ -26,9 +26,9 @@ type file struct {
 	data []byte
 	load func([]byte) error
 
-	opened   time.Time     // the start of its window
-	returned chan struct{} // closed when a worker has stored it or found it too late
-	stored   atomic.Bool
+	leaseChecked time.Time     // when the lease was last checked for it
+	returned     chan struct{} // closed when a worker has stored it or found it too late
+	stored       atomic.Bool
 }
 
 // height is above that of anything the file can refer to.
@@ -59,11 +59,11 @@ func (t *transfers) stop() {
 	}
 }
 
-// send queues files under the window of the latest fence.
+// send queues files under the latest check of the lease.
 func (p *Publisher) send(files ...*file) {
 	t := &p.transfers
 	for _, f := range files {
-		f.opened, f.returned = p.fenced, make(chan struct{})
+		f.leaseChecked, f.returned = p.leaseChecked, make(chan struct{})
 		t.queue <- f
 		if t.workers < p.owner.Concurrency() {
 			t.workers++
@@ -73,8 +73,8 @@ func (p *Publisher) send(files ...*file) {
 	}
 }
 
-// readmit sends the files that came back unstarted again, after a new fence.
-func (p *Publisher) readmit() error {
+// resendLate sends the files that came back unstarted again, after checking the lease anew.
+func (p *Publisher) resendLate() error {
 	var late []*file
 	for _, f := range p.registered {
 		select {
@@ -109,10 +109,10 @@ func (p *Publisher) transfer(f *file) error {
 	}
 	defer p.transfers.memory.Release(size)
 	// The wall clock is asked too, since the monotonic one stands still while the machine sleeps.
-	if max(time.Since(f.opened), time.Since(f.opened.Round(0))) > admission {
+	if max(time.Since(f.leaseChecked), time.Since(f.leaseChecked.Round(0))) > startWithin {
 		return nil
 	}
-	ctx, cancel := context.WithDeadline(p.ctx, f.opened.Add(window))
+	ctx, cancel := context.WithDeadline(p.ctx, f.leaseChecked.Add(endWithin))
 	defer cancel()
 	store := p.create
 	if f.Acknowledged {

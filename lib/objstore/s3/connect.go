@@ -23,7 +23,7 @@ const defaultRegion = "us-east-1"
 type session struct {
 	client    *sdk.Client
 	renewable bool        // reading the configuration again may give other credentials
-	expired   atomic.Bool // the server has said that the credentials have
+	expired   atomic.Bool // the server has said that its credentials have expired
 }
 
 // connect returns the session, which is new at first and after its credentials have expired.
@@ -39,7 +39,7 @@ func (s *Store) connect(ctx context.Context) (*session, error) {
 			return nil, err
 		}
 		s.http = network.NewClient(network.Options{
-			Connect: 5 * time.Second, Stall: cmp.Or(s.config.Stall, 15*time.Second), Roots: roots, Counted: true,
+			Connect: 5 * time.Second, Stall: cmp.Or(s.config.Stall, 15*time.Second), Roots: roots, NoResend: true,
 		})
 	}
 	base, renewable, err := s.config.load(ctx, s.session != nil)
