@@ -61,7 +61,7 @@ func exportToFile(call *tool.Call, s *site.Site, run catalog.Run, path string) (
 	if info, err := os.Stat(path); err == nil && !info.Mode().IsRegular() {
 		return bundle.Exported{}, fault.Usage.Errorf("--output: %s is not a regular file", path).WithHint("name a file, or redirect stdout")
 	}
-	file, err := durable.Stage(filepath.Dir(path), 0o666)
+	file, err := durable.Stage(filepath.Dir(path), 0o600) // it holds all the cases and outputs
 	if err != nil {
 		return bundle.Exported{}, err
 	}

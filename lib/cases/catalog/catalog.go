@@ -51,7 +51,7 @@ type dialect interface {
 	// watch is called before a read, and returns a check that it was not disturbed.
 	watch() (check func() error)
 	// erase removes what is left of deleted rows from the database's files, as far as a client can.
-	// Unless thorough, it does so only for rows that lay within one page.
+	// Unless thorough, it does so only for the rows as they last were.
 	erase(ctx context.Context, thorough bool) error
 	holders
 	close() error

@@ -180,7 +180,8 @@ func (e *embedded) beforeMigration(ctx context.Context) error {
 	return err
 }
 
-// erase empties the log. With secure_delete that clears rows, but only rewriting the file clears the free pages.
+// erase empties the log, after which secure_delete has cleared the deleted rows. Only rewriting
+// the file also clears copies that were left when rows moved, or that earlier releases left.
 func (e *embedded) erase(ctx context.Context, thorough bool) error {
 	if thorough {
 		if _, err := e.file.db.ExecContext(ctx, "VACUUM"); err != nil {

@@ -20,7 +20,7 @@ import (
 )
 
 const (
-	sqliteSettings = "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=secure_delete(FAST)"
+	sqliteSettings = "_txlock=immediate&_pragma=busy_timeout(30000)&_pragma=synchronous(FULL)&_pragma=foreign_keys(1)&_pragma=secure_delete(1)"
 
 	// The bytes of a database file on which SQLite takes its shared lock.
 	sharedLockStart, sharedLockLength = 0x40000002, 510
