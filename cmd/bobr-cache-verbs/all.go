@@ -12,9 +12,9 @@ var allVerb = &tool.Verb{
 	Name:        "all",
 	Args:        "CMD...",
 	Summary:     "run a build, caching the compilers, linkers and archivers that it starts",
-	Description: "The command itself is not traced. The known tools are cached wherever it starts them through PATH, and in the projects that CMake configures.",
+	Description: "The command itself is not traced. The known tools are cached wherever it starts them through PATH, and in the projects that CMake configures. Go keeps its cache in the store too.",
 	Examples:    []string{"bobr-cache all ./build.sh"},
-	Flags:       []cli.Flag{tool.StoreFlag},
+	Flags:       []cli.Flag{tool.StoreFlag, tool.ProvidersFlag},
 	Run:         all,
 }
 
@@ -27,9 +27,12 @@ func all(c *tool.Call) error {
 }
 
 // flagVariables passes the flags on to the build's steps.
-func flagVariables(c *tool.Call, opened *cache.Cache) []string {
+func flagVariables(c *tool.Call, opened *cache.Cache) (variables []string) {
 	if c.IsSet(tool.StoreFlag.Name) {
-		return []string{"BOBR_STORE=" + opened.Store.Dir}
+		variables = append(variables, "BOBR_STORE="+opened.Store.Dir)
 	}
-	return nil
+	if c.IsSet(tool.ProvidersFlag.Name) {
+		variables = append(variables, cachecli.ProvidersEntry(c.ProvidersPath()))
+	}
+	return variables
 }

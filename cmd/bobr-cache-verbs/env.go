@@ -17,7 +17,7 @@ var envVerb = &tool.Verb{
 	Name:     "env",
 	Summary:  "print the shell exports that cache every build, as all does for one",
 	Examples: []string{`eval "$(bobr-cache env)"`},
-	Flags:    []cli.Flag{tool.StoreFlag},
+	Flags:    []cli.Flag{tool.StoreFlag, tool.ProvidersFlag},
 	Run: func(c *tool.Call) error {
 		opened, err := open(c)
 		if err != nil {

@@ -2,6 +2,7 @@
 package main
 
 import (
+	"bobr/cmd/internal/cachecli"
 	"bobr/lib/builds/cache"
 	"bobr/lib/tool"
 )
@@ -10,11 +11,13 @@ func main() {
 	tool.Main(&tool.Program{
 		Name:    "bobr-cache",
 		Summary: "cache any build or command, by the files that it is seen to use",
-		Verbs:   []*tool.Verb{runVerb, allVerb, envVerb, statsVerb}, // cachecli.Verbs names them too
+		Verbs:   []*tool.Verb{runVerb, allVerb, envVerb, statsVerb, gocacheprogVerb}, // cachecli.Verbs names them too
 	})
 }
 
-func open(c *tool.Call) (*cache.Cache, error) { return cache.Open(c.String(tool.StoreFlag.Name)) }
+func open(c *tool.Call) (*cache.Cache, error) {
+	return cachecli.Open(c.String(tool.StoreFlag.Name), c.ProvidersPath())
+}
 
 // exit ends a verb with the code of its command.
 func exit(code int) error {

@@ -26,7 +26,7 @@ var runVerb = &tool.Verb{
 		&cli.StringSliceFlag{Name: "ignore", Usage: "neither key nor restore `PATH`, such as a tool's own cache"},
 		&cli.BoolFlag{Name: "relocatable", Usage: "share the result with other checkouts"},
 		&cli.BoolFlag{Name: "check", Usage: "run it even on a hit, and exit 1 if the result differs from the stored one"},
-		tool.StoreFlag,
+		tool.StoreFlag, tool.ProvidersFlag,
 	},
 	Run: run,
 }

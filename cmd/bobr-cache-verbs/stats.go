@@ -3,6 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
+	"bobr/lib/builds/cache"
 	"bobr/lib/tool"
 )
 
@@ -13,7 +14,7 @@ var statsVerb = &tool.Verb{
 	Examples:    []string{"bobr-cache stats", "bobr-cache stats --zero --field hits"},
 	Flags:       []cli.Flag{&cli.BoolFlag{Name: "zero", Usage: "start the counts anew, after printing them"}, tool.StoreFlag},
 	Run: func(c *tool.Call) error {
-		opened, err := open(c)
+		opened, err := cache.Open(c.String(tool.StoreFlag.Name))
 		if err != nil {
 			return err
 		}

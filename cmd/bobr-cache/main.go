@@ -13,6 +13,7 @@ import (
 
 	"bobr/cmd/internal/cachecli"
 	"bobr/lib/builds/cache"
+	"bobr/lib/settings"
 )
 
 func main() {
@@ -40,7 +41,7 @@ func run(words []string) int {
 }
 
 func runBuild(args []string) int {
-	c, err := cache.Open("")
+	c, err := cachecli.Open("", settings.Providers())
 	if err != nil {
 		cachecli.Warn("the build runs uncached: %v", err)
 		return cachecli.StartFailed(cache.Become(args, os.Environ()))
@@ -50,7 +51,7 @@ func runBuild(args []string) int {
 
 func runCommand(args []string, knownOnly bool) int {
 	cmd := cache.Command{Args: args, Env: os.Environ(), KnownOnly: knownOnly}
-	c, err := cache.Open("")
+	c, err := cachecli.Open("", settings.Providers())
 	if err != nil {
 		cachecli.Warn("%s runs uncached: %v", args[0], err)
 		return cachecli.StartFailed(cache.Bypass(cmd))

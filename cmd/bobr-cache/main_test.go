@@ -73,7 +73,7 @@ func takeCounts(t testing.TB, home string) string {
 	if err != nil {
 		t.Fatal(err)
 	}
-	counts := map[string]int64{"hits": stats.Hits, "misses": stats.Misses}
+	counts := map[string]int64{"hits": stats.Hits, "remote_hits": stats.RemoteHits, "misses": stats.Misses}
 	for reason, count := range stats.Uncached {
 		counts[string(reason)] = count
 	}

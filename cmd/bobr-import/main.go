@@ -7,6 +7,6 @@ func main() {
 	tool.Main(&tool.Program{
 		Name:    "bobr-import",
 		Summary: "import verified objects from another store or a signed repository",
-		Verbs:   []*tool.Verb{objectsVerb},
+		Verbs:   []*tool.Verb{objectsVerb, serveVerb},
 	})
 }

@@ -46,7 +46,7 @@ func exec(c *tool.Call) error {
 	s := &step.Step{
 		Argv: c.Argv, Inputs: c.StringSlice("in"), Outputs: c.StringSlice("out"), Tools: c.StringSlice("tool"),
 		Env: c.StringSlice("env"), CacheDirs: c.StringSlice("cache-dir"), Host: c.String("host"), Name: c.String("name"),
-		Force: c.Bool("force"), Providers: opts.Providers, Stdin: os.Stdin, Output: os.Stderr,
+		Force: c.Bool("force"), Providers: opts.Providers, ProvidersFile: c.ProvidersPath(), Stdin: os.Stdin, Output: os.Stderr,
 	}
 	if s.Cache, err = cache.Open(opts.Store); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"io"
 	"net/http"
 	"os"
+	"slices"
 	"strings"
 	"sync"
 	"testing"
@@ -185,7 +186,7 @@ func TestAHitContactsNoProviderAndAMissTakesItsResultFromOne(t *testing.T) {
 	expect(t, sh.Run(step, "--providers", ""), "built")
 	sh.Run(push+`--built --data-base-url "$1"`, server.Base)
 	expect(t, sh.Run(step, "--store", "fresh"), "exact")
-	expect(t, strings.Join(server.Requested(), " "), "master b lo o r o")
+	expect(t, strings.Join(slices.Sorted(slices.Values(server.Requested())), " "), "b lo master o o r")
 	server.Faults.Plan(nil)
 	expect(t, sh.Run(step, "--store", "fresh"), "exact")
 	expect(t, strings.Join(server.Requested(), " "), "")

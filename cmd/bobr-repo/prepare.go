@@ -33,7 +33,7 @@ var prepareVerb = &tool.Verb{
 	Flags: []cli.Flag{
 		tool.StoreFlag, repositoryFlag, trustedKeyFlag,
 		&cli.StringFlag{Name: "output", Usage: "write the candidate to `FILE`"},
-		&cli.BoolFlag{Name: "built", Usage: "take every result of a builder, but no Source"},
+		&cli.BoolFlag{Name: "built", Usage: "take every result of a builder and of the command cache, but no Source"},
 		&cli.BoolFlag{Name: "all", Usage: "take the whole store, Sources too"},
 		&cli.BoolFlag{Name: "append", Usage: "merge into the active slot (the default)"},
 		&cli.BoolFlag{Name: "add-slot", Usage: "seal the active slot and start a new one"},
@@ -41,7 +41,7 @@ var prepareVerb = &tool.Verb{
 		&cli.StringFlag{Name: "retention", Value: "24h", Usage: "keep a retired slot for `AGE`, such as 90m or 7d"},
 		&cli.StringFlag{Name: "max-size", Usage: "drop the oldest results if the current slots would take more than `SIZE`, such as 20G"},
 		&cli.StringFlag{Name: "data-base-url", Usage: "https `URL` of the data, fixed by the first publication (default: beside the master)"},
-		&cli.BoolFlag{Name: "no-packs", Usage: "store no second copy of small files; readers then fetch each singly"},
+		&cli.BoolFlag{Name: "no-packs", Usage: "store no second copy of small files and cached commands; readers then fetch each singly"},
 		masterURLFlag, cacheFlag, caBundleFlag, soleWriterFlag,
 	},
 	Run: func(c *tool.Call) error {

@@ -33,3 +33,9 @@ func Store(given string) (string, error) {
 	home, err := Home()
 	return filepath.Join(home, "store"), err
 }
+
+// ProvidersVariable names the providers file.
+const ProvidersVariable = "BOBR_PROVIDERS"
+
+// Providers returns the providers file of the variable, or "" for none.
+func Providers() string { return os.Getenv(ProvidersVariable) }

@@ -37,7 +37,7 @@ func (c *Call) ProvidersPath() string {
 	if c.IsSet(ProvidersFlag.Name) {
 		return c.String(ProvidersFlag.Name)
 	}
-	return os.Getenv("BOBR_PROVIDERS")
+	return settings.Providers()
 }
 
 // StoragePaths returns the owner files, which the variable separates with ":".

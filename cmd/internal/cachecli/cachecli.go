@@ -12,18 +12,47 @@ import (
 	"slices"
 	"strings"
 	"syscall"
+	"unicode"
 
 	"bobr/lib/builds/cache"
+	"bobr/lib/builds/cache/relay"
 	"bobr/lib/builds/trace"
 	"bobr/lib/fault"
+	"bobr/lib/settings"
 )
 
 // Verbs are the first words that bobr-cache leaves to bobr-cache-verbs, unless a command follows at once.
-var Verbs = []string{"run", "all", "env", "stats", "help"}
+var Verbs = []string{"run", "all", "env", "stats", cache.GoVerb, "help"}
 
 // Warn prints a warning.
-func Warn(format string, args ...any) {
-	fmt.Fprintf(os.Stderr, "bobr-cache: warning: %s\n", strings.ToValidUTF8(fmt.Sprintf(format, args...), "?"))
+func Warn(format string, args ...any) { fmt.Fprintln(os.Stderr, warning(fmt.Sprintf(format, args...))) }
+
+// warning replaces control characters, since a message may quote a server.
+func warning(message string) string {
+	return "bobr-cache: warning: " + strings.Map(func(r rune) rune {
+		if unicode.IsControl(r) {
+			return '?'
+		}
+		return r
+	}, message)
+}
+
+// Open returns the user's cache, with the providers of a file unless that is "". It touches no file.
+func Open(storeDir, providers string) (*cache.Cache, error) {
+	c, err := cache.Open(storeDir)
+	if err == nil && providers != "" {
+		warn := func(build relay.Build, message string) { build.Say(warning(message)) }
+		c.Remote = &relay.Client{Store: c.Store.Dir, Providers: providers, Warn: warn}
+	}
+	return c, err
+}
+
+// ProvidersEntry names a providers file for steps that run in other directories.
+func ProvidersEntry(path string) string {
+	if absolute, err := filepath.Abs(path); err == nil && path != "" {
+		path = absolute
+	}
+	return settings.ProvidersVariable + "=" + path
 }
 
 // Beside returns the path of a program that is installed with this one.
@@ -85,7 +114,11 @@ func Environment(c *cache.Cache) ([]string, error) {
 	if err := trace.Check(); err != nil {
 		return nil, err
 	}
-	return c.Environment(os.Environ(), Beside("bobr-cache"))
+	variables, err := c.Environment(os.Environ(), Beside("bobr-cache"))
+	if path := settings.Providers(); err == nil && path != "" {
+		variables = append(variables, ProvidersEntry(path))
+	}
+	return variables, err
 }
 
 // All replaces this process with a command under Environment and more variables. It returns only if that fails.
@@ -98,6 +131,9 @@ func All(c *cache.Cache, args []string, more ...string) int {
 		Warn("the build runs uncached: %v", err)
 	} else if err := c.Store.CheckWritable(); err != nil {
 		Warn("nothing new is cached: %v", err)
+	}
+	if c.Remote != nil {
+		variables = append(variables, relay.BuildVariable+"="+relay.CurrentBuild().String())
 	}
 	env := os.Environ()
 	for _, variable := range append(variables, more...) {

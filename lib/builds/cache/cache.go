@@ -19,7 +19,7 @@ import (
 
 	"bobr/lib/builds/cache/storage"
 	"bobr/lib/builds/object"
-	"bobr/lib/builds/store"
+	"bobr/lib/builds/statcache"
 	"bobr/lib/builds/trace"
 	"bobr/lib/settings"
 )
@@ -30,13 +30,6 @@ type Cache struct {
 	Home   string // holds remembered hashes, the user's known tools and the links of Environment
 	Remote Remote // or nil
 	Rehash bool   // read every file again, whatever is remembered
-}
-
-// Remote finds the entries of other machines.
-type Remote interface {
-	// Fetch brings into the local store the objects that providers map a key of store.Builds
-	// or store.Reuses to, and returns their hashes. A failure is an answer of none.
-	Fetch(ctx context.Context, area store.Area, key [32]byte) []object.Hash
 }
 
 // SizeVariable bounds the cache's disk space.
@@ -54,6 +47,14 @@ func Open(storeDir string) (*Cache, error) {
 		c.Store.MaxSize, err = settings.ParseSize(SizeVariable, size)
 	}
 	return c, err
+}
+
+// Hashes returns the remembered hashes of files, or nil if there is no home.
+func (c *Cache) Hashes() *statcache.Cache {
+	if c.Home == "" {
+		return nil
+	}
+	return statcache.Open(c.inHome("hashes"), c.Rehash)
 }
 
 func (c *Cache) inHome(name string) string {

@@ -48,6 +48,8 @@ type job struct {
 	cleared  []string
 	local    []pathSet
 	latest   *pathSet // of this command, here or else at a provider
+
+	forbidden string // an output for which a foreign result was refused
 }
 
 func (c *Cache) newJob(ctx context.Context, cmd Command) (*job, error) {
@@ -77,9 +79,7 @@ func (j *job) prepare() *trace.Obstacle {
 	mask := syscall.Umask(0o077) // it can be read only by setting it
 	syscall.Umask(mask)
 	j.umask = uint32(mask)
-	if dir := j.inHome("hashes"); dir != "" {
-		j.hashes = statcache.Open(dir, j.Rehash)
-	}
+	j.hashes = j.Hashes()
 	if obstacle := j.hashDeclared(); obstacle != nil {
 		return obstacle
 	}

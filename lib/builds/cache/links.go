@@ -26,9 +26,12 @@ const LauncherName = "bobr-cache-launcher"
 func isLinkDir(dir string) bool { return strings.HasPrefix(filepath.Base(dir), linkDirPrefix) }
 
 // withoutLinks takes the directories of links off PATH, so that a tool's own helpers start directly.
+// It also drops our GOCACHEPROG, whose writes to the store would count as a traced command's outputs.
 func withoutLinks(env []string) (cleaned, searchPath []string) {
 	searchPath = slices.DeleteFunc(searchPathOf(env), isLinkDir)
-	cleaned = slices.Clone(env)
+	cleaned = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
+		return strings.HasPrefix(entry, goVariable+"=") && isOwnGoProgram(entry)
+	})
 	if at := slices.IndexFunc(env, isPathEntry); at >= 0 {
 		cleaned[at] = "PATH=" + strings.Join(searchPath, ":")
 	}
@@ -59,7 +62,30 @@ func (c *Cache) Environment(env []string, program string) ([]string, error) {
 			variables = append(variables, name+"="+filepath.Join(dir, LauncherName))
 		}
 	}
+	if chosen := getenv(env, goVariable); chosen == "" || isOwnGoProgram(chosen) {
+		variables = append(variables, goVariable+"="+quoteForGo(program)+" "+GoVerb)
+	}
 	return variables, nil
+}
+
+// GoVerb is the verb of bobr-cache that the go command runs as its cache.
+const GoVerb = "gocacheprog"
+
+const goVariable = "GOCACHEPROG"
+
+func isOwnGoProgram(command string) bool {
+	return strings.Contains(command, ownName) && strings.Contains(command, " "+GoVerb)
+}
+
+// quoteForGo makes one word of a path. The go command knows both kinds of quote, and no escapes.
+func quoteForGo(path string) string {
+	switch {
+	case !strings.ContainsAny(path, " \t\r\n"):
+		return path
+	case strings.Contains(path, "'"):
+		return `"` + path + `"`
+	}
+	return "'" + path + "'"
 }
 
 // toolsOn lists the names of the known tools in some directories.

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"iter"
-	"slices"
 	"strings"
 
 	"bobr/lib/builds/cache/storage"
@@ -36,36 +35,13 @@ func (j *job) candidates() iter.Seq[candidate] {
 			var mapped bool
 			found.index = index
 			found.result, mapped = j.Store.Lookup(store.Reuses, found.key)
-			if mapped && !yield(found) {
+			if mapped && j.mayRestore(found) && !yield(found) {
 				return
 			}
 			unanswered = append(unanswered, found)
 		}
 		if j.Remote != nil {
 			j.askProviders(unanswered, yield)
-		}
-	}
-}
-
-func (j *job) askProviders(unanswered []candidate, yield func(candidate) bool) {
-	tried := slices.Clone(j.local)
-	for _, index := range j.Remote.Fetch(j.ctx, store.Builds, j.key) {
-		for _, set := range j.readIndex(index) {
-			if slices.ContainsFunc(tried, set.equals) {
-				continue
-			}
-			tried = append(tried, set)
-			if found, applies := j.apply(set); applies {
-				unanswered = append(unanswered, found)
-			}
-		}
-	}
-	for _, found := range unanswered {
-		found.remote = true
-		for _, found.result = range j.Remote.Fetch(j.ctx, store.Reuses, found.key) {
-			if !yield(found) {
-				return
-			}
 		}
 	}
 }
@@ -139,24 +115,17 @@ func (j *job) inBatches(n int, do func(from, to int) error) error {
 	return parallel.Each(j.ctx, (n+batch-1)/batch, func(i int) error { return do(i*batch, min(n, (i+1)*batch)) })
 }
 
-// adopt makes a provider's entry a local one, and returns the disk space that this took.
-func (j *job) adopt(found candidate) (added int64) {
-	w, err := j.Store.Begin(j.ctx)
-	if err != nil {
-		return 0
-	}
-	defer w.Close()
-	_ = j.publish(w, found.set, found.key, found.result) // otherwise it is fetched again
-	return w.Added + w.SizeOf(found.result)
-}
-
 // publish maps both keys, the second first. The index is read anew, since others may have added to it while the command ran.
-func (j *job) publish(w *storage.Writer, set pathSet, key object.ReuseKey, result object.Hash) error {
+// The path set of a private run tells of private files, so its index is private too, and the next public run starts a new one.
+func (j *job) publish(w *storage.Writer, set pathSet, key object.ReuseKey, result object.Hash, private bool) error {
 	if err := w.Map(store.Reuses, key, result); err != nil {
 		return err
 	}
 	earlier, _ := j.Store.Lookup(store.Builds, j.key)
-	index, err := w.Add(j.ctx, bytes.NewReader(encodeIndex(set, j.readIndex(earlier))), false)
+	if !private && j.Store.IsPrivate(earlier) {
+		earlier = object.Hash{}
+	}
+	index, err := w.Add(j.ctx, bytes.NewReader(encodeIndex(set, j.readIndex(earlier))), private)
 	if err != nil {
 		return err
 	}

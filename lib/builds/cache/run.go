@@ -174,7 +174,7 @@ func (r *run) store(w *storage.Writer) (candidate, error) {
 	}
 	set := newPathSet(r.facts, r.states, r.duration)
 	kept := candidate{key: set.stateKey(r.key, r.states), result: result}
-	if err := r.publish(w, set, kept.key, result); err != nil {
+	if err := r.publish(w, set, kept.key, result, r.private); err != nil {
 		return candidate{}, err
 	}
 	return kept, nil

@@ -19,6 +19,20 @@ const (
 	uncachedPrefix   = "uncached."
 )
 
+// The counters of Go's entries.
+const (
+	GoHits       = "go.hits"
+	GoRemoteHits = "go.remote_hits"
+	GoMisses     = "go.misses"
+)
+
+// GoStats counts the go command's lookups, of which it makes several for each package.
+type GoStats struct {
+	Hits       int64 `json:"hits"`
+	RemoteHits int64 `json:"remote_hits"`
+	Misses     int64 `json:"misses"`
+}
+
 // Stats is what the cache has done since it was last zeroed.
 type Stats struct {
 	Hits         int64            `json:"hits"`
@@ -28,6 +42,7 @@ type Stats struct {
 	SecondsSaved float64          `json:"seconds_saved"`
 	Bytes        int64            `json:"bytes"`
 	MaxBytes     int64            `json:"max_bytes"`
+	Go           GoStats          `json:"go"`
 }
 
 // Stats reads the counters and measures the disk space.
@@ -36,6 +51,7 @@ func (c *Cache) Stats(ctx context.Context) (stats Stats, err error) {
 	stats = Stats{
 		Hits: counters[hits], RemoteHits: counters[remoteHits], Misses: counters[misses], Uncached: map[Reason]int64{},
 		SecondsSaved: float64(time.Duration(counters[savedNanoseconds]).Milliseconds()) / 1000, MaxBytes: c.Store.MaxSize,
+		Go: GoStats{counters[GoHits], counters[GoRemoteHits], counters[GoMisses]},
 	}
 	for name, count := range counters {
 		if reason, found := strings.CutPrefix(name, uncachedPrefix); found {

@@ -28,8 +28,9 @@ const (
 	DirectoryChanged CauseKind = "directory"
 	SettingChanged   CauseKind = "setting" // such as the umask, the terminal or a declaration
 	FirstRun         CauseKind = "first_run"
-	Lost             CauseKind = "lost"     // nothing differed, but the result was not in the store
-	NotKept          CauseKind = "uncached" // Name is the Reason
+	Lost             CauseKind = "lost"      // nothing differed, but the result was not in the store
+	Forbidden        CauseKind = "forbidden" // Name is a path that a foreign result would have changed
+	NotKept          CauseKind = "uncached"  // Name is the Reason
 )
 
 // Cause is one thing that made a command run. A variable is named, and its value never shown.
@@ -44,6 +45,9 @@ const maxCauses = 50
 
 // causes compares the machine with the command's latest path set. It must be called before the command runs.
 func (j *job) causes() (causes []Cause) {
+	if j.forbidden != "" {
+		return []Cause{{Forbidden, j.forbidden, "another machine's result may not write there"}}
+	}
 	if j.latest == nil {
 		return nil
 	}

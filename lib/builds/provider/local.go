@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"sync"
 	"syscall"
@@ -112,6 +113,21 @@ func (l *local) offer(ctx context.Context, hash object.Hash, by transport) (*off
 		return summary, explainRefusedLink(err, by)
 	}
 	return &offer{path: path, admit: admit, discard: func() {}}, nil
+}
+
+// readFile passes over a private object, whose copy would not be private.
+func (l *local) readFile(_ context.Context, hash object.Hash, consume func(io.Reader, int64) error) (bool, error) {
+	file, err := disk.At(l.from.ObjectPath(hash)).Open()
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, fs.ErrPermission) {
+		return false, nil
+	} else if err != nil {
+		return false, err
+	}
+	defer file.Close()
+	if file.Stat.Mode&0o004 == 0 {
+		return false, nil
+	}
+	return true, consume(file, file.Stat.Size)
 }
 
 func (l *local) files(ctx context.Context, wanted []object.FsFileHash, by transport, got func(object.FsFileHash, int64)) error {

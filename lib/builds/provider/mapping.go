@@ -3,6 +3,7 @@ package provider
 import (
 	"context"
 	"fmt"
+	"slices"
 	"strings"
 
 	"bobr/lib/builds/object"
@@ -54,17 +55,12 @@ func (s *Set) answers(ctx context.Context, in mappingKind, key [32]byte) (hashes
 	}
 	var answers []answer
 	for _, p := range s.mappings {
-		err := s.ask(ctx, p, func() error {
-			found, err := p.answers(s.loggingRetries(ctx, runlog.Subject{}), in, key)
-			for _, hash := range found {
-				if err == nil && hash != key { // a key that maps to itself is a Source's
-					answers, hashes = append(answers, answer{p.name, hash}), append(hashes, hash)
-				}
-			}
-			return err
-		})
+		found, err := s.answersOf(ctx, p, in, key)
 		if err != nil {
 			return nil, err
+		}
+		for _, hash := range found {
+			answers, hashes = append(answers, answer{p.name, hash}), append(hashes, hash)
 		}
 	}
 	hashes = repoformat.Unique(hashes)
@@ -72,6 +68,17 @@ func (s *Set) answers(ctx context.Context, in mappingKind, key [32]byte) (hashes
 		s.logAnswers(ctx, in, object.Digest(key), answers, len(hashes) > 1)
 	}
 	return hashes, nil
+}
+
+func (s *Set) answersOf(ctx context.Context, p *provider, in mappingKind, key [32]byte) (hashes []object.Hash, _ error) {
+	err := s.ask(ctx, p, func() error {
+		found, err := p.answers(s.loggingRetries(ctx, runlog.Subject{}), in, key)
+		if err == nil {
+			hashes = slices.DeleteFunc(found, func(hash object.Hash) bool { return hash == key }) // such a key is a Source's
+		}
+		return err
+	})
+	return hashes, err
 }
 
 func (s *Set) logAnswers(ctx context.Context, in mappingKind, key object.Digest, answers []answer, disagree bool) {

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"sync"
 
 	"golang.org/x/sync/singleflight"
@@ -33,7 +34,10 @@ type Set struct {
 	backends          []*shared
 
 	// alone makes every problem an error, since no other provider and no builder can step in.
-	alone   bool
+	alone bool
+	// forCache makes invalid metadata an outage, since the command cache never fails a build.
+	forCache bool
+
 	imports singleflight.Group
 	claims  claims
 	space   space.Guard
@@ -70,6 +74,8 @@ type backend interface {
 	answers(ctx context.Context, in mappingKind, key [32]byte) ([]object.Hash, error)
 	// offer returns nil if the backend lacks the object.
 	offer(ctx context.Context, hash object.Hash, by transport) (*offer, error)
+	// readFile hands over the unverified content of a file object, again after a broken transfer.
+	readFile(ctx context.Context, hash object.Hash, consume func(content io.Reader, size int64) error) (found bool, err error)
 	// files admits those of the fs-files that it has, and reports each to got, concurrently.
 	files(ctx context.Context, wanted []object.FsFileHash, by transport, got func(object.FsFileHash, int64)) error
 
@@ -119,7 +125,7 @@ func (s *Set) ask(ctx context.Context, p *provider, question func() error) error
 	metadata, inMetadata := errors.AsType[*reader.MetadataError](err)
 	unreachable := inMetadata || p.unopened != nil
 	err = fmt.Errorf("%s: %w", s.describe(p), err)
-	if inMetadata && metadata.Invalid() || !unreachable && p.isOurs(err) {
+	if inMetadata && metadata.Invalid() && !s.forCache || !unreachable && p.isOurs(err) {
 		return err
 	}
 	down := unreachable || fault.KindOf(err).Temporary()

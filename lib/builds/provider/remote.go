@@ -30,6 +30,9 @@ type remote struct {
 func (s *Set) openRemote(entry secondary.Entry, cache string) (_ *shared, err error) {
 	config := entry.Backend
 	opts := reader.Options{MinSerial: config.MinSerial, Cache: cache, Network: s.pools.Network}
+	if s.forCache {
+		opts.MasterWait = cacheMasterWait
+	}
 	if opts.Master, err = reader.ParseMaster(config.MasterURL); err != nil {
 		return nil, fault.Invalid.Errorf("master_url: %w", err)
 	}
@@ -104,6 +107,12 @@ func (r *remote) offer(ctx context.Context, hash object.Hash, _ transport) (*off
 		return nil, err
 	}
 	return o, nil
+}
+
+func (r *remote) readFile(ctx context.Context, hash object.Hash, consume func(io.Reader, int64) error) (bool, error) {
+	return r.repo.Object(ctx, hash, func(content *repoformat.Content) error {
+		return r.space.With(content.DecodedSize, func() error { return consume(content, content.DecodedSize) })
+	})
 }
 
 func (r *remote) files(ctx context.Context, wanted []object.FsFileHash, _ transport, got func(object.FsFileHash, int64)) error {

@@ -57,7 +57,8 @@ func (s *Step) publish(ctx context.Context, outcome cache.Outcome, result *reali
 	if p.Hash.IsZero() {
 		return nil
 	}
-	if !outcome.Result.IsZero() {
+	// A copy of private outputs gets no key, or `bobr-push.sh --built` would publish it.
+	if !outcome.Result.IsZero() && !s.Cache.Store.IsPrivate(outcome.Result) {
 		p.Build, p.Reuses = object.Companion(outcome.Key), []object.ReuseKey{object.Companion(outcome.StateKey)}
 	}
 	if err := errors.Join(st.Publish(ctx, p), st.Sync()); err != nil {

@@ -71,13 +71,12 @@ func (s *Step) produce(ctx context.Context, held outputs, run way) (outcome cach
 		return outcome, err
 	}
 	defer in.close()
-	remote := s.newRemote()
-	defer remote.close()
+	shared, release := s.withProviders(ctx)
+	defer release()
 	in.BeforeRun = func() error {
-		remote.close() // it holds the store's lock
 		return errors.Join(ctx.Err(), in.makeDirs(), held.backUp())
 	}
-	outcome, err = run(remote.behind(s.Cache), ctx, in.Command)
+	outcome, err = run(shared, ctx, in.Command)
 	if err == nil && outcome.Kind == cache.Declined {
 		err = outcome.RunPlainly(ctx, in.Command)
 	}

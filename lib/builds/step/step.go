@@ -30,10 +30,11 @@ type Step struct {
 	Name  string   // "" names it after the first output
 	Force bool     // replace an output directory whatever it holds
 
-	Cache     *cache.Cache
-	Providers secondary.Config
-	Stdin     *os.File // the caller's, which the command does not get; may be nil
-	Output    *os.File // gets all that the command prints
+	Cache         *cache.Cache
+	Providers     secondary.Config
+	ProvidersFile string   // from which they were read
+	Stdin         *os.File // the caller's, which the command does not get; may be nil
+	Output        *os.File // gets all that the command prints
 
 	named     bool     // it gets a ref
 	toolPaths []string // of Tools

@@ -56,6 +56,23 @@ func (s Store) Ref(name string) (object.Hash, bool) {
 // Path is where an object lies.
 func (s Store) Path(hash object.Hash) string { return s.in(store.Objects, hash.String()) }
 
+// Has reports whether an object is there, sound or not.
+func (s Store) Has(hash object.Hash) bool { return exists(s.Path(hash)) }
+
+// IsMarked reports whether an object is the cache's own.
+func (s Store) IsMarked(hash object.Hash) bool { return exists(s.in(store.Cached, hash.String())) }
+
+func exists(path string) bool {
+	_, err := disk.At(path).Stat()
+	return err == nil
+}
+
+// IsPrivate reports whether an object is there, and was added as a private one.
+func (s Store) IsPrivate(hash object.Hash) bool {
+	stat, err := disk.At(s.Path(hash)).Stat()
+	return err == nil && stat.Kind == disk.File && stat.Mode&0o004 == 0
+}
+
 // Object is an open object, whose content is not yet verified.
 type Object struct {
 	io.ReaderAt
@@ -151,11 +168,26 @@ func (s Store) Begin(ctx context.Context) (*Writer, error) {
 	return &Writer{Store: s, lock: opened}, nil
 }
 
+// UnderLock returns a writer for a caller that has the store open. It needs no Close.
+func (s Store) UnderLock(opened *store.Store) *Writer { return &Writer{Store: s, lock: opened} }
+
 // Close releases the lock.
 func (w *Writer) Close() { _ = w.lock.Close() }
 
 // Add makes an object of content. Only its owner can read a private one.
 func (w *Writer) Add(ctx context.Context, content io.Reader, private bool) (object.Hash, error) {
+	return w.add(ctx, content, private, object.Hash{})
+}
+
+// AddFetched makes the cache's own object of content. Unless that has the wanted hash, it is a fault.Corrupt and is not kept.
+func (w *Writer) AddFetched(ctx context.Context, content io.Reader, want object.Hash) error {
+	if _, err := w.add(ctx, content, false, want); err != nil {
+		return err
+	}
+	return w.mark(want)
+}
+
+func (w *Writer) add(ctx context.Context, content io.Reader, private bool, want object.Hash) (object.Hash, error) {
 	objects := w.in(store.Objects, "")
 	tempPath := func() (string, error) { return durable.TempPath(objects), nil }
 	staged, err := durable.StageUnnamed(objects, 0o600, tempPath)
@@ -168,6 +200,12 @@ func (w *Writer) Add(ctx context.Context, content io.Reader, private bool) (obje
 		return object.Hash{}, err
 	}
 	hash := scan.Hash(false)
+	if !want.IsZero() && hash != want {
+		return hash, fault.Corrupt.Errorf("content offered as object %s hashes to %s", want, hash)
+	}
+	if err := object.CheckUnambiguous(hash.String(), scan.Head(), scan.Size, true); err != nil {
+		return hash, err
+	}
 	path := w.in(store.Objects, hash.String())
 	// An object that is there already gives way, as it may be damaged. It stays private if it was.
 	old, oldErr := disk.At(path).Stat()
@@ -186,8 +224,8 @@ func (w *Writer) Add(ctx context.Context, content io.Reader, private bool) (obje
 	return hash, nil
 }
 
-// Map points a key at an object that is in the store, and makes that object the cache's own.
-func (w *Writer) Map(area store.Area, key [32]byte, hash object.Hash) error {
+// mark makes an object the cache's own.
+func (w *Writer) mark(hash object.Hash) error {
 	target, mark := store.LinkText(store.Objects, hash), w.in(store.Cached, hash.String())
 	err := os.Symlink(target, mark)
 	if errors.Is(err, fs.ErrNotExist) {
@@ -199,6 +237,15 @@ func (w *Writer) Map(area store.Area, key [32]byte, hash object.Hash) error {
 	} else if !errors.Is(err, fs.ErrExist) {
 		return err
 	}
+	return nil
+}
+
+// Map points a key at an object that is in the store, and makes that object the cache's own.
+func (w *Writer) Map(area store.Area, key [32]byte, hash object.Hash) error {
+	if err := w.mark(hash); err != nil {
+		return err
+	}
+	target, mark := store.LinkText(store.Objects, hash), w.in(store.Cached, hash.String())
 	// The text does not fit in an inode, so a symlink costs a block. A hard link to one does not.
 	mapping := w.in(area, object.Digest(key).String())
 	_ = replaceWithLink(mapping, func(path string) error { return disk.At(path).Link(disk.At(mark)) })
@@ -227,6 +274,3 @@ func diskSize(path string) int64 {
 	stat, _ := disk.At(path).Stat() // what is gone takes no space
 	return stat.Allocated
 }
-
-// SizeOf is the disk space of an object.
-func (s Store) SizeOf(hash object.Hash) int64 { return diskSize(s.in(store.Objects, hash.String())) }

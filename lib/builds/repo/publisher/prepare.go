@@ -55,6 +55,9 @@ func (r *Repository) Prepare(ctx context.Context, from *store.Store, plan Plan) 
 }
 
 func (r *Repository) prepare(ctx context.Context, values metadata, selected *part, plan Plan) (Preparation, error) {
+	if err := selected.prepareEntries(ctx, values, plan); err != nil {
+		return Preparation{}, err
+	}
 	values.add(selected.contents)
 	next, active, err := r.nextPayload(ctx, values, plan, selected.contents)
 	if err != nil {

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 
+	"bobr/lib/builds/cache/bundle"
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/repo/repoformat"
 	"bobr/lib/builds/store"
@@ -16,15 +17,16 @@ import (
 // keys that map to them, and never with what they were built from.
 type Selection struct {
 	Names []string // refs, hashes or prefixes
-	Built bool     // every result of a builder
+	Built bool     // every result of a builder, and the command cache
 	All   bool     // everything, Sources too
 }
 
 // part is the selected part of a store.
 type part struct {
 	contents
-	from  *store.Store
-	trees []tree
+	from    *store.Store
+	trees   []tree
+	bundles map[object.Hash][]bundle.Member // the objects that are made for the repository alone
 }
 
 // tree is an fs-tree's distinct files, in order of their first paths.
@@ -48,6 +50,9 @@ func (sel Selection) of(ctx context.Context, from *store.Store) (*part, error) {
 	}
 	others = slices.Concat(others, companions(builds, named), companions(reuses, named))
 	p := &part{from: from}
+	if others, err = p.withoutPrivate(ctx, named, others); err != nil {
+		return nil, err
+	}
 	if err := p.take(ctx, named, others); err != nil {
 		return nil, err
 	}

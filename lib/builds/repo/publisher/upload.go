@@ -68,7 +68,7 @@ func (u *upload) content(ctx context.Context, selected *part, how packing) error
 		if !u.lacks(key) {
 			return nil
 		}
-		envelope, err := u.encoders.envelope(ctx, objectProducer(ctx, selected.from, key.Hash))
+		envelope, err := u.encoders.envelope(ctx, selected.producerOf(ctx, key.Hash))
 		if err != nil {
 			return err
 		}

@@ -133,8 +133,14 @@ func (r *Repository) downloadMaster(ctx context.Context, cachedETag string) (dat
 			deadline, run = deadlineAfterOutage, r.opts.Network.Hold
 		}
 	}
-	err = run(ctx, origin.URL.Hostname(), func() error {
-		ctx, cancel := context.WithTimeout(ctx, deadline)
+	waiting := ctx
+	if r.opts.MasterWait > 0 {
+		var cancel context.CancelFunc
+		waiting, cancel = context.WithTimeout(ctx, r.opts.MasterWait)
+		defer cancel()
+	}
+	err = run(waiting, origin.URL.Hostname(), func() error {
+		ctx, cancel := context.WithTimeout(waiting, deadline)
 		defer cancel()
 		err := origin.read(ctx, name, objstore.GetOptions{IfNoneMatch: cachedETag}, func(object *objstore.Object) (err error) {
 			etag = object.ETag
@@ -146,6 +152,9 @@ func (r *Repository) downloadMaster(ctx context.Context, cachedETag string) (dat
 		}
 		return err
 	})
+	if err != nil && waiting.Err() != nil && ctx.Err() == nil {
+		err = fault.Timeout.Errorf("no answer within %v", r.opts.MasterWait)
+	}
 	r.noteOutage(deadline == deadlineAfterOutage, err != nil && fault.KindOf(err).Temporary())
 	if err == nil && r.opts.Fetched != nil {
 		r.opts.Fetched(ctx, repoformat.MasterKey, len(data))

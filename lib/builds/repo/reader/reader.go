@@ -12,6 +12,7 @@ import (
 	"net/url"
 	"sync"
 	"sync/atomic"
+	"time"
 
 	"bobr/lib/builds/repo/repoformat"
 	"bobr/lib/fault"
@@ -28,6 +29,9 @@ type Options struct {
 	MinSerial uint64
 	Cache     string // holds the metadata of all repositories; "" keeps none
 	Network   *network.Pool
+
+	// MasterWait, if set, bounds the time for the master with all its retries.
+	MasterWait time.Duration
 
 	// Origin, if set, is read in place of Master, which then only selects the
 	// cache. No CDN lies in between, so an old master is an error, not a warning.
