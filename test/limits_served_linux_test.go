@@ -304,7 +304,7 @@ extract() {
 	}{
 		"a config":        {at.Tar(t), "repeat 16777217 ' '", "16 MiB"},
 		"a member's path": {at.Tar(t, at.File(strings.Repeat("a/", 2047)+"aa", "")), "echo {}", "4095 bytes"},
-		"a member's size": {tarClaiming(t, 1<<60), "echo {}", "truncated"},
+		"a member's size": {tarClaiming(t, 1<<60), "echo {}", "do not fit"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
