@@ -16,7 +16,7 @@ type comparison struct {
 	caveat             string  // how the two sides differ
 	setup              func(*lab)
 	ours, peer         side
-	bound              func(*lab) float64 // in place of a peer: the least time that the last run of ours could have taken
+	bound              func(*lab) float64 // in place of a peer: a time measured before, or the least that the last run of ours could have taken
 	floor              floor
 	counts             func(*lab, usage) string // requests and statements of one run of ours
 }

@@ -14,7 +14,7 @@ const (
 )
 
 func comparisons() []comparison {
-	return slices.Concat(hashRows(), graphRows(), []comparison{cacheHitRow()}, buildRows(), caseRows(), treeRows(), serviceRows(), []comparison{workRow(), verifyRow()}, startRows(), convertRows(), evaluationRows(), cacheRows(), []comparison{pushRow()})
+	return slices.Concat(hashRows(), graphRows(), []comparison{cacheHitRow()}, buildRows(), caseRows(), treeRows(), serviceRows(), []comparison{workRow(), verifyRow()}, startRows(), convertRows(), evaluationRows(), cacheRows(), teamRows(), []comparison{pushRow()})
 }
 
 func hashRows() []comparison {
