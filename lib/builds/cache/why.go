@@ -46,7 +46,7 @@ const maxCauses = 50
 // causes compares the machine with the command's latest path set. It must be called before the command runs.
 func (j *job) causes() (causes []Cause) {
 	if j.forbidden != "" {
-		return []Cause{{Forbidden, j.forbidden, "another machine's result may not write there"}}
+		return []Cause{{Kind: Forbidden, Name: j.forbidden}}
 	}
 	if j.latest == nil {
 		return nil

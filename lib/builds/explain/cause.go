@@ -23,9 +23,10 @@ const (
 	Variable    Kind = "env"
 	Tool        Kind = "tool"
 	Host        Kind = "host"
-	Builder     Kind = "builder"  // another tag or version
-	Setting     Kind = "setting"  // of a cached command: its umask, its terminal, its directory or a declaration
-	Uncached    Kind = "uncached" // a cached command did something that files cannot account for
+	Builder     Kind = "builder"   // another tag or version
+	Setting     Kind = "setting"   // of a cached command: its umask, its terminal, its directory or a declaration
+	Uncached    Kind = "uncached"  // a cached command did something that files cannot account for
+	Forbidden   Kind = "forbidden" // another machine's result for a cached command would have changed this path
 )
 
 // Cause is one reason for a build.

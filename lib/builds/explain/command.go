@@ -40,6 +40,8 @@ func ofCommand(c cache.Cause) Cause {
 		return Cause{Text: "this is its first build", Kind: FirstBuild}
 	case cache.Lost:
 		return Cause{Text: c.Detail, Kind: LostContent}
+	case cache.Forbidden:
+		return Cause{Text: "another machine's result was refused, since it would change " + c.Name, Kind: Forbidden, Subject: c.Name}
 	case cache.NotKept:
 		return Cause{Text: "it could not be cached (" + c.Name + ": " + c.Detail + ")", Kind: Uncached, Subject: c.Name}
 	}
