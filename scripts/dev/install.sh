@@ -15,7 +15,7 @@ install -m 755 "$binaries"/bobr-* scripts/bobr scripts/bobr-*.sh "$prefix/bin"
 # share/bobr mirrors the source tree, so that the manual's links and the examples' paths hold.
 install -m 644 scripts/bobr.mk "$share/bobr/scripts"
 install -m 644 README.md CHANGELOG.md "$share/bobr"
-install -m 644 docs/*.md docs/*.svg "$share/bobr/docs"
+install -m 644 docs/*.md docs/*.svg docs/*.png "$share/bobr/docs"
 umask 022
 for example in examples/*/; do
 	cp -R "${example%/}" "$share/bobr/examples"
