@@ -3,7 +3,7 @@ package main
 import (
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/dataset/pipeline"
 	"bobr/lib/tool"
 )
 
@@ -18,6 +18,6 @@ var casesVerb = &tool.Verb{
 	},
 	Flags: []cli.Flag{datasetFormatFlag},
 	Run: func(call *tool.Call) error {
-		return withDataset(call, func(source *dataset.Source) error { return source.ExportMembers(call.Ctx, call.EmitLines) })
+		return withDataset(call, func(source *pipeline.Source) error { return source.ExportMembers(call.Ctx, call.EmitLines) })
 	},
 }

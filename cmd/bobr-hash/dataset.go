@@ -5,7 +5,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/dataset/pipeline"
 	"bobr/lib/cases/input"
 	"bobr/lib/tool"
 )
@@ -29,7 +29,7 @@ Limits: 8 GiB a file, 16 MiB for YAML; 64 MiB a case; 126 levels of nesting.`,
 	},
 	Flags: []cli.Flag{datasetFormatFlag},
 	Run: func(call *tool.Call) error {
-		return withDataset(call, func(source *dataset.Source) error {
+		return withDataset(call, func(source *pipeline.Source) error {
 			identity, err := source.Scan(call.Ctx, nil)
 			if err != nil {
 				return err
@@ -39,7 +39,7 @@ Limits: 8 GiB a file, 16 MiB for YAML; 64 MiB a case; 126 levels of nesting.`,
 	},
 }
 
-func withDataset(call *tool.Call, do func(*dataset.Source) error) error {
+func withDataset(call *tool.Call, do func(*pipeline.Source) error) error {
 	format, err := input.ParseFormat(call.String("input-format"))
 	if err != nil {
 		return err

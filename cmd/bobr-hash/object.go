@@ -5,6 +5,7 @@ import (
 
 	"bobr/lib/builds/inspect"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/observe"
 	"bobr/lib/parallel"
 	"bobr/lib/tool"
@@ -27,7 +28,7 @@ var objectVerb = &tool.Verb{
 		if err != nil {
 			return err
 		}
-		return hashPaths(c, paths, func(i int, sum object.Summary, err error) error {
+		return hashPaths(c, paths, func(i int, sum ondisk.Summary, err error) error {
 			if err != nil {
 				return err
 			}
@@ -43,16 +44,16 @@ type objectLine struct {
 }
 
 // hashPaths hashes several paths at once, and reports them in order.
-func hashPaths(c *tool.Call, paths []string, report func(i int, sum object.Summary, err error) error) error {
+func hashPaths(c *tool.Call, paths []string, report func(i int, sum ondisk.Summary, err error) error) error {
 	task := observe.Start(c.Ctx, "hashing", 0, 0)
 	defer task.Done()
 	type result struct {
-		sum object.Summary
+		sum ondisk.Summary
 		err error
 	}
 	done := 0
 	return parallel.InOrder(c.Ctx, paths, func(path string) (result, error) {
-		sum, err := object.HashPath(c.Ctx, path, object.Options{Task: task})
+		sum, err := ondisk.HashPath(c.Ctx, path, ondisk.Options{Task: task})
 		return result{sum, err}, nil
 	}, func(r result) error {
 		done++

@@ -7,6 +7,7 @@ import (
 
 	"bobr/lib/builds/inspect"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/canon"
 	"bobr/lib/fault"
 	"bobr/lib/tool"
@@ -38,7 +39,7 @@ func checkObjects(c *tool.Call) error {
 		}
 	}
 	failed := 0
-	err := hashPaths(c, earlier.paths, func(i int, sum object.Summary, err error) error {
+	err := hashPaths(c, earlier.paths, func(i int, sum ondisk.Summary, err error) error {
 		line := checkLine{Path: inspect.PathOf(earlier.paths[i]), Expected: earlier.hashes[i]}
 		if err != nil {
 			line.Error = err.Error()

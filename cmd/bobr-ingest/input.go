@@ -8,7 +8,7 @@ import (
 
 	"github.com/urfave/cli/v2"
 
-	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/dataset/pipeline"
 	"bobr/lib/cases/input"
 	"bobr/lib/cases/input/convert"
 	"bobr/lib/cases/input/feed"
@@ -64,7 +64,7 @@ func sizes(call *tool.Call) input.Options {
 }
 
 // openInput opens paths, or stdin if there are none, as one dataset by the inputFlags.
-func openInput(call *tool.Call, paths []string, limits input.Options) (*dataset.Source, error) {
+func openInput(call *tool.Call, paths []string, limits input.Options) (*pipeline.Source, error) {
 	options, err := inputOptions(call, limits)
 	if err != nil {
 		return nil, err
@@ -72,7 +72,7 @@ func openInput(call *tool.Call, paths []string, limits input.Options) (*dataset.
 	return openFiles(call, paths, options)
 }
 
-func openFiles(call *tool.Call, paths []string, options convert.Options) (_ *dataset.Source, err error) {
+func openFiles(call *tool.Call, paths []string, options convert.Options) (_ *pipeline.Source, err error) {
 	switch {
 	case len(paths) == 0:
 		paths = []string{"-"}

@@ -7,6 +7,7 @@ import (
 
 	"bobr/cmd/internal/site"
 	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/dataset/pipeline"
 	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/input/convert"
 	"bobr/lib/fault"
@@ -15,18 +16,18 @@ import (
 
 // openStream opens the file that operand names or, if there is none, that dataset of the
 // catalog. The caller must call done.
-func openStream(call *tool.Call, operand string, options convert.Options) (_ dataset.Stream, done func(), err error) {
+func openStream(call *tool.Call, operand string, options convert.Options) (_ pipeline.Stream, done func(), err error) {
 	if info, err := os.Stat(operand); operand != "-" && (err != nil || info.IsDir()) {
 		return openStored(call, operand)
 	}
 	source, err := openFiles(call, []string{operand}, options)
 	if err != nil {
-		return dataset.Stream{}, nil, err
+		return pipeline.Stream{}, nil, err
 	}
 	return source.Stream(), func() { _ = source.Close() }, nil
 }
 
-func openStored(call *tool.Call, name string) (stream dataset.Stream, done func(), err error) {
+func openStored(call *tool.Call, name string) (stream pipeline.Stream, done func(), err error) {
 	s, err := site.Open(call, site.Reader)
 	if err != nil {
 		return stream, nil, err

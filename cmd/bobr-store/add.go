@@ -8,6 +8,7 @@ import (
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/idmap"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
@@ -30,7 +31,7 @@ var addVerb = &tool.Verb{
 		refs, err := refsOf(c, len(c.Args))
 		for i := 0; err == nil && i < len(c.Args); i++ {
 			var root disk.Entry
-			if root, err = object.Root(c.Ctx, c.Args[i], true); err == nil && root.Kind == disk.Dir && c.Bool("fs-tree") {
+			if root, err = ondisk.Root(c.Ctx, c.Args[i], true); err == nil && root.Kind == object.Dir && c.Bool("fs-tree") {
 				err = idmap.CheckTree(c.Args[i])
 			}
 		}
@@ -89,13 +90,13 @@ func addAll(ctx context.Context, c *tool.Call, st *store.Store, refs []string) e
 	return emitAll(c, lines)
 }
 
-func add(ctx context.Context, st *store.Store, path string, asFsTree bool) (object.Summary, store.Kind, error) {
+func add(ctx context.Context, st *store.Store, path string, asFsTree bool) (ondisk.Summary, store.Kind, error) {
 	if asFsTree {
 		sum, err := st.Intern(ctx, path, store.OwnAttrs)
 		return sum.Summary, store.FsTree, err
 	}
 	task := observe.Start(ctx, "adding", 0, 0)
 	defer task.Done()
-	sum, err := st.AdmitCopy(ctx, path, store.Admission{Recheck: true, Options: object.Options{Follow: true, Task: task}})
+	sum, err := st.AdmitCopy(ctx, path, store.Admission{Recheck: true, Options: ondisk.Options{Follow: true, Task: task}})
 	return sum, store.Kind(sum.Kind.String()), err
 }

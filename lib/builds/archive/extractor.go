@@ -28,7 +28,7 @@ type Extractor struct {
 	root    *disk.Directory
 	current directory // the parent of the last member
 	seed    maphash.Seed
-	made    map[nodeID]disk.Kind
+	made    map[nodeID]object.Kind
 	buffer  []byte
 	space   *space.Guard
 }
@@ -51,7 +51,7 @@ func NewExtractor(dir string) (*Extractor, error) {
 	}
 	return &Extractor{
 		root: root, current: directory{Directory: root}, space: &space.Guard{Dir: dir},
-		seed: maphash.MakeSeed(), made: map[nodeID]disk.Kind{}, buffer: make([]byte, 128<<10),
+		seed: maphash.MakeSeed(), made: map[nodeID]object.Kind{}, buffer: make([]byte, 128<<10),
 	}, nil
 }
 
@@ -72,8 +72,8 @@ func (x *Extractor) Dir(path string) error {
 
 // File adds a regular file. An error from content is returned as it is, wrapped.
 func (x *Extractor) File(path string, executable bool, content io.Reader) error {
-	return x.place(path, disk.File, func(p disk.Place) error {
-		return p.MakeFile(disk.Form{Mode: object.StoredMode(disk.File, executable)}, func(w *disk.Writer) error {
+	return x.place(path, object.File, func(p disk.Place) error {
+		return p.MakeFile(disk.Form{Mode: object.StoredMode(object.File, executable)}, func(w *disk.Writer) error {
 			_, err := io.CopyBuffer(x.space.Writer(w), content, x.buffer)
 			return err
 		})
@@ -85,7 +85,7 @@ func (x *Extractor) Symlink(path, target string) error {
 	if target == "" || len(target) > MaxPathBytes || strings.Contains(target, "\x00") {
 		return memberError(path, fault.Invalid.Errorf("its link target is not 1 to %d bytes without NUL", MaxPathBytes))
 	}
-	return x.place(path, disk.Symlink, func(p disk.Place) error { return p.MakeSymlink(disk.Form{}, target) })
+	return x.place(path, object.Symlink, func(p disk.Place) error { return p.MakeSymlink(disk.Form{}, target) })
 }
 
 // Copy adds a second copy of an earlier file or symlink, which is what a hard link becomes.
@@ -96,14 +96,14 @@ func (x *Extractor) Copy(path, earlier string) error {
 		id = x.child(id, name)
 	}
 	kind := x.made[id]
-	if err != nil || kind != disk.File && kind != disk.Symlink {
+	if err != nil || kind != object.File && kind != object.Symlink {
 		return memberError(path, fault.Invalid.Errorf("it is a hard link to %.300q, which is not an earlier file", earlier))
 	}
 	if err := x.enter(parts[:len(parts)-1]); err != nil {
 		return memberError(path, err)
 	}
 	original := x.current.At(parts[len(parts)-1])
-	if kind == disk.Symlink {
+	if kind == object.Symlink {
 		target, err := original.Readlink()
 		if err != nil {
 			return err
@@ -119,7 +119,7 @@ func (x *Extractor) Copy(path, earlier string) error {
 }
 
 // place makes room for a file or symlink and has create make it.
-func (x *Extractor) place(path string, kind disk.Kind, create func(disk.Place) error) (err error) {
+func (x *Extractor) place(path string, kind object.Kind, create func(disk.Place) error) (err error) {
 	defer func() { err = memberError(path, err) }()
 	parts, err := split(path)
 	if err != nil {
@@ -133,7 +133,7 @@ func (x *Extractor) place(path string, kind disk.Kind, create func(disk.Place) e
 	}
 	name := parts[len(parts)-1]
 	id := x.child(x.current.id, name)
-	if earlier, ok := x.made[id]; earlier == disk.Dir {
+	if earlier, ok := x.made[id]; earlier == object.Dir {
 		return fault.Invalid.Errorf("a directory of that name came earlier")
 	} else if ok {
 		if err := x.current.At(name).Unlink(); err != nil {
@@ -149,8 +149,8 @@ func (x *Extractor) place(path string, kind disk.Kind, create func(disk.Place) e
 
 // enter makes path the current directory, creating what is missing.
 func (x *Extractor) enter(path []string) error {
-	if len(path) > disk.MaxDepth {
-		return fault.Invalid.Errorf("it lies more than %d directories deep", disk.MaxDepth)
+	if len(path) > object.MaxDepth {
+		return fault.Invalid.Errorf("it lies more than %d directories deep", object.MaxDepth)
 	}
 	if depth := len(x.current.path); depth > len(path) || !slices.Equal(x.current.path, path[:depth]) {
 		x.moveTo(directory{Directory: x.root})
@@ -161,8 +161,8 @@ func (x *Extractor) enter(path []string) error {
 			if err := x.makeDir(place); err != nil {
 				return err
 			}
-			x.made[id] = disk.Dir
-		} else if kind != disk.Dir {
+			x.made[id] = object.Dir
+		} else if kind != object.Dir {
 			return fault.Invalid.Errorf("%.300q is a %v, not a directory", strings.Join(path[:depth+1], "/"), kind)
 		}
 		dir, err := place.OpenDir()
@@ -176,7 +176,7 @@ func (x *Extractor) enter(path []string) error {
 
 func (x *Extractor) makeDir(place disk.Place) error {
 	return x.space.With(space.Node, func() error {
-		return place.MakeDir(disk.Form{Mode: object.StoredMode(disk.Dir, false)}, func(*disk.Directory) error { return nil })
+		return place.MakeDir(disk.Form{Mode: object.StoredMode(object.Dir, false)}, func(*disk.Directory) error { return nil })
 	})
 }
 

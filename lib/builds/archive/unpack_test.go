@@ -18,6 +18,7 @@ import (
 	"bobr/lib/builds/archive"
 	at "bobr/lib/builds/archive/archivetest"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
@@ -255,7 +256,7 @@ func FuzzUnpack(f *testing.F) {
 		if err != nil {
 			return
 		}
-		got, err := object.HashPath(t.Context(), dir, object.Options{})
+		got, err := ondisk.HashPath(t.Context(), dir, ondisk.Options{})
 		if want, tarErr := object.HashTar(t.Context(), bytes.NewReader(data)); err != nil || tarErr == nil && got.Hash != want {
 			t.Errorf("the tree hashes to %v (%v), the stream to %v", got.Hash, err, want)
 		}

@@ -6,6 +6,7 @@ import (
 
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/fault"
 )
@@ -26,7 +27,7 @@ func (in Input) Verify(ctx context.Context) error {
 		}
 		return in.named(err)
 	}
-	stored, err := object.HashPath(ctx, in.Path, object.Options{})
+	stored, err := ondisk.HashPath(ctx, in.Path, ondisk.Options{})
 	if err != nil {
 		return in.named(err)
 	}

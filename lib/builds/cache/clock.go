@@ -9,6 +9,7 @@ import (
 	"strings"
 
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/builds/trace"
 )
 
@@ -100,10 +101,10 @@ func (r *run) checkTimes() {
 		if change.TimeSet {
 			r.refuse(Clock, "it set the time of "+change.Path)
 		}
-		if change.After.Kind == disk.File && r.tool.kind == compiler && !slices.Contains(r.args, "-fno-pch-timestamp") && isClangHeader(change.Real) {
+		if change.After.Kind == object.File && r.tool.kind == compiler && !slices.Contains(r.args, "-fno-pch-timestamp") && isClangHeader(change.Real) {
 			r.refuse(Clock, change.Path+" stores file times")
 		}
-		if change.After.Kind == disk.File && !r.tool.overwrites() && archiveHasTimes(change.Real) {
+		if change.After.Kind == object.File && !r.tool.overwrites() && archiveHasTimes(change.Real) {
 			r.refuse(Clock, change.Path+" stores file times")
 		}
 	}

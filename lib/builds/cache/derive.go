@@ -7,7 +7,7 @@ import (
 	"slices"
 	"strings"
 
-	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/builds/statcache"
 	"bobr/lib/builds/trace"
 )
@@ -66,7 +66,7 @@ func (r *run) sortFacts() {
 func (r *run) relevantInputs() (inputs []*trace.Input) {
 	overwritten := map[*trace.Entry]bool{}
 	for _, change := range r.record.Changes {
-		replacesFile := change.After.Kind == disk.File && (change.Stat.Kind == 0 || change.Stat.Kind == disk.File)
+		replacesFile := change.After.Kind == object.File && (change.Stat.Kind == 0 || change.Stat.Kind == object.File)
 		overwritten[change.Entry] = r.conventional && r.tool.overwrites() && replacesFile
 	}
 	reachedRelatively := r.reachedRelatively()
@@ -102,7 +102,7 @@ func (r *run) reachedRelatively() map[string]bool {
 
 // isSurroundings reports whether an input is only the existence of a directory that any run has, under whatever name.
 func (r *run) isSurroundings(input *trace.Input) bool {
-	if input.Stat.Kind != disk.Dir || input.Uses&trace.Listed != 0 || !filepath.IsAbs(input.Path) {
+	if input.Stat.Kind != object.Dir || input.Uses&trace.Listed != 0 || !filepath.IsAbs(input.Path) {
 		return false
 	}
 	if r.conventional && (input.Path == r.getenv("PWD") || input.Path == filepath.Clean(r.getenv("TMPDIR"))) {
@@ -117,7 +117,7 @@ func (r *run) isSurroundings(input *trace.Input) bool {
 func keyPythonSources(inputs []*trace.Input) {
 	sources := map[string]bool{}
 	for _, input := range inputs {
-		if dir, name := filepath.Split(input.Real); strings.HasSuffix(dir, "/__pycache__/") && input.Stat.Kind == disk.File {
+		if dir, name := filepath.Split(input.Real); strings.HasSuffix(dir, "/__pycache__/") && input.Stat.Kind == object.File {
 			module, _, _ := strings.Cut(name, ".")
 			sources[strings.TrimSuffix(dir, "__pycache__/")+module+".py"] = true
 		}
@@ -144,7 +144,7 @@ func (r *run) upwardSearches(inputs []*trace.Input) (relative []*trace.Input) {
 }
 
 func isContent(input *trace.Input) bool {
-	return input.Uses&trace.Read != 0 && input.Stat.Kind == disk.File
+	return input.Uses&trace.Read != 0 && input.Stat.Kind == object.File
 }
 
 // hashInputs completes the digests, and finds the macros that tell the time.
@@ -187,7 +187,7 @@ func (r *run) addInput(input *trace.Input) {
 	case isContent(input):
 		f.kind = contentFact
 		r.private = r.private || input.Stat.Mode&0o004 == 0
-	case input.Uses&trace.Examined != 0 && (input.Stat.Kind == disk.File || input.Stat.Kind == disk.Dir && !r.conventional):
+	case input.Uses&trace.Examined != 0 && (input.Stat.Kind == object.File || input.Stat.Kind == object.Dir && !r.conventional):
 		f.kind = sizeFact
 	}
 	if f.kind != typeFact && modesMatter {
@@ -226,7 +226,7 @@ func (r *run) namesRoot(input *trace.Input, portable string) bool {
 	switch {
 	case len(r.place.roots) == 0:
 		return false
-	case input.Stat.Kind == disk.Symlink:
+	case input.Stat.Kind == object.Symlink:
 		return r.place.mentionsRoot(input.Target)
 	case r.place.mentionsRoot(portable): // under a root that only a flag may stand for
 		return true

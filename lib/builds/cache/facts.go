@@ -58,8 +58,8 @@ const (
 
 // The types of entry beside those of package disk.
 const (
-	absent disk.Kind = '-'
-	denied disk.Kind = '!' // it cannot be looked at
+	absent object.Kind = '-'
+	denied object.Kind = '!' // it cannot be looked at
 )
 
 const absentState = state(absent)
@@ -69,15 +69,15 @@ const fullMode = 1 << 8
 
 func (f fact) isAboutEntry() bool { return f.kind <= contentFact }
 
-func (f fact) entryType() disk.Kind { return disk.Kind(f.arg) }
+func (f fact) entryType() object.Kind { return object.Kind(f.arg) }
 
 // isSettledByType reports whether a fact has the same state wherever it holds at all.
-func (f fact) isSettledByType() bool { return f.kind == typeFact && f.entryType() != disk.Symlink }
+func (f fact) isSettledByType() bool { return f.kind == typeFact && f.entryType() != object.Symlink }
 
 // holds reports whether a state has the type that the run met. If not, the command would look at other paths.
-func (f fact) holds(s state) bool { return !f.isAboutEntry() || disk.Kind(s[0]) == f.entryType() }
+func (f fact) holds(s state) bool { return !f.isAboutEntry() || object.Kind(s[0]) == f.entryType() }
 
-func typeOf(e *trace.Entry) disk.Kind {
+func typeOf(e *trace.Entry) object.Kind {
 	switch {
 	case e.Denied:
 		return denied
@@ -93,7 +93,7 @@ func entryState(f fact, e *trace.Entry) state {
 		return absentState
 	}
 	s := append(make([]byte, 0, 48), byte(typeOf(e)))
-	if e.Stat.Kind == disk.Symlink {
+	if e.Stat.Kind == object.Symlink {
 		return state(append(s, e.Target...))
 	}
 	if f.kind == typeFact || e.Stat.Kind == 0 {
@@ -106,7 +106,7 @@ func entryState(f fact, e *trace.Entry) state {
 	} else {
 		s = append(s, '-')
 	}
-	if e.Stat.Kind == disk.File {
+	if e.Stat.Kind == object.File {
 		s = binary.AppendUvarint(s, uint64(e.Stat.Size))
 	}
 	if f.kind == contentFact {
@@ -126,7 +126,7 @@ func (j *job) look(path string) (e trace.Entry) {
 		return e
 	}
 	e.Stat = stat
-	if stat.Kind == disk.Symlink {
+	if stat.Kind == object.Symlink {
 		e.Target, _ = disk.At(path).Readlink()
 	}
 	return e
@@ -138,7 +138,7 @@ func (j *job) stateOf(f fact) state {
 	switch f.kind {
 	case typeFact, sizeFact, contentFact:
 		e := j.look(path)
-		if f.kind == contentFact && e.Stat.Kind == disk.File {
+		if f.kind == contentFact && e.Stat.Kind == object.File {
 			e.Digest = j.digestForLookup(path, e.Stat)
 		}
 		return entryState(f, &e)

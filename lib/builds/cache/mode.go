@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"os"
 
-	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/builds/trace"
 )
 
@@ -58,7 +58,7 @@ func (r *run) modeFor(c *trace.Change) mode {
 // mode of a new one, that comes to the same as if nothing were there.
 func (j *job) outputState(m mode, e *trace.Entry) state {
 	stat := e.Stat
-	ordinary := stat.Kind == disk.File && stat.Links == 1 && int(stat.UID) == os.Geteuid() && stat.Mode&0o200 != 0
+	ordinary := stat.Kind == object.File && stat.Links == 1 && int(stat.UID) == os.Geteuid() && stat.Mode&0o200 != 0
 	nothing := typeOf(e) == absent
 	switch {
 	case m.rule == masked && (nothing || ordinary && stat.Mode == m.bits&^j.umask),

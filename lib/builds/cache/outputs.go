@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/builds/trace"
 )
 
@@ -20,7 +21,7 @@ func (r *run) describeOutputs() {
 	changes := slices.SortedFunc(slices.Values(r.record.Changes), func(a, b *trace.Change) int { return strings.Compare(a.Real, b.Real) })
 	gone := map[string]bool{} // the directories that were removed with all that they held
 	for _, c := range changes {
-		if c.Stat.Kind == disk.Dir && c.After.Kind != disk.Dir {
+		if c.Stat.Kind == object.Dir && c.After.Kind != object.Dir {
 			gone[c.Real] = true
 		}
 		if !gone[filepath.Dir(c.Real)] {
@@ -41,17 +42,17 @@ func textOutput(o output, text string) output {
 
 func (r *run) describeChange(c *trace.Change) output {
 	o := output{path: r.portablePath(c.Path)}
-	if c.After.Kind == disk.File || c.After.Kind == disk.Dir {
+	if c.After.Kind == object.File || c.After.Kind == object.Dir {
 		o.mode = r.modeFor(c)
 		r.private = r.private || c.After.Mode&0o004 == 0
 	}
-	if !c.InNewDir && (c.After.Kind == disk.File || c.After.Kind == disk.Symlink) {
+	if !c.InNewDir && (c.After.Kind == object.File || c.After.Kind == object.Symlink) {
 		r.add(fact{outputFact, o.mode.number(), o.path}, r.outputState(o.mode, c.Entry))
 	}
 	switch {
 	case c.After.Kind == 0:
 		o.action = remove
-	case c.After.Kind == disk.Symlink:
+	case c.After.Kind == object.Symlink:
 		target, err := os.Readlink(c.Real)
 		if err != nil {
 			r.refuse(trace.InputChanged, c.Path)
@@ -63,7 +64,7 @@ func (r *run) describeChange(c *trace.Change) output {
 		if c.After.Mtime != c.Stat.Mtime || c.Truncated || !c.ModeSet {
 			o.action = touch
 		}
-	case c.After.Kind == disk.Dir:
+	case c.After.Kind == object.Dir:
 		o.action = makeDir
 	default:
 		o.action, o.size, o.change = writeFile, c.After.Size, c
@@ -74,7 +75,7 @@ func (r *run) describeChange(c *trace.Change) output {
 
 // keptContent reports whether an entry has the content that is keyed as its earlier one, as after a needless ranlib.
 func (r *run) keptContent(c *trace.Change) bool {
-	if c.After.Kind == disk.Dir {
+	if c.After.Kind == object.Dir {
 		return true
 	}
 	if c.Digest.IsZero() || c.After.Size != c.Stat.Size {

@@ -67,7 +67,7 @@ func (r *restoration) tempPath(path string) string {
 
 func (r *restoration) stage(o *output) (io.WriteCloser, error) {
 	path := r.place.local(o.path)
-	if o.action == makeDir && filepath.Dir(path) != path && r.look(path).Stat.Kind != disk.Dir {
+	if o.action == makeDir && filepath.Dir(path) != path && r.look(path).Stat.Kind != object.Dir {
 		r.newDirs[path] = true
 	}
 	if !o.isHeld() {

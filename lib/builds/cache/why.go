@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/builds/trace"
 )
 
@@ -85,7 +85,7 @@ func (j *job) causeOf(f fact, now state) Cause {
 		detail := "changed"
 		if f.entryType() == absent {
 			detail = "appeared"
-		} else if disk.Kind(now[0]) == absent {
+		} else if object.Kind(now[0]) == absent {
 			detail = "is gone"
 		}
 		return Cause{FileChanged, path, detail}

@@ -12,6 +12,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"bobr/lib/builds/object"
 	"bobr/lib/fault"
 	"bobr/lib/fdlimit"
 )
@@ -31,7 +32,7 @@ func walkAll(t *testing.T, dir string) (found []string, _ error) {
 		mu.Lock()
 		found = append(found, string(e.Kind)+" "+e.Rel())
 		mu.Unlock()
-		if e.Kind != Dir {
+		if e.Kind != object.Dir {
 			return nil
 		}
 		return e.EachChild(visit)
@@ -104,7 +105,7 @@ func TestNewEntriesGetTheirFormAndReplaceNothing(t *testing.T) {
 	dir := t.TempDir()
 	file := At(dir + "/file")
 	check(t, file.WriteFile(Form{Mode: 0o4777, Stamp: true, WriteBehind: true}, make([]byte, 9<<20)))
-	if stat, err := file.Stat(); err != nil || stat.Mode != 0o4777 || stat.Mtime != CanonicalTime || stat.Size != 9<<20 {
+	if stat, err := file.Stat(); err != nil || stat.Mode != 0o4777 || stat.Mtime != object.CanonicalTime || stat.Size != 9<<20 {
 		t.Errorf("%+v, %v", stat, err)
 	}
 	if err := file.MakeSymlink(Form{}, "x"); !errors.Is(err, fault.Conflict) {

@@ -7,6 +7,8 @@ import (
 	"sync"
 	"unsafe"
 
+	"bobr/lib/builds/object"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -60,26 +62,26 @@ func (d *Directory) list() (l listing, _ error) {
 	return l, err
 }
 
-func (d *Directory) kindOf(name []byte, recordType byte) (Kind, error) {
+func (d *Directory) kindOf(name []byte, recordType byte) (object.Kind, error) {
 	switch recordType {
 	case unix.DT_REG:
-		return File, nil
+		return object.File, nil
 	case unix.DT_DIR:
-		return Dir, nil
+		return object.Dir, nil
 	case unix.DT_LNK:
-		return Symlink, nil
+		return object.Symlink, nil
 	case unix.DT_UNKNOWN: // some file systems do not say
 		stat, err := d.At(string(name)).Stat()
 		return stat.Kind, IgnoreAbsent(err)
 	default:
-		return Special, nil
+		return object.Special, nil
 	}
 }
 
-func (l listing) at(i int) (name string, kind Kind) {
+func (l listing) at(i int) (name string, kind object.Kind) {
 	start := 0
 	if i > 0 {
 		start = l.ends[i-1]
 	}
-	return l.text[start+1 : l.ends[i]], Kind(l.text[start])
+	return l.text[start+1 : l.ends[i]], object.Kind(l.text[start])
 }

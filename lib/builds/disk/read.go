@@ -7,6 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"bobr/lib/builds/object"
 	"bobr/lib/fault"
 )
 
@@ -29,7 +30,7 @@ func (p Place) Open() (*Reader, error) {
 	var raw unix.Stat_t
 	err = p.retry("stat", func() error { return unix.Fstat(fd, &raw) })
 	r := &Reader{Stat: statOf(&raw), place: p, fd: fd}
-	if err == nil && r.Stat.Kind != File {
+	if err == nil && r.Stat.Kind != object.File {
 		err = fault.Invalid.Errorf("%q is a %s, not a regular file", p.Path(), r.Stat.Kind)
 	}
 	if err != nil {

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io/fs"
 
+	"bobr/lib/builds/object"
+
 	"golang.org/x/sys/unix"
 )
 
@@ -21,7 +23,7 @@ func RemoveAll(path string) error {
 }
 
 func remove(e Entry) error {
-	if e.Kind != Dir {
+	if e.Kind != object.Dir {
 		return IgnoreAbsent(e.Unlink())
 	}
 	rmdir := func(dirfd int) error { return unix.Unlinkat(dirfd, e.Name, unix.AT_REMOVEDIR) }
@@ -45,7 +47,7 @@ func (p Place) Unlink() error {
 // MakeWritable lets the owner list, change and move p, if it is a directory.
 func (p Place) MakeWritable() error {
 	stat, err := p.Stat()
-	if err != nil || stat.Kind != Dir || stat.Mode&0o700 == 0o700 {
+	if err != nil || stat.Kind != object.Dir || stat.Mode&0o700 == 0o700 {
 		return err
 	}
 	return p.chmod(stat.Mode | 0o700)

@@ -3,35 +3,10 @@ package disk
 import (
 	"errors"
 
+	"bobr/lib/builds/object"
+
 	"golang.org/x/sys/unix"
 )
-
-// Kind is the type of an entry; its value is the letter that hashes and manifests use.
-type Kind byte
-
-// The kinds of entry.
-const (
-	File    Kind = 'f'
-	Dir     Kind = 'd'
-	Symlink Kind = 'l'
-	Special Kind = '?' // a device, FIFO or socket
-)
-
-func (k Kind) String() string {
-	switch k {
-	case File:
-		return "file"
-	case Dir:
-		return "directory"
-	case Symlink:
-		return "symlink"
-	default:
-		return "special file"
-	}
-}
-
-// MarshalText implements encoding.TextMarshaler.
-func (k Kind) MarshalText() ([]byte, error) { return []byte(k.String()), nil }
 
 // Stat is what stat(2) says, with the same types on every platform.
 type Stat struct {
@@ -42,19 +17,19 @@ type Stat struct {
 	Mode         uint32 // the low twelve bits of st_mode
 	UID, GID     uint32
 	Links        uint32
-	Kind         Kind
+	Kind         object.Kind
 }
 
 //nolint:unconvert // the widths differ between platforms
 func statOf(raw *unix.Stat_t) Stat {
-	kind := Special
+	kind := object.Special
 	switch raw.Mode & unix.S_IFMT {
 	case unix.S_IFREG:
-		kind = File
+		kind = object.File
 	case unix.S_IFDIR:
-		kind = Dir
+		kind = object.Dir
 	case unix.S_IFLNK:
-		kind = Symlink
+		kind = object.Symlink
 	}
 	return Stat{
 		Dev: uint64(raw.Dev), Ino: raw.Ino, Size: raw.Size, Allocated: raw.Blocks * 512,

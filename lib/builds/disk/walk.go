@@ -3,18 +3,16 @@ package disk
 import (
 	"context"
 
+	"bobr/lib/builds/object"
 	"bobr/lib/fault"
 	"bobr/lib/parallel"
 )
-
-// MaxDepth is how many directories may lie inside one another.
-const MaxDepth = 4096
 
 // Entry is something met on a walk. A walk is an ordinary recursive function
 // that calls Children on the directories it wants to enter.
 type Entry struct {
 	Place
-	Kind Kind
+	Kind object.Kind
 	walk *walk
 }
 
@@ -37,8 +35,8 @@ func Children[R any](e Entry, visit func(Entry) (R, error)) ([]R, error) {
 		return nil, err
 	}
 	defer dir.Close()
-	if dir.depth >= MaxDepth && !e.walk.anyDepth {
-		return nil, fault.Invalid.Errorf("%.200q…: more than %d directories deep", e.Path(), MaxDepth)
+	if dir.depth >= object.MaxDepth && !e.walk.anyDepth {
+		return nil, fault.Invalid.Errorf("%.200q…: more than %d directories deep", e.Path(), object.MaxDepth)
 	}
 	listed, err := dir.list()
 	if err != nil {
@@ -71,7 +69,7 @@ func (e Entry) StatAll(visit func(Stat)) error {
 	if err == nil {
 		visit(stat)
 	}
-	if err == nil && e.Kind == Dir {
+	if err == nil && e.Kind == object.Dir {
 		err = e.EachChild(func(child Entry) error { return child.StatAll(visit) })
 	}
 	return IgnoreAbsent(err)
@@ -80,15 +78,15 @@ func (e Entry) StatAll(visit func(Stat)) error {
 // RequireUntouched is a fault.Corrupt unless e and all below it have the canonical time.
 // It need not look at symlinks: one cannot change unless its directory does.
 func (e Entry) RequireUntouched() error {
-	if e.Kind == Symlink {
+	if e.Kind == object.Symlink {
 		return nil
 	}
 	switch stat, err := e.Stat(); {
 	case err != nil:
 		return err
-	case stat.Mtime != CanonicalTime:
+	case stat.Mtime != object.CanonicalTime:
 		return fault.Corrupt.Errorf("%q was changed in the store", e.Path()).WithHint("run bobr-store verify --repair")
-	case e.Kind == Dir:
+	case e.Kind == object.Dir:
 		return e.EachChild(Entry.RequireUntouched)
 	}
 	return nil

@@ -7,12 +7,10 @@ import (
 
 	"golang.org/x/sys/unix"
 
+	"bobr/lib/builds/object"
 	"bobr/lib/durable"
 	"bobr/lib/fault"
 )
-
-// CanonicalTime is the time of all stored content, 1980-01-01 UTC, in nanoseconds since 1970.
-const CanonicalTime int64 = 315532800e9
 
 // Form is the metadata that an entry is given, whatever the umask.
 type Form struct {
@@ -24,7 +22,7 @@ type Form struct {
 }
 
 // Shape gives the existing entry at p its form.
-func (p Place) Shape(kind Kind, form Form) error { return form.apply(kind, p) }
+func (p Place) Shape(kind object.Kind, form Form) error { return form.apply(kind, p) }
 
 // entry is a Place or, to spare the kernel a lookup for each change, a descriptor.
 type entry interface {
@@ -34,11 +32,11 @@ type entry interface {
 }
 
 // apply sets the owner first, because changing it clears set-id bits.
-func (f Form) apply(kind Kind, e entry) (err error) {
+func (f Form) apply(kind object.Kind, e entry) (err error) {
 	if f.Chown {
 		err = e.chown(int(f.UID), int(f.GID))
 	}
-	if err == nil && kind != Symlink {
+	if err == nil && kind != object.Symlink {
 		err = e.chmod(f.Mode)
 	}
 	if err == nil && f.Stamp {
@@ -52,7 +50,7 @@ func (p Place) chown(uid, gid int) error {
 }
 
 func (p Place) stamp() error {
-	canonical := unix.NsecToTimespec(CanonicalTime)
+	canonical := unix.NsecToTimespec(object.CanonicalTime)
 	return p.setTimes([]unix.Timespec{canonical, canonical})
 }
 
@@ -86,7 +84,7 @@ func (p Place) MakeFile(form Form, fill func(*Writer) error) error {
 	err = fill(w)
 	w.behind.Wait()
 	if err == nil {
-		err = form.apply(File, w)
+		err = form.apply(object.File, w)
 	}
 	if closeErr := unix.Close(fd); err == nil && closeErr != nil {
 		err = &fs.PathError{Op: "close", Path: p.Path(), Err: closeErr}
@@ -109,7 +107,7 @@ func (d descriptor) chmod(mode uint32) error {
 }
 
 func (d descriptor) stamp() error {
-	return d.place.retry("set the time of", func() error { return setFileTime(d.fd, CanonicalTime) })
+	return d.place.retry("set the time of", func() error { return setFileTime(d.fd, object.CanonicalTime) })
 }
 
 // WriteFile is MakeFile for bytes held in memory.
@@ -150,7 +148,7 @@ func (p Place) MakeDir(form Form, fill func(*Directory) error) error {
 	if err := fill(dir); err != nil {
 		return err
 	}
-	return dir.withDescriptor(func(fd int) error { return form.apply(Dir, descriptor{p, fd}) })
+	return dir.withDescriptor(func(fd int) error { return form.apply(object.Dir, descriptor{p, fd}) })
 }
 
 // MakeSymlink creates a symlink, which must not exist, and gives it its form.
@@ -158,7 +156,7 @@ func (p Place) MakeSymlink(form Form, target string) error {
 	if err := p.call("symlink", func(dirfd int) error { return unix.Symlinkat(target, dirfd, p.Name) }); err != nil {
 		return explainCollision(err)
 	}
-	return p.Shape(Symlink, form)
+	return p.Shape(object.Symlink, form)
 }
 
 // Link makes p a further name of the file or symlink at from.

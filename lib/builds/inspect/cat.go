@@ -23,7 +23,7 @@ func Cat(ctx context.Context, st *store.Store, part store.Part, w io.Writer) err
 		return catFsFile(ctx, st, part, w)
 	}
 	return st.Visit(ctx, part, func(e disk.Entry) error {
-		if e.Kind != disk.File {
+		if e.Kind != object.File {
 			return notAFile(part, e.Kind)
 		}
 		if err := st.Rehash(ctx, part.Hash); err != nil {

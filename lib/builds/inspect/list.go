@@ -13,6 +13,7 @@ import (
 
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/store"
 	"bobr/lib/parallel"
 )
@@ -58,7 +59,7 @@ type Listing struct {
 
 // ListPath lists a file or directory anywhere on disk.
 func ListPath(ctx context.Context, path string) (Listing, error) {
-	root, err := object.Root(ctx, path, false)
+	root, err := ondisk.Root(ctx, path, false)
 	if err != nil {
 		return Listing{}, err
 	}
@@ -69,7 +70,7 @@ func listEntry(ctx context.Context, root disk.Entry) (Listing, error) {
 	var mu sync.Mutex
 	var items []Item
 	base := root.Rel()
-	_, err := object.HashEntry(ctx, root, object.Options{Each: func(it object.Item) {
+	_, err := ondisk.HashEntry(ctx, root, ondisk.Options{Each: func(it ondisk.Item) {
 		mu.Lock()
 		defer mu.Unlock()
 		items = append(items, Item{

@@ -31,7 +31,7 @@ func Measure(ctx context.Context, st *store.Store, hash object.Hash) (Object, er
 	}
 	var files, bytes atomic.Int64
 	count := func(stat disk.Stat) {
-		if stat.Kind == disk.File {
+		if stat.Kind == object.File {
 			files.Add(1)
 			bytes.Add(stat.Size)
 		}

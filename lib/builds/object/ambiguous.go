@@ -13,7 +13,7 @@ const executablePreimageLen = len(executablePrefix) + 8 + 32
 // an executable or, as the root of an object, with a directory. The store admits
 // no such file, or it could stand in for the other.
 func CheckUnambiguous(path string, head []byte, size int64, root bool) error {
-	other := collidesWith(head, size, root)
+	other := CollidesWith(head, size, root)
 	if other == "" {
 		return nil
 	}
@@ -21,7 +21,8 @@ func CheckUnambiguous(path string, head []byte, size int64, root bool) error {
 		WithHint("store it inside an archive, or make it executable")
 }
 
-func collidesWith(head []byte, size int64, root bool) string {
+// CollidesWith names what a plain file could pass for, or is "". It is the test behind CheckUnambiguous.
+func CollidesWith(head []byte, size int64, root bool) string {
 	switch {
 	case size == int64(executablePreimageLen) && bytes.HasPrefix(head, []byte(executablePrefix)):
 		return "an executable"

@@ -1,6 +1,5 @@
-// Package object defines the identities of the build store and computes them:
-// for trees on disk, with the one parallel walker, and for trees described in
-// memory or by a tar stream.
+// Package object defines the identities of the build store, and computes them for bytes and for
+// trees that are described in memory or by a tar stream. It touches no file: package ondisk does.
 package object
 
 import (

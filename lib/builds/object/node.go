@@ -5,18 +5,6 @@ import (
 	"encoding/binary"
 	"slices"
 	"strings"
-
-	"bobr/lib/builds/disk"
-)
-
-// Kind is the type of a node.
-type Kind = disk.Kind
-
-// The kinds of node.
-const (
-	File    = disk.File
-	Dir     = disk.Dir
-	Symlink = disk.Symlink
 )
 
 const (

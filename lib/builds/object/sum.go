@@ -7,8 +7,6 @@ import (
 	"hash"
 	"io"
 	"sync"
-
-	"bobr/lib/builds/disk"
 )
 
 const (
@@ -16,8 +14,6 @@ const (
 	// readAheadAfter is where a stream is long enough to repay reading it on one
 	// processor while hashing it on another.
 	readAheadAfter = 32 << 20
-	// cloneFrom is the size below which copying is as cheap as asking for a reflink.
-	cloneFrom = 32 << 10
 )
 
 // Scan is what reading a file tells.
@@ -99,29 +95,4 @@ func readAhead(ctx context.Context, dst io.Writer, src io.Reader, consume func([
 		free <- chunk[:cap(chunk)]
 	}
 	return err
-}
-
-// SumFile hashes the regular file at p.
-func SumFile(ctx context.Context, p disk.Place) (Scan, disk.Stat, error) {
-	r, err := p.Open()
-	if err != nil {
-		return Scan{}, disk.Stat{}, err
-	}
-	defer r.Close()
-	scan, err := Sum(ctx, nil, r)
-	return scan, r.Stat, err
-}
-
-// WriteFile creates a file from src, by a reflink where possible. The result
-// describes the new file, even if src changes meanwhile.
-func WriteFile(ctx context.Context, to disk.Place, form disk.Form, src io.Reader) (scan Scan, err error) {
-	err = to.MakeFile(form, func(w *disk.Writer) (err error) {
-		if file, ok := src.(*disk.Reader); ok && file.Stat.Size >= cloneFrom && w.Clone(file) {
-			scan, _, err = SumFile(ctx, to)
-		} else {
-			scan, err = Sum(ctx, w, src)
-		}
-		return err
-	})
-	return scan, err
 }

@@ -3,7 +3,6 @@ package object
 import (
 	"strings"
 
-	"bobr/lib/builds/disk"
 	"bobr/lib/fault"
 )
 
@@ -31,8 +30,8 @@ func SplitPath(path string) ([]string, error) {
 		switch {
 		case name == "..":
 			return nil, fault.Invalid.Errorf("path %.200q has a \"..\" component", path)
-		case len(names) > disk.MaxDepth:
-			return nil, fault.Invalid.Errorf("path %.200q… is more than %d directories deep", path, disk.MaxDepth)
+		case len(names) > MaxDepth:
+			return nil, fault.Invalid.Errorf("path %.200q… is more than %d directories deep", path, MaxDepth)
 		case name != "" && name != ".":
 			names = append(names, name)
 		}

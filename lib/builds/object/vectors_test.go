@@ -13,6 +13,7 @@ import (
 	"testing"
 
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/fault"
 )
 
@@ -78,19 +79,19 @@ func TestObjectVectors(t *testing.T) {
 		t.Run(v.Name, func(t *testing.T) {
 			ctx, dir := t.Context(), t.TempDir()
 			v.Object.write(t, dir+"/a")
-			expect := func(how string, refused bool) func(object.Summary, error) {
-				return func(got object.Summary, err error) {
+			expect := func(how string, refused bool) func(ondisk.Summary, error) {
+				return func(got ondisk.Summary, err error) {
 					if refused != errors.Is(err, fault.Invalid) || (!refused && got.Hash != v.Hash) {
 						t.Errorf("%s: got %s, %v; want %s, refused: %t", how, got.Hash, err, v.Hash, refused)
 					}
 				}
 			}
-			expect("hash", v.Error)(object.HashPath(ctx, dir+"/a", object.Options{}))
-			expect("admission", !v.Admissible)(object.HashPath(ctx, dir+"/a", object.Options{Admissible: true}))
-			expect("copy", v.Error)(object.Copy(ctx, dir+"/a", dir+"/b", object.Options{}))
-			expect("hash of the copy", v.Error)(object.HashPath(ctx, dir+"/b", object.Options{}))
-			expect("link", v.Error)(object.Copy(ctx, dir+"/a", dir+"/c", object.Options{Link: true}))
-			expect("normalize", v.Error)(object.Normalize(ctx, dir+"/c", object.Options{}))
+			expect("hash", v.Error)(ondisk.HashPath(ctx, dir+"/a", ondisk.Options{}))
+			expect("admission", !v.Admissible)(ondisk.HashPath(ctx, dir+"/a", ondisk.Options{Admissible: true}))
+			expect("copy", v.Error)(ondisk.Copy(ctx, dir+"/a", dir+"/b", ondisk.Options{}))
+			expect("hash of the copy", v.Error)(ondisk.HashPath(ctx, dir+"/b", ondisk.Options{}))
+			expect("link", v.Error)(ondisk.Copy(ctx, dir+"/a", dir+"/c", ondisk.Options{Link: true}))
+			expect("normalize", v.Error)(ondisk.Normalize(ctx, dir+"/c", ondisk.Options{}))
 		})
 	}
 }

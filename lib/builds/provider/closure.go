@@ -20,7 +20,7 @@ import (
 // manifestFiles lists the fs-files of the object at path, if it is a manifest.
 // It verifies that first, so that a forged manifest makes nothing be fetched.
 func manifestFiles(path string, want object.Hash) (files []object.FsFileHash, isTree bool, err error) {
-	if stat, err := disk.At(path).Stat(); err != nil || stat.Kind != disk.File || object.Executable(stat.Mode) {
+	if stat, err := disk.At(path).Stat(); err != nil || stat.Kind != object.File || object.Executable(stat.Mode) {
 		return nil, false, err
 	}
 	file, err := disk.At(path).Open()

@@ -12,6 +12,7 @@ import (
 
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/provider/secondary"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
@@ -105,11 +106,11 @@ func (l *local) offer(ctx context.Context, hash object.Hash, by transport) (*off
 		return nil, nil
 	case err != nil:
 		return nil, err
-	case stat.Kind != disk.File && stat.Kind != disk.Dir:
+	case stat.Kind != object.File && stat.Kind != object.Dir:
 		return nil, fault.Corrupt.Errorf("object %s is a %s", hash, stat.Kind)
 	}
-	admit := func() (object.Summary, error) {
-		summary, err := l.set.working.AdmitCopy(ctx, path, store.Admission{Want: hash, Options: object.Options{Link: by == byHardlink}})
+	admit := func() (ondisk.Summary, error) {
+		summary, err := l.set.working.AdmitCopy(ctx, path, store.Admission{Want: hash, Options: ondisk.Options{Link: by == byHardlink}})
 		return summary, explainRefusedLink(err, by)
 	}
 	return &offer{path: path, admit: admit, discard: func() {}}, nil

@@ -14,6 +14,7 @@ import (
 
 	"bobr/lib/builds/limit"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/provider/secondary"
 	"bobr/lib/builds/repo/reader"
 	"bobr/lib/builds/runlog"
@@ -91,7 +92,7 @@ type backend interface {
 // offer is an object that is within reach and not verified yet.
 type offer struct {
 	path    string
-	admit   func() (object.Summary, error)
+	admit   func() (ondisk.Summary, error)
 	discard func()
 }
 

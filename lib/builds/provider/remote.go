@@ -9,6 +9,7 @@ import (
 
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/provider/secondary"
 	"bobr/lib/builds/repo/reader"
 	"bobr/lib/builds/repo/repoformat"
@@ -84,7 +85,7 @@ func (r *remote) offer(ctx context.Context, hash object.Hash, _ transport) (*off
 			_ = disk.RemoveAll(o.path) // closing the store removes what is left
 		}
 	}
-	o.admit = func() (object.Summary, error) {
+	o.admit = func() (ondisk.Summary, error) {
 		summary, err := r.working.Admit(ctx, o.path, store.Admission{Want: hash})
 		if errors.Is(err, fault.Invalid) { // a file that poses as another kind
 			err = fault.Corrupt.Errorf("what was sent as object %s is refused: %v", hash, err)

@@ -8,6 +8,7 @@ import (
 	"bobr/lib/builds/builder"
 	"bobr/lib/builds/explain"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/runlog"
 	"bobr/lib/builds/store"
@@ -135,7 +136,7 @@ func (r *run) admit(output builder.Output) (object.Hash, error) {
 	case builder.File:
 		return r.store.AdmitBytes(output.Data, output.Executable)
 	case builder.Staged:
-		summary, err := r.store.Admit(r.ctx, output.Path, store.Admission{Options: object.Options{Link: output.SharesFiles}})
+		summary, err := r.store.Admit(r.ctx, output.Path, store.Admission{Options: ondisk.Options{Link: output.SharesFiles}})
 		return summary.Hash, err
 	default:
 		return output.(builder.Admitted).Hash, nil

@@ -13,6 +13,7 @@ import (
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/explain"
 	"bobr/lib/builds/limit"
+	"bobr/lib/builds/object"
 	"bobr/lib/builds/provider"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/runlog"
@@ -94,7 +95,7 @@ func (o *Options) checkDirs() error {
 		if err == nil {
 			dir, err = filepath.EvalSymlinks(dir)
 		}
-		if stat, _ := disk.At(dir).Stat(); err != nil || stat.Kind != disk.Dir {
+		if stat, _ := disk.At(dir).Stat(); err != nil || stat.Kind != object.Dir {
 			return fault.Invalid.Errorf("%s: %s is not an existing directory", named.what, *named.dir).
 				WithHint("leave it out, and the run claims one in the store")
 		}

@@ -5,13 +5,14 @@ import (
 	"strings"
 
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/fault"
 )
 
 // Fetched is what an origin gave.
 type Fetched struct {
-	object.Summary
+	ondisk.Summary
 	origin  recipe.Origin
 	archive object.Hash // of the download, if it was unpacked
 }
@@ -25,7 +26,7 @@ func (f Fetched) Check(ctx context.Context, declared object.Hash) error {
 	const replace = "put %s in object_hash; nothing is fetched again"
 	path, isPath := f.origin.(*recipe.PathOrigin)
 	if isPath && path.Unpack {
-		file, _ := object.HashPath(ctx, path.Path, object.Options{Follow: true}) // without it, the message is the general one
+		file, _ := ondisk.HashPath(ctx, path.Path, ondisk.Options{Follow: true}) // without it, the message is the general one
 		f.archive = file.Hash
 	}
 	if f.archive == declared && !declared.IsZero() {

@@ -7,17 +7,17 @@ import (
 	"os"
 
 	"bobr/lib/builds/archive"
-	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
 
 // copyPath hashes while it copies, so the hash is that of the copy and each file is read once.
-func copyPath(ctx context.Context, st *store.Store, path string) (object.Summary, error) {
+func copyPath(ctx context.Context, st *store.Store, path string) (ondisk.Summary, error) {
 	progress := observe.Start(ctx, "copy "+path, 0, 0)
 	defer progress.Done()
-	got, err := st.AdmitCopy(ctx, path, store.Admission{Options: object.Options{Follow: true, Task: progress}})
+	got, err := st.AdmitCopy(ctx, path, store.Admission{Options: ondisk.Options{Follow: true, Task: progress}})
 	return got, explainPath(err)
 }
 

@@ -18,6 +18,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/types"
 
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/fault"
 	"bobr/lib/objstore/faulty"
@@ -76,7 +77,7 @@ func (b *bench) wantImage(origin *recipe.OCIOrigin, img *image) {
 			b.t.Errorf("%s is %q (%v)", name, got, err)
 		}
 	}
-	if got, err := object.HashPath(b.ctx, staged, object.Options{}); got.Hash != img.Hash {
+	if got, err := ondisk.HashPath(b.ctx, staged, ondisk.Options{}); got.Hash != img.Hash {
 		b.t.Errorf("the layout hashes to %v (%v), want %v", got.Hash, err, img.Hash)
 	}
 }

@@ -12,6 +12,7 @@ import (
 	"bobr/lib/builds/archive"
 	"bobr/lib/builds/limit"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/runlog"
 	"bobr/lib/builds/space"
@@ -26,16 +27,16 @@ import (
 func Fetch(ctx context.Context, st *store.Store, origin recipe.Origin, ws *runlog.Workspace, pools *limit.Pools) (got Fetched, err error) {
 	got.origin = origin
 	defer func() { err = categorise(err) }()
-	var admit func() (object.Summary, error)
+	var admit func() (ondisk.Summary, error)
 	if local, ok := origin.(*recipe.PathOrigin); ok && !local.Unpack {
-		admit = func() (object.Summary, error) { return copyPath(ctx, st, local.Path) }
+		admit = func() (ondisk.Summary, error) { return copyPath(ctx, st, local.Path) }
 	} else {
 		f := &fetch{ws: ws, pools: pools}
 		if err := f.stage(ctx, origin); err != nil {
 			return got, err
 		}
 		got.archive = f.archive
-		admit = func() (object.Summary, error) { return st.Admit(ctx, f.staged, store.Admission{}) }
+		admit = func() (ondisk.Summary, error) { return st.Admit(ctx, f.staged, store.Admission{}) }
 	}
 	err = pools.Local(ctx, func() (err error) {
 		got.Summary, err = admit()

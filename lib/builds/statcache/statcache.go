@@ -13,6 +13,7 @@ import (
 
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/observe"
 )
 
@@ -40,10 +41,10 @@ func Open(dir string, rehash bool) *Cache { return &Cache{dir, rehash, time.Now}
 
 // Hash returns the object hash of a file or directory, following a symlink at path itself.
 func (c *Cache) Hash(ctx context.Context, path string) (object.Hash, error) {
-	opts := object.Options{Follow: true}
+	opts := ondisk.Options{Follow: true}
 	info, err := os.Stat(path)
 	if c == nil || err != nil || !info.IsDir() && info.Size() < smallFile {
-		summary, err := object.HashPath(ctx, path, opts)
+		summary, err := ondisk.HashPath(ctx, path, opts)
 		return summary.Hash, err
 	}
 	t, err := c.tableOf(path)
@@ -52,7 +53,7 @@ func (c *Cache) Hash(ctx context.Context, path string) (object.Hash, error) {
 	}
 	opts.Cache, opts.Task = t, observe.Start(ctx, "hashing "+path, 0, 0)
 	defer opts.Task.Done()
-	summary, err := object.HashPath(ctx, path, opts)
+	summary, err := ondisk.HashPath(ctx, path, opts)
 	if err != nil {
 		return object.Hash{}, err
 	}
@@ -66,7 +67,7 @@ func (c *Cache) Hash(ctx context.Context, path string) (object.Hash, error) {
 // directory does, so an unchanged directory costs one stat, however many it holds.
 func (c *Cache) HashLinks(ctx context.Context, dir string) (object.Hash, error) {
 	stat, err := disk.At(dir).Stat()
-	if c == nil || err != nil || stat.Kind != disk.Dir {
+	if c == nil || err != nil || stat.Kind != object.Dir {
 		return c.Hash(ctx, dir)
 	}
 	t, err := c.tableOf(dir)
@@ -76,7 +77,7 @@ func (c *Cache) HashLinks(ctx context.Context, dir string) (object.Hash, error) 
 	if digest, known := t.Lookup(stat); known {
 		return object.Hash(digest), nil
 	}
-	summary, err := object.HashPath(ctx, dir, object.Options{})
+	summary, err := ondisk.HashPath(ctx, dir, ondisk.Options{})
 	if err == nil {
 		t.Remember(stat, object.Digest(summary.Hash))
 		c.keep(ctx, dir, t)

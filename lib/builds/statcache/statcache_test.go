@@ -9,6 +9,7 @@ import (
 
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 )
 
 func check(t *testing.T, err error) {
@@ -45,7 +46,7 @@ func (f *fixture) stat() disk.Stat {
 func (f *fixture) truthful() bool {
 	got, err := f.Hash(f.Context(), f.tree)
 	check(f.T, err)
-	want, err := object.HashPath(f.Context(), f.tree, object.Options{})
+	want, err := ondisk.HashPath(f.Context(), f.tree, ondisk.Options{})
 	check(f.T, err)
 	return got == want.Hash
 }
@@ -137,7 +138,7 @@ func TestLinksAreRememberedByTheirDirectory(t *testing.T) {
 	for i, target := range []string{"gcc", "tcc"} {
 		check(t, errors.Join(os.RemoveAll(link), os.Symlink(target, link)))
 		check(t, os.Chtimes(f.tree, time.Time{}, time.Unix(int64(i+1), 0))) // both rounds may fall in one tick
-		want, err := object.HashPath(t.Context(), f.tree, object.Options{})
+		want, err := ondisk.HashPath(t.Context(), f.tree, ondisk.Options{})
 		check(t, err)
 		for range 2 {
 			if got, err := f.HashLinks(t.Context(), f.tree); got != want.Hash {

@@ -12,6 +12,7 @@ import (
 	"bobr/lib/builds/cache"
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/realize"
 	"bobr/lib/builds/store"
 	"bobr/lib/durable"
@@ -33,7 +34,7 @@ func (s *Step) name(ctx context.Context, held outputs, outcome cache.Outcome, re
 		result.Path = s.Cache.Store.Path(result.Hash)
 	}
 	for _, o := range held {
-		if stat := look(o.Path); stat.Kind == disk.Dir {
+		if stat := look(o.Path); stat.Kind == object.Dir {
 			if err := store.MarkRestored(ctx, o.Path, store.Part{Hash: result.Hash, Inner: o.Path}); err != nil {
 				return err
 			}
@@ -90,7 +91,7 @@ func (s *Step) wouldExpose(ctx context.Context, st *store.Store) bool {
 func (s *Step) admitOutputs(ctx context.Context, st *store.Store) (object.Hash, error) {
 	var tree object.Tree
 	err := s.eachOutput(ctx, func(path string, e disk.Entry) error {
-		summary, err := object.HashEntry(ctx, e, object.Options{})
+		summary, err := ondisk.HashEntry(ctx, e, ondisk.Options{})
 		if err != nil {
 			return err
 		}
@@ -112,7 +113,7 @@ func (s *Step) admitOutputs(ctx context.Context, st *store.Store) (object.Hash, 
 		if err := os.MkdirAll(filepath.Dir(to), 0o755); err != nil {
 			return err
 		}
-		_, err := object.CopyEntry(ctx, e, disk.At(to), object.Options{})
+		_, err := ondisk.CopyEntry(ctx, e, disk.At(to), ondisk.Options{})
 		return err
 	})
 	if err != nil {

@@ -12,6 +12,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/builds/store"
 	"bobr/lib/builds/trace"
 	"bobr/lib/durable"
@@ -75,8 +76,8 @@ func (o *output) hold(ctx context.Context, s *Step) (err error) {
 
 // startsAbsent is true of a directory, and of the very link that the step made last time, since ln replaces none.
 func (s *Step) startsAbsent(target store.Target, before disk.Stat) bool {
-	if before.Kind != disk.Symlink {
-		return before.Kind == disk.Dir
+	if before.Kind != object.Symlink {
+		return before.Kind == object.Dir
 	}
 	present, _ := os.Readlink(target.Path)
 	made, _ := os.Readlink(filepath.Join(s.Cache.Store.Path(target.Earlier.Hash), target.Earlier.Inner))
@@ -87,7 +88,7 @@ func (s *Step) startsAbsent(target store.Target, before disk.Stat) bool {
 // not known as bobr's is most likely its half-made result, but the user may have added to it since.
 func (o *output) recoverFromKill(ctx context.Context, storeDir string) error {
 	present := look(o.Path)
-	if present.Kind == disk.Dir && errors.Is(store.CheckTarget(ctx, storeDir, o.Target), store.ErrForeign) && o.wasCleared() {
+	if present.Kind == object.Dir && errors.Is(store.CheckTarget(ctx, storeDir, o.Target), store.ErrForeign) && o.wasCleared() {
 		aside := o.Path + ".interrupted~" + time.Now().Format("060102150405.000")
 		if err := move(o.Path, aside); err != nil {
 			return err
@@ -95,7 +96,7 @@ func (o *output) recoverFromKill(ctx context.Context, storeDir string) error {
 		observe.Warnf(ctx, "an earlier run was killed while it made %q; what it left is now %q, which you can delete", o.Path, aside)
 		present.Kind = 0
 	}
-	if old := look(o.old()); old.Kind == disk.Dir && present.Kind == 0 {
+	if old := look(o.old()); old.Kind == object.Dir && present.Kind == 0 {
 		if err := move(o.old(), o.Path); err != nil {
 			return err
 		}
@@ -130,7 +131,7 @@ func (held outputs) backUp() error {
 }
 
 func copyEntry(from, to string, stat disk.Stat) error {
-	if stat.Kind == disk.Symlink {
+	if stat.Kind == object.Symlink {
 		return disk.At(to).Link(disk.At(from))
 	}
 	source, err := os.Open(from)
@@ -169,7 +170,7 @@ func (o *output) undo() error {
 	if trace.SameVersion(present, o.before) || !o.setAside && !o.wasCleared() {
 		return nil
 	}
-	if present.Kind == disk.File && o.before.Kind == disk.File {
+	if present.Kind == object.File && o.before.Kind == object.File {
 		return durable.Replace(o.old(), o.Path)
 	}
 	if err := disk.RemoveAll(o.Path); err != nil || !o.setAside {
@@ -181,7 +182,7 @@ func (o *output) undo() error {
 // move renames, also a read-only directory, whose entry ".." has to be written.
 func move(from, to string) error {
 	stat := look(from)
-	if stat.Kind != disk.Dir || stat.Mode&0o200 != 0 {
+	if stat.Kind != object.Dir || stat.Mode&0o200 != 0 {
 		return durable.Rename(from, to)
 	}
 	if err := unix.Chmod(from, stat.Mode|0o200); err != nil {

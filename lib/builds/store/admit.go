@@ -11,6 +11,7 @@ import (
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/fstree"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/durable"
 	"bobr/lib/fault"
 )
@@ -23,15 +24,15 @@ type Admission struct {
 	// Recheck rehashes a copy that the store holds already, even if it seems untouched. A damaged one is replaced.
 	Recheck bool
 	// Follow, Link, Each and Task apply as in package object.
-	object.Options
+	ondisk.Options
 }
 
 // Admit takes over the file or directory at path, which lies on the store's
 // file system, gives it the stored form and makes it an object. Files that have
 // other hard links are copied, or with Link are left exactly as they are.
-func (s *Store) Admit(ctx context.Context, path string, how Admission) (object.Summary, error) {
-	return s.admit(ctx, how, func(staged string, opts object.Options) (object.Summary, error) {
-		summary, err := object.Normalize(ctx, path, opts)
+func (s *Store) Admit(ctx context.Context, path string, how Admission) (ondisk.Summary, error) {
+	return s.admit(ctx, how, func(staged string, opts ondisk.Options) (ondisk.Summary, error) {
+		summary, err := ondisk.Normalize(ctx, path, opts)
 		if err == nil {
 			err = explainCrossing(durable.Replace(path, staged), filepath.Dir(path), s.dir)
 		}
@@ -41,12 +42,12 @@ func (s *Store) Admit(ctx context.Context, path string, how Admission) (object.S
 
 // AdmitCopy makes an object of a copy of the file or directory at path or,
 // with Link, of hard links to its files.
-func (s *Store) AdmitCopy(ctx context.Context, path string, how Admission) (object.Summary, error) {
+func (s *Store) AdmitCopy(ctx context.Context, path string, how Admission) (ondisk.Summary, error) {
 	if err := s.refuseEnclosing(path); err != nil {
-		return object.Summary{}, err
+		return ondisk.Summary{}, err
 	}
-	return s.admit(ctx, how, func(staged string, opts object.Options) (object.Summary, error) {
-		summary, err := object.Copy(ctx, path, staged, opts)
+	return s.admit(ctx, how, func(staged string, opts ondisk.Options) (ondisk.Summary, error) {
+		summary, err := ondisk.Copy(ctx, path, staged, opts)
 		return summary, explainCrossing(err, filepath.Dir(path), s.dir)
 	})
 }
@@ -60,9 +61,9 @@ func (s *Store) refuseEnclosing(path string) error {
 		WithHint("keep the store outside the tree, or name only the parts you need")
 }
 
-func (s *Store) admit(ctx context.Context, how Admission, create func(string, object.Options) (object.Summary, error)) (object.Summary, error) {
+func (s *Store) admit(ctx context.Context, how Admission, create func(string, ondisk.Options) (ondisk.Summary, error)) (ondisk.Summary, error) {
 	how.Admissible, how.Stamp, how.WriteBehind, how.Cache = true, true, true, nil
-	var summary object.Summary
+	var summary ondisk.Summary
 	staged, err := s.stage(func(path string) (err error) {
 		summary, err = create(path, how.Options)
 		if err == nil && !how.Want.IsZero() && summary.Hash != how.Want {
@@ -74,7 +75,7 @@ func (s *Store) admit(ctx context.Context, how Admission, create func(string, ob
 		return err
 	})
 	if err != nil {
-		return object.Summary{}, err
+		return ondisk.Summary{}, err
 	}
 	return summary, s.enqueueObject(staged, summary.Hash)
 }

@@ -11,6 +11,7 @@ import (
 
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/durable"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
@@ -33,7 +34,7 @@ func (s *Store) Checkout(ctx context.Context, part Part, target Target) error {
 		return err
 	}
 	// As cp reads it, a final slash asks for a file in that directory.
-	if strings.HasSuffix(target.Path, "/") && c.copied.Kind != disk.Dir {
+	if strings.HasSuffix(target.Path, "/") && c.copied.Kind != object.Dir {
 		return fault.Invalid.Errorf("will not put a %s in place of %q, which names a directory", c.copied.Kind, target.Path).
 			WithHint("give the whole path of the copy, without a slash at the end")
 	}
@@ -104,9 +105,9 @@ func (s *Store) restore(ctx context.Context, hash object.Hash, targets []Target)
 type checkout struct {
 	path   string
 	temp   string // "" if the file at path already is the copy
-	old    disk.Kind
+	old    object.Kind
 	target Target
-	copied object.Summary // of an fs-tree, only the Kind
+	copied ondisk.Summary // of an fs-tree, only the Kind
 }
 
 func (s *Store) stageCheckout(ctx context.Context, c *checkout, part Part, kind Kind, target Target) error {
@@ -116,7 +117,7 @@ func (s *Store) stageCheckout(ctx context.Context, c *checkout, part Part, kind 
 	}
 	s.Use(part.Hash)
 	c.path, c.old, c.target = path, old.Kind, target
-	if kind != FsTree && old.Kind == disk.File && s.isInPlace(ctx, c, part, old) {
+	if kind != FsTree && old.Kind == object.File && s.isInPlace(ctx, c, part, old) {
 		return nil
 	}
 	if old.Kind == 0 {
@@ -143,7 +144,7 @@ func (s *Store) copyPart(ctx context.Context, c *checkout, part Part, kind Kind)
 	task := observe.Start(ctx, "copying", 0, 0)
 	defer task.Done()
 	return s.Visit(ctx, part, func(e disk.Entry) (err error) {
-		c.copied, err = object.CopyEntry(ctx, e, disk.At(c.temp), object.Options{Task: task})
+		c.copied, err = ondisk.CopyEntry(ctx, e, disk.At(c.temp), ondisk.Options{Task: task})
 		return err
 	})
 }
@@ -155,7 +156,7 @@ func (c *checkout) finish(ctx context.Context, source Part) error {
 		return err
 	}
 	c.copied.Kind = stat.Kind
-	if stat.Kind == disk.Dir {
+	if stat.Kind == object.Dir {
 		if err := markRestored(ctx, c.temp, c.path, source); err != nil {
 			return err
 		}
@@ -174,16 +175,16 @@ func (s *Store) isInPlace(ctx context.Context, c *checkout, part Part, stat disk
 	_ = s.Visit(ctx, part, func(e disk.Entry) error {
 		stored, err := e.Stat()
 		executable := object.Executable(stored.Mode)
-		if err != nil || stored.Kind != disk.File || stored.Size != stat.Size || stat.Mode != object.StoredMode(disk.File, executable)&^c.target.Umask {
+		if err != nil || stored.Kind != object.File || stored.Size != stat.Size || stat.Mode != object.StoredMode(object.File, executable)&^c.target.Umask {
 			return err
 		}
-		have, _, err := object.SumFile(ctx, disk.At(c.path))
-		c.copied = object.Summary{Kind: disk.File, Hash: have.Hash(executable)}
+		have, _, err := ondisk.SumFile(ctx, disk.At(c.path))
+		c.copied = ondisk.Summary{Kind: object.File, Hash: have.Hash(executable)}
 		if err != nil || part.Inner == "" {
 			same = err == nil && c.copied.Hash == part.Hash
 			return err
 		}
-		want, _, err := object.SumFile(ctx, e.Place)
+		want, _, err := ondisk.SumFile(ctx, e.Place)
 		same = err == nil && have.Content == want.Content
 		return err
 	})
@@ -208,13 +209,13 @@ func (s *Store) install(ctx context.Context, c *checkout) error {
 	if c.temp == "" {
 		return disk.At(c.path).Touch()
 	}
-	if c.old != disk.Dir && c.copied.Kind != disk.Dir {
+	if c.old != object.Dir && c.copied.Kind != object.Dir {
 		return durable.Replace(c.temp, c.path)
 	}
 	if err := durable.Rename(c.temp, c.path); !errors.Is(err, fs.ErrExist) {
 		return err
 	}
-	if c.old != disk.Dir { // a directory may have come while the copy was made
+	if c.old != object.Dir { // a directory may have come while the copy was made
 		if err := s.CheckTarget(ctx, c.target); err != nil {
 			return err
 		}

@@ -76,10 +76,10 @@ func (s *Store) CheckRoot(ctx context.Context, hash object.Hash, known func(obje
 		if !listed || want.Kind != e.Kind {
 			return fault.Corrupt.Errorf("the %s %q is not in the manifest", e.Kind, e.Rel())
 		}
-		if e.Kind == disk.File {
+		if e.Kind == object.File {
 			return s.checkRootFile(ctx, e.Place, want.Hash, known)
 		}
-		if err := checkDirOrSymlink(e, want); err != nil || e.Kind != disk.Dir {
+		if err := checkDirOrSymlink(e, want); err != nil || e.Kind != object.Dir {
 			return err
 		}
 		return e.EachChild(visit)
@@ -109,12 +109,12 @@ func checkDirOrSymlink(e disk.Entry, want fstree.Entry) error {
 	if err != nil {
 		return err
 	}
-	if e.Kind == disk.Dir && stat.Mtime != disk.CanonicalTime {
+	if e.Kind == object.Dir && stat.Mtime != object.CanonicalTime {
 		return fault.Corrupt.Errorf("the directory %q was changed", e.Path())
 	}
 	attrs, err := AttrsOf(stat)
 	actual := fstree.Dir(want.Path, attrs)
-	if err == nil && e.Kind == disk.Symlink {
+	if err == nil && e.Kind == object.Symlink {
 		var target string
 		target, err = e.Readlink()
 		actual = fstree.Symlink(want.Path, attrs.UID, attrs.GID, target)

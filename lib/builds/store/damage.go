@@ -16,6 +16,7 @@ import (
 
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/durable"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
@@ -71,11 +72,11 @@ func (s *Store) holdsUntouched(ctx context.Context, hash object.Hash) (bool, err
 	}
 	// bobr-cache flushes nothing, so its objects prove nothing by their name and time.
 	unflushed, _ := s.holds(s.In(Cached, hash.String()))
-	if !unflushed && root.Kind != disk.Symlink && root.RequireUntouched() == nil {
+	if !unflushed && root.Kind != object.Symlink && root.RequireUntouched() == nil {
 		return true, nil
 	}
 	moved, err := s.SetAsideIfDamaged(ctx, hash)
-	if unflushed && !moved && err == nil && root.Kind == disk.File {
+	if unflushed && !moved && err == nil && root.Kind == object.File {
 		err = durable.Flush(path)
 	}
 	return !moved && err == nil, err
@@ -87,7 +88,7 @@ func (s *Store) holdsUntouchedFsFile(ctx context.Context, hash object.FsFileHash
 		return true, nil
 	}
 	stat, err := disk.At(path).Stat()
-	if err != nil || (stat.Kind == disk.File && stat.Mtime == disk.CanonicalTime) {
+	if err != nil || (stat.Kind == object.File && stat.Mtime == object.CanonicalTime) {
 		return err == nil, disk.IgnoreAbsent(err)
 	}
 	moved, err := s.setAsideFsFile(ctx, hash)
@@ -98,7 +99,7 @@ func (s *Store) holdsUntouchedFsFile(ctx context.Context, hash object.FsFileHash
 func (s *Store) Rehash(ctx context.Context, hash object.Hash) error {
 	task := observe.Start(ctx, "verifying", 0, 0)
 	defer task.Done()
-	actual, err := object.HashPath(ctx, s.ObjectPath(hash), object.Options{Task: task})
+	actual, err := ondisk.HashPath(ctx, s.ObjectPath(hash), ondisk.Options{Task: task})
 	if errors.Is(err, fault.Invalid) && !errors.Is(err, fs.ErrNotExist) { // a special file, for one
 		return fault.Corrupt.Errorf("object %s: %v", hash, err).WithHint(repairHint)
 	}

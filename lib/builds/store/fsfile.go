@@ -13,6 +13,7 @@ import (
 	"bobr/lib/builds/fstree"
 	"bobr/lib/builds/idmap"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/fault"
 )
 
@@ -58,7 +59,7 @@ func (s *Store) admitFsFile(ctx context.Context, f NewFsFile, content io.Reader)
 	var scan object.Scan
 	var hash object.FsFileHash
 	staged, err := s.stageFsFile(f.Attrs, func(at disk.Place, form disk.Form) (err error) {
-		scan, err = object.WriteFile(ctx, at, form, content)
+		scan, err = ondisk.WriteFile(ctx, at, form, content)
 		if err == nil {
 			hash, err = f.hash(scan.Content)
 		}
@@ -153,7 +154,7 @@ func (s *Store) HasFsFile(hash object.FsFileHash) (bool, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		return false, nil
-	case err == nil && stat.Kind != disk.File:
+	case err == nil && stat.Kind != object.File:
 		err = fault.Corrupt.Errorf("%q is a %s", path, stat.Kind).WithHint(repairHint)
 	}
 	return err == nil, err
@@ -193,7 +194,7 @@ func (s *Store) CheckFsFile(ctx context.Context, hash object.FsFileHash) (int64,
 // CheckFsFileAt rehashes a file and returns its size. Unless it is that fs-file,
 // with the canonical time, the error is a fault.Corrupt.
 func CheckFsFileAt(ctx context.Context, at disk.Place, want object.FsFileHash) (int64, error) {
-	scan, stat, err := object.SumFile(ctx, at)
+	scan, stat, err := ondisk.SumFile(ctx, at)
 	if errors.Is(err, fault.Invalid) || errors.Is(err, unix.ELOOP) {
 		return 0, fault.Corrupt.Errorf("fs-file %s is not a regular file", want)
 	} else if err != nil {
@@ -212,7 +213,7 @@ func checkStored(want object.FsFileHash, attrs fstree.Attrs, content object.Cont
 	if got := fstree.FileHash(attrs, content); got != want {
 		return fault.Corrupt.Errorf("fs-file %s hashes to %s", want, got).WithHint(repairHint)
 	}
-	if stat.Mtime != disk.CanonicalTime {
+	if stat.Mtime != object.CanonicalTime {
 		return fault.Corrupt.Errorf("fs-file %s %w", want, errNotCanonical).WithHint(repairHint)
 	}
 	return nil

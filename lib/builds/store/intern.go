@@ -10,6 +10,7 @@ import (
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/fstree"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
@@ -23,17 +24,17 @@ func OwnAttrs(_ string, stat disk.Stat) (fstree.Attrs, error) { return AttrsOf(s
 
 // Interned describes a new fs-tree.
 type Interned struct {
-	object.Summary
+	ondisk.Summary
 	Source object.Hash // the object hash of the directory, as it was read
 }
 
 // Intern makes an fs-tree of the directory at path, copying the files that are not here yet.
 func (s *Store) Intern(ctx context.Context, path string, attrs AttrsFunc) (Interned, error) {
-	root, err := object.Root(ctx, path, true)
+	root, err := ondisk.Root(ctx, path, true)
 	if err != nil {
 		return Interned{}, err
 	}
-	if root.Kind != disk.Dir {
+	if root.Kind != object.Dir {
 		return Interned{}, fault.Invalid.Errorf("%q is a %s, and an fs-tree is made of a directory", path, root.Kind)
 	}
 	if err := s.refuseEnclosing(path); err != nil {
@@ -50,7 +51,7 @@ func (s *Store) Intern(ctx context.Context, path string, attrs AttrsFunc) (Inter
 	if err == nil {
 		s.complete.Store(hash, true)
 	}
-	return Interned{object.Summary{Hash: hash, Kind: object.File, Files: in.task.Items.Load(), Bytes: in.task.Bytes.Load()}, source.Hash}, err
+	return Interned{ondisk.Summary{Hash: hash, Kind: object.File, Files: in.task.Items.Load(), Bytes: in.task.Bytes.Load()}, source.Hash}, err
 }
 
 type interner struct {
@@ -74,11 +75,11 @@ func (in *interner) visit(e disk.Entry, path string) (node object.Node, err erro
 	}
 	node = object.Node{Name: e.Name, Kind: e.Kind}
 	switch e.Kind {
-	case disk.File:
+	case object.File:
 		node.Hash, err = in.file(e, path)
-	case disk.Dir:
+	case object.Dir:
 		node.Hash, err = in.dir(e, path)
-	case disk.Symlink:
+	case object.Symlink:
 		node.Hash, err = in.symlink(e, path)
 	default:
 		err = e.RefuseSpecial()

@@ -28,7 +28,7 @@ func (s *Store) Materialise(ctx context.Context, hash object.Hash, refs ...strin
 	switch {
 	case errors.Is(err, fs.ErrNotExist):
 		err = s.materialise(ctx, hash, root)
-	case err == nil && stat.Kind != disk.Dir:
+	case err == nil && stat.Kind != object.Dir:
 		err = fault.Corrupt.Errorf("%q is a %s, not a directory", root, stat.Kind).WithHint(repairHint)
 	}
 	if err != nil {

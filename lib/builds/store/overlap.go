@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 )
 
 // physical returns the absolute path of what the kernel means by path, which
@@ -82,17 +83,17 @@ func (s *site) overlaps(other string) bool {
 		return false
 	case s.old.Kind != 0 && stat.Dev == s.old.Dev && stat.Ino == s.old.Ino:
 		return true
-	case stat.Kind == disk.Symlink:
+	case stat.Kind == object.Symlink:
 		if target, err := filepath.EvalSymlinks(other); err == nil && s.overlaps(target) {
 			return true
 		}
-	case stat.Kind == disk.Dir:
+	case stat.Kind == object.Dir:
 		info, err := os.Stat(other)
 		if err == nil && slices.ContainsFunc(s.above, func(dir os.FileInfo) bool { return os.SameFile(dir, info) }) {
 			return true
 		}
 	}
-	if s.old.Kind != disk.Dir {
+	if s.old.Kind != object.Dir {
 		return false
 	}
 	dir, _ := filepath.Split(strings.TrimRight(other, "/"))

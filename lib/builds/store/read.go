@@ -11,6 +11,7 @@ import (
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/fstree"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/fault"
 	"bobr/lib/parallel"
 )
@@ -37,9 +38,9 @@ func (s *Store) Path(hash object.Hash) (string, error) {
 func peek(path string) (stat disk.Stat, maybeManifest bool, err error) {
 	stat, err = disk.At(path).Stat()
 	switch {
-	case err != nil, stat.Kind == disk.Dir:
+	case err != nil, stat.Kind == object.Dir:
 		return stat, false, err
-	case stat.Kind != disk.File:
+	case stat.Kind != object.File:
 		return stat, false, fault.Corrupt.Errorf("%q is a %s", path, stat.Kind).WithHint(repairHint)
 	case object.Executable(stat.Mode), IsOthersPrivate(stat), stat.Size <= int64(len(fstree.Header)):
 		return stat, false, nil
@@ -65,7 +66,7 @@ func (s *Store) Examine(ctx context.Context, hash object.Hash, each func(fstree.
 	switch {
 	case err != nil:
 		return "", s.explainAbsent(err, hash)
-	case stat.Kind == disk.Dir:
+	case stat.Kind == object.Dir:
 		return Directory, nil
 	case !maybeManifest:
 		return File, nil
@@ -100,7 +101,7 @@ func (s *Store) FsFilesOf(ctx context.Context, hash object.Hash) (kind Kind, fil
 
 // checkManifestLike tells an ordinary file that starts like a manifest from a damaged manifest.
 func (s *Store) checkManifestLike(ctx context.Context, hash object.Hash) error {
-	scan, _, err := object.SumFile(ctx, disk.At(s.ObjectPath(hash)))
+	scan, _, err := ondisk.SumFile(ctx, disk.At(s.ObjectPath(hash)))
 	if err == nil && scan.Hash(false) != hash {
 		return s.damagedManifest(hash)
 	}

@@ -62,7 +62,7 @@ func (s *Store) saveHistory(area Area, name string) error {
 	if err != nil {
 		return err
 	}
-	if stat.Kind != disk.Symlink {
+	if stat.Kind != object.Symlink {
 		return fault.Corrupt.Errorf("the ref %q is a %s, not a symlink", ref.Path(), stat.Kind).WithHint(repairHint)
 	}
 	old, err := ref.Readlink()

@@ -16,6 +16,7 @@ import (
 
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 )
 
 // This file tells the directories and files that bobr put somewhere from the user's own.
@@ -63,7 +64,7 @@ func pathsIn(ctx context.Context, dir string) (paths []string, err error) {
 			paths = append(paths, name)
 			mu.Unlock()
 		}
-		if e.Kind != disk.Dir {
+		if e.Kind != object.Dir {
 			return nil
 		}
 		return disk.IgnoreAbsent(e.EachChild(visit))
@@ -166,7 +167,7 @@ func (s *Store) firstLacking(ctx context.Context, source Part, paths []string) s
 }
 
 func (s *Store) holdsCopyOf(ctx context.Context, dir string) bool {
-	content, err := object.HashPath(ctx, dir, object.Options{})
+	content, err := ondisk.HashPath(ctx, dir, ondisk.Options{})
 	if err != nil {
 		return false
 	}

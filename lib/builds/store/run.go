@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/fault"
 )
 
@@ -53,7 +54,7 @@ func (s *Store) Runs() ([]string, error) {
 	ids, err := s.Names(Logs)
 	ids = slices.DeleteFunc(ids, func(id string) bool {
 		stat, err := disk.At(s.In(Logs, id)).Stat()
-		return err != nil || stat.Kind != disk.Dir || CheckName(id) != nil
+		return err != nil || stat.Kind != object.Dir || CheckName(id) != nil
 	})
 	slices.SortStableFunc(ids, func(a, b string) int {
 		stampA, countA, _ := strings.Cut(a, ".")

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/durable"
 	"bobr/lib/fault"
 )
@@ -50,7 +51,7 @@ func (s *Store) areaMode(area Area) fs.FileMode {
 
 // IsOthersPrivate reports whether a file is one that only another user may read, as some of bobr-cache's are. No manifest is.
 func IsOthersPrivate(stat disk.Stat) bool {
-	return stat.Kind == disk.File && stat.Mode == 0o600 && int(stat.UID) != os.Geteuid()
+	return stat.Kind == object.File && stat.Mode == 0o600 && int(stat.UID) != os.Geteuid()
 }
 
 // recordMode lets each user of a shared store note a use.

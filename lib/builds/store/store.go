@@ -149,7 +149,7 @@ func (s *Store) checkLayout(access Access) error {
 			return fault.Invalid.Errorf("%q is not a store: it has no %s directory", s.dir, area)
 		case errors.Is(err, fs.ErrNotExist):
 			created, err = true, s.MakeArea(area)
-		case err == nil && stat.Kind != disk.Dir:
+		case err == nil && stat.Kind != object.Dir:
 			err = fault.Corrupt.Errorf("%q is a %s, not a directory", s.AreaDir(area), stat.Kind)
 		}
 		if err != nil {

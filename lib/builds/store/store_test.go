@@ -146,7 +146,7 @@ func TestUnwantedContentIsNotKept(t *testing.T) {
 	root, err := disk.Walk(t.Context(), disk.At(st.Dir()))
 	must(t, err)
 	must(t, root.StatAll(func(stat disk.Stat) {
-		if stat.Kind != disk.Dir {
+		if stat.Kind != object.Dir {
 			t.Errorf("left behind: %+v", stat)
 		}
 	}))

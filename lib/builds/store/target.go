@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/fault"
 )
 
@@ -55,7 +56,7 @@ func (s *Store) checkTarget(ctx context.Context, target Target) (path string, ol
 		return "", old, fault.Invalid.Errorf("will not replace %q: it %s", target.Path, reason).
 			WithHint("restore to a path of its own")
 	}
-	if old.Kind != disk.Dir || target.Force {
+	if old.Kind != object.Dir || target.Force {
 		return path, old, nil
 	}
 	foreign, err := s.foreignPath(ctx, path, target.Earlier)
@@ -69,9 +70,9 @@ func (s *Store) checkTarget(ctx context.Context, target Target) (path string, ol
 func (s *Store) objection(path string, old disk.Stat, inputs []string) string {
 	site := newSite(path, old)
 	switch {
-	case old.Kind == disk.Special:
+	case old.Kind == object.Special:
 		return "is a device, FIFO or socket"
-	case old.Kind == disk.Dir && encloses(path, "."):
+	case old.Kind == object.Dir && encloses(path, "."):
 		return "is the working directory or holds it"
 	case site.overlaps(s.dir):
 		return "overlaps the store"

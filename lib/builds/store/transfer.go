@@ -10,6 +10,7 @@ import (
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/fstree"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/fault"
 )
 
@@ -42,7 +43,7 @@ func (s *Store) CopyFsFile(ctx context.Context, from *Store, hash object.FsFileH
 		return 0, err
 	}
 	defer r.Close()
-	if r.Stat.Mtime != disk.CanonicalTime {
+	if r.Stat.Mtime != object.CanonicalTime {
 		return 0, fault.Corrupt.Errorf("fs-file %s %w", hash, errNotCanonical)
 	}
 	_, err = s.AdmitFsFile(ctx, NewFsFile{attrs, r.Stat.Size, hash}, r)
@@ -61,7 +62,7 @@ func (s *Store) ExportFsFile(ctx context.Context, hash object.FsFileHash, to dis
 	if err != nil {
 		return err
 	}
-	scan, err := object.WriteFile(ctx, to, form, r)
+	scan, err := ondisk.WriteFile(ctx, to, form, r)
 	if err != nil {
 		return err
 	}

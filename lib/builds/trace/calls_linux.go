@@ -5,9 +5,9 @@ import (
 	"path/filepath"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	"bobr/lib/builds/object"
 
-	"bobr/lib/builds/disk"
+	"golang.org/x/sys/unix"
 )
 
 // noDirfd stands for the argument that a call without a directory descriptor lacks.
@@ -149,14 +149,14 @@ func (o *observer) open(c *call, flags, mode uint32) {
 	}
 	writes := flags&unix.O_ACCMODE != unix.O_RDONLY || flags&unix.O_TRUNC != 0 || at.now.Kind == 0 && flags&unix.O_CREAT != 0
 	switch kind := at.now.Kind; {
-	case kind == disk.Dir:
+	case kind == object.Dir:
 		o.note(at, Examined)
 		at.openedAs = at.path
-	case kind == disk.Symlink, flags&(unix.O_PATH|unix.O_DIRECTORY) != 0:
+	case kind == object.Symlink, flags&(unix.O_PATH|unix.O_DIRECTORY) != 0:
 		o.note(at, Examined)
 	case flags&onlyNew == onlyNew:
 		o.create(at, mode)
-	case kind == disk.Special:
+	case kind == object.Special:
 		o.openSpecial(c, at, flags)
 	case writes:
 		o.openForWriting(at, flags, mode)

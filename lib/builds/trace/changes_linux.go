@@ -7,6 +7,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 )
 
 // change is what the command has tried at a path. A held call does not show its
@@ -26,7 +27,7 @@ func (o *observer) touch(at place) *change {
 		return &change{}
 	}
 	if at.change == nil {
-		if at.Stat.Kind == disk.File && at.uses()&Read != 0 {
+		if at.Stat.Kind == object.File && at.uses()&Read != 0 {
 			o.hashNow(at.node)
 		}
 		at.change = &change{node: at.node, Change: Change{Path: at.path, Entry: &at.Entry}}
@@ -77,7 +78,7 @@ func (o *observer) openForWriting(at place, flags, mode uint32) {
 
 func (o *observer) remove(at place, directory bool) {
 	o.note(at, Found)
-	if at.now.Kind == 0 || directory != (at.now.Kind == disk.Dir) {
+	if at.now.Kind == 0 || directory != (at.now.Kind == object.Dir) {
 		return
 	}
 	o.noteListing(at)
@@ -86,7 +87,7 @@ func (o *observer) remove(at place, directory bool) {
 
 // alter prepares for a change to the mode, owner or times of what is at a place.
 func (o *observer) alter(at place) *change {
-	if at.now.Kind == disk.Special {
+	if at.now.Kind == object.Special {
 		o.refuse(Device, at.path)
 	}
 	o.note(at, Examined|Read)
@@ -103,14 +104,14 @@ func (o *observer) copyEntry(from, to place) {
 		return
 	}
 	source := *o.touch(from)
-	if from.now.Kind == disk.Dir || to.now.Kind == disk.Dir {
+	if from.now.Kind == object.Dir || to.now.Kind == object.Dir {
 		o.note(to, Found)
 		o.noteListing(to)
 	}
 	target := o.touch(to)
 	target.CreateMode, target.TimeSet, target.chowned = source.CreateMode, source.TimeSet, source.chowned
 	target.ModeSet = source.ModeSet || !from.replaced || from.ignored
-	if from.now.Kind != disk.Dir {
+	if from.now.Kind != object.Dir {
 		return
 	}
 	o.noteListing(from)
@@ -139,7 +140,7 @@ func (o *observer) settle() {
 		}
 		o.look(c.node)
 		c.After = c.node.now
-		if c.node.parent != nil && c.node.parent.replaced && c.node.parent.now.Kind != disk.Dir {
+		if c.node.parent != nil && c.node.parent.replaced && c.node.parent.now.Kind != object.Dir {
 			c.After = disk.Stat{} // that was seen through a symlink which has taken the directory's place
 		}
 		c.InPlace = !c.node.replaced
@@ -183,9 +184,9 @@ func (o *observer) tookEffect(c *change) bool {
 func (o *observer) checkOutput(c *change) {
 	switch after := c.After; {
 	case after.Kind == 0:
-	case after.Kind == disk.Special:
+	case after.Kind == object.Special:
 		o.refuse(OddOutput, c.Path+" is a device, FIFO or socket")
-	case after.Kind != disk.Dir && after.Links > 1:
+	case after.Kind != object.Dir && after.Links > 1:
 		o.refuse(OddOutput, c.Path+" has several names")
 	case int(after.UID) != os.Geteuid(), c.chowned && int(after.GID) != os.Getegid():
 		o.refuse(OddOutput, c.Path+" has another owner")
@@ -195,14 +196,14 @@ func (o *observer) checkOutput(c *change) {
 // checkInputs looks once more at all that the command used and did not change.
 func (o *observer) checkInputs() {
 	for _, n := range o.used {
-		if n.ours || n.change != nil && n.Stat.Kind != disk.Dir {
+		if n.ours || n.change != nil && n.Stat.Kind != object.Dir {
 			continue
 		}
 		o.look(n)
 		if n.ours || n.Digest.IsZero() {
 			continue
 		}
-		if n.Stat.Kind == disk.Dir {
+		if n.Stat.Kind == object.Dir {
 			if o.originalListing(n).Digest() != n.Digest {
 				o.refuse(InputChanged, n.inputs[0].Path)
 			}

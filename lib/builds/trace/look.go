@@ -20,21 +20,21 @@ import (
 // too, in order to tell whether the record still holds.
 
 // Listing is the names in a directory, with their types.
-type Listing map[string]disk.Kind
+type Listing map[string]object.Kind
 
 // List reads a directory.
 func List(dir string) (Listing, error) {
 	entries, err := os.ReadDir(dir)
 	listing := make(Listing, len(entries))
 	for _, entry := range entries {
-		kind := disk.Special
+		kind := object.Special
 		switch entry.Type() {
 		case 0:
-			kind = disk.File
+			kind = object.File
 		case fs.ModeDir:
-			kind = disk.Dir
+			kind = object.Dir
 		case fs.ModeSymlink:
-			kind = disk.Symlink
+			kind = object.Symlink
 		}
 		listing[entry.Name()] = kind
 	}

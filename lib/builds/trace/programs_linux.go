@@ -9,7 +9,6 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
 )
 
@@ -21,7 +20,7 @@ func (o *observer) execute(c *call, dirfd int, name string) {
 		if !ok {
 			return
 		}
-		if at.now.Kind != disk.File || !object.Executable(at.now.Mode) {
+		if at.now.Kind != object.File || !object.Executable(at.now.Mode) {
 			o.note(at, Examined)
 			return
 		}

@@ -5,9 +5,9 @@ import (
 	"strconv"
 	"strings"
 
-	"golang.org/x/sys/unix"
+	"bobr/lib/builds/object"
 
-	"bobr/lib/builds/disk"
+	"golang.org/x/sys/unix"
 )
 
 // lookup says how a call treats its path.
@@ -77,7 +77,7 @@ func (o *observer) resolve(c *call, dirfd int, path string, how lookup) (at plac
 			}
 			continue
 		}
-		if at.now.Kind != disk.Dir {
+		if at.now.Kind != object.Dir {
 			o.noteDeadEnd(at, path, how)
 			return at, false
 		}
@@ -94,7 +94,7 @@ func (o *observer) resolve(c *call, dirfd int, path string, how lookup) (at plac
 		if slash || how&typeOnly == 0 || !next.seen || next.change != nil {
 			o.glance(next.node)
 		}
-		if next.now.Kind != disk.Symlink || (!slash && how&follow == 0) {
+		if next.now.Kind != object.Symlink || (!slash && how&follow == 0) {
 			at = next
 			continue
 		}
@@ -180,5 +180,5 @@ func (o *observer) resolveKernel(c *call, top place, path string, how lookup) (a
 		return at, "", false
 	}
 	at, ok = o.behind(link)
-	return at, rest, ok && at.now.Kind != disk.Special
+	return at, rest, ok && at.now.Kind != object.Special
 }

@@ -9,6 +9,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 )
 
 // node is a path without symlinks that the command has come to. Its Entry is what was first seen there.
@@ -99,7 +100,7 @@ func (o *observer) known(real string) *node {
 // glance is look, but takes it that directories and symlinks stay as they are unless
 // the command changes them. That is checked when it has ended.
 func (o *observer) glance(n *node) {
-	if n.change != nil || n.ignored || (n.now.Kind != disk.Dir && n.now.Kind != disk.Symlink) {
+	if n.change != nil || n.ignored || (n.now.Kind != object.Dir && n.now.Kind != object.Symlink) {
 		o.look(n)
 	}
 }
@@ -115,7 +116,7 @@ func (o *observer) look(n *node) {
 		o.refuse(Unreadable, n.Real)
 	}
 	n.now, n.nowTarget = stat, ""
-	if stat.Kind == disk.Symlink {
+	if stat.Kind == object.Symlink {
 		n.nowTarget, _ = disk.At(n.Real).Readlink() // if it has just gone, the last check finds that
 	}
 	switch {
@@ -145,7 +146,7 @@ func (n *node) differs() bool {
 	switch uses := n.uses(); {
 	case n.now.Kind != n.Stat.Kind || n.nowTarget != n.Target:
 		return true
-	case n.Stat.Kind != disk.File:
+	case n.Stat.Kind != object.File:
 		return false
 	case uses&Read != 0:
 		return !SameVersion(n.now, n.Stat)
@@ -159,7 +160,7 @@ func (o *observer) note(at place, use Use) *Input {
 	if at.ours || at.ignored {
 		return nil
 	}
-	firstRead := use&Read != 0 && at.Stat.Kind == disk.File && at.uses()&Read == 0
+	firstRead := use&Read != 0 && at.Stat.Kind == object.File && at.uses()&Read == 0
 	if firstRead && at.change == nil && len(at.inputs) > 0 {
 		at.Stat = at.now // its times did not matter until now
 	}
@@ -218,7 +219,7 @@ func (o *observer) hashNow(n *node) {
 
 // noteListing records the names that a directory had before the command changed any.
 func (o *observer) noteListing(dir place) {
-	if dir.now.Kind == disk.Dir && o.note(dir, Listed) != nil && dir.Digest.IsZero() {
+	if dir.now.Kind == object.Dir && o.note(dir, Listed) != nil && dir.Digest.IsZero() {
 		dir.Digest = o.originalListing(dir.node).Digest()
 	}
 }

@@ -175,7 +175,7 @@ func (c *collector) checkPlainRoots() error {
 			return nil
 		}
 		stat, err := disk.At(c.store.ObjectPath(o.hash)).Stat()
-		if err != nil || stat.Kind != disk.File || store.IsOthersPrivate(stat) || (!c.orphans && stat.Size > int64(len(fstree.Header))) {
+		if err != nil || stat.Kind != object.File || store.IsOthersPrivate(stat) || (!c.orphans && stat.Size > int64(len(fstree.Header))) {
 			return err
 		}
 		return c.store.Rehash(c.ctx, o.hash)

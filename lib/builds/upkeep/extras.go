@@ -13,6 +13,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/builds/store"
 	"bobr/lib/durable"
 )
@@ -50,7 +51,7 @@ func isTemporary(name string) bool { return strings.HasPrefix(name, durable.Temp
 // mayRemove is false for another user's directory, as a shared store has them.
 func mayRemove(path string) bool {
 	stat, err := disk.At(path).Stat()
-	if err != nil || stat.Kind != disk.Dir || int(stat.UID) == os.Geteuid() {
+	if err != nil || stat.Kind != object.Dir || int(stat.UID) == os.Geteuid() {
 		return true
 	}
 	return !errors.Is(unix.Access(path, unix.W_OK), fs.ErrPermission)

@@ -17,7 +17,7 @@ func eachFsFile(ctx context.Context, st *store.Store, file func(disk.Entry, obje
 		return err
 	}
 	return root.EachChild(func(shard disk.Entry) error {
-		if shard.Kind != disk.Dir || len(shard.Name) != 2 {
+		if shard.Kind != object.Dir || len(shard.Name) != 2 {
 			other(shard)
 			return nil
 		}

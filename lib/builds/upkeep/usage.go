@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/builds/store"
 	"bobr/lib/observe"
 )
@@ -116,7 +117,7 @@ func (l *ledger) count(path string, change int32) (AreaUsage, error) {
 		l.mu.Lock()
 		defer l.mu.Unlock()
 		onlyName, onlyContent := l.changeLinks(stat, content, change)
-		if onlyContent && stat.Kind == disk.File {
+		if onlyContent && stat.Kind == object.File {
 			l.Bytes += int64(change) * stat.Size
 		}
 		if !onlyName {
@@ -124,7 +125,7 @@ func (l *ledger) count(path string, change int32) (AreaUsage, error) {
 		}
 		l.DiskBytes += int64(change) * stat.Allocated
 		usage.DiskBytes += stat.Allocated
-		if stat.Kind == disk.File {
+		if stat.Kind == object.File {
 			usage.Files++
 			usage.Bytes += stat.Size
 		}
@@ -134,7 +135,7 @@ func (l *ledger) count(path string, change int32) (AreaUsage, error) {
 
 // changeLinks reports whether the name that comes or goes is the inode's only one in the store, and among content.
 func (l *ledger) changeLinks(stat disk.Stat, content bool, change int32) (onlyName, onlyContent bool) {
-	if stat.Links == 1 || stat.Kind == disk.Dir {
+	if stat.Links == 1 || stat.Kind == object.Dir {
 		return true, content
 	}
 	key := inode{stat.Dev, stat.Ino}

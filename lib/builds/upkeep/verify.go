@@ -15,6 +15,7 @@ import (
 
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
@@ -168,7 +169,7 @@ func (v *verifier) readNames() error {
 func (v *verifier) checkFsFiles() error {
 	err := eachFsFile(v.ctx, v.store, func(e disk.Entry, hash object.FsFileHash) (err error) {
 		var size int64
-		if e.Kind == disk.File {
+		if e.Kind == object.File {
 			size, err = store.CheckFsFileAt(v.ctx, e.Place, hash)
 		} else {
 			err = fault.Corrupt.Errorf("fs-file %s is a %s", hash, e.Kind)
@@ -216,7 +217,7 @@ func (v *verifier) checkObjects() error {
 }
 
 func (v *verifier) checkObject(hash object.Hash) error {
-	actual, err := object.HashPath(v.ctx, v.store.ObjectPath(hash), object.Options{Admissible: true, Task: v.task})
+	actual, err := ondisk.HashPath(v.ctx, v.store.ObjectPath(hash), ondisk.Options{Admissible: true, Task: v.task})
 	if errors.Is(err, fs.ErrPermission) {
 		if stat, _ := disk.At(v.store.ObjectPath(hash)).Stat(); store.IsOthersPrivate(stat) {
 			return nil

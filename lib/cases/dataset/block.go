@@ -11,21 +11,21 @@ import (
 	"bobr/lib/fault"
 )
 
-// maxUnknownNames bounds the warnings about members that mean nothing.
-const maxUnknownNames = 10
+// MaxUnknownNames bounds the warnings about members that mean nothing.
+const MaxUnknownNames = 10
 
 // largeCaseBytes is the size from which a case is hashed where it lies, and not as a copy.
 const largeCaseBytes = 2 << 20
 
 // A Block validates and hashes consecutive cases. The zero value is ready, and Reset keeps its memory.
 type Block struct {
-	First int // the ordinal of Cases[0], in a Scan
-	Cases []Case
+	First   int // the ordinal of Cases[0], in a Scan
+	Cases   []Case
+	Chunk   feed.Chunk // the records that Fill reads
+	Unknown []string   // the first names of members that mean nothing
 
 	sources []byte // each Source, after a comma
-	chunk   feed.Chunk
 	parser  canon.Parser
-	unknown []string
 
 	preimage []byte
 	tags     []canon.Value
@@ -33,14 +33,14 @@ type Block struct {
 
 // Reset empties b. Its earlier cases are no longer valid.
 func (b *Block) Reset() {
-	b.Cases, b.sources, b.unknown = b.Cases[:0], b.sources[:0], b.unknown[:0]
+	b.Cases, b.sources, b.Unknown = b.Cases[:0], b.sources[:0], b.Unknown[:0]
 }
 
 // Grow makes room for n bytes of cases. Growing case by case would keep every outgrown buffer alive.
 func (b *Block) Grow(n int) { b.sources = slices.Grow(b.sources, n) }
 
 // Place returns where case i starts in its file, in a Scan.
-func (b *Block) Place(i int) feed.Place { return b.chunk.Place(i) }
+func (b *Block) Place(i int) feed.Place { return b.Chunk.Place(i) }
 
 // Add validates a case written as any JSON text, and appends a canonical copy to Cases.
 func (b *Block) Add(text []byte) error {
@@ -77,8 +77,8 @@ func (b *Block) accept(sources []byte, members []canon.Member) error {
 }
 
 func (b *Block) noteUnknown(name []byte) {
-	if len(b.unknown) < maxUnknownNames && !slices.Contains(b.unknown, string(name)) {
-		b.unknown = append(b.unknown, string(name))
+	if len(b.Unknown) < MaxUnknownNames && !slices.Contains(b.Unknown, string(name)) {
+		b.Unknown = append(b.Unknown, string(name))
 	}
 }
 

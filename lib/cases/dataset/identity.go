@@ -1,5 +1,5 @@
-// Package dataset defines what a dataset of cases is: the rules for a case, the three
-// identities, and a pipeline that takes files to validated canonical cases in order.
+// Package dataset defines what a dataset of cases is: the rules for a case, and the three
+// identities. It does no I/O.
 package dataset
 
 import (

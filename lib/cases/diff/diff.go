@@ -10,7 +10,7 @@ import (
 
 	"github.com/google/uuid"
 
-	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/dataset/pipeline"
 	"bobr/lib/cases/scratch"
 )
 
@@ -77,7 +77,7 @@ type pair struct {
 const none = -1
 
 // Compare passes each change to report: removals in their old order, then the rest in the new.
-func Compare(ctx context.Context, older, newer dataset.Stream, o Options, report func(Change) error) (Summary, error) {
+func Compare(ctx context.Context, older, newer pipeline.Stream, o Options, report func(Change) error) (Summary, error) {
 	o.Scratch = cmp.Or(o.Scratch, new(scratch.Space))
 	c := &comparison{Options: o, seed: maphash.MakeSeed(), sameIDs: older.Fields.ID == newer.Fields.ID}
 	c.pairs = scratch.NewKeyedSorter(o.Scratch, func(p *pair) uint64 { return uint64(p.old) }, nil)

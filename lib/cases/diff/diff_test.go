@@ -8,7 +8,7 @@ import (
 
 	"pgregory.net/rapid"
 
-	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/dataset/pipeline"
 	"bobr/lib/cases/diff"
 	"bobr/lib/cases/input/convert"
 )
@@ -17,7 +17,7 @@ import (
 // It writes each change as its kind and ordinals.
 func compare(t *testing.T, older, newer, id, key string) (string, diff.Summary) {
 	t.Helper()
-	var streams [2]dataset.Stream
+	var streams [2]pipeline.Stream
 	for i, words := range []string{older, newer} {
 		o := convert.Options{Mapping: convert.Mapping{Input: []string{"q"}, Expected: []string{"a"}, ID: id}, Name: fmt.Sprint("name", i)}
 		o.Read.Stdin = strings.NewReader("k,q,a\n" + strings.ReplaceAll(words, " ", "\n"))

@@ -6,6 +6,7 @@ import (
 	"iter"
 
 	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/dataset/pipeline"
 	"bobr/lib/cases/input/convert"
 	"bobr/lib/cases/scratch"
 )
@@ -27,10 +28,10 @@ func (u unpaired) close() {
 }
 
 // pairCases fills c.pairs, and puts the cases that find no partner in c.changes.
-func (c *comparison) pairCases(ctx context.Context, older, newer dataset.Stream) error {
+func (c *comparison) pairCases(ctx context.Context, older, newer pipeline.Stream) error {
 	left := c.newUnpaired(0)
 	defer func() { left.close() }()
-	for side, cases := range []dataset.Stream{older, newer} {
+	for side, cases := range []pipeline.Stream{older, newer} {
 		if err := c.load(ctx, cases, left[side]); err != nil {
 			return err
 		}
@@ -55,7 +56,7 @@ func (c *comparison) pairCases(ctx context.Context, older, newer dataset.Stream)
 	return left.err()
 }
 
-func (c *comparison) load(ctx context.Context, cases dataset.Stream, into *scratch.Sorter[entry]) error {
+func (c *comparison) load(ctx context.Context, cases pipeline.Stream, into *scratch.Sorter[entry]) error {
 	d := describer{comparison: c, ids: convert.NewIDs(cases.Fields.ID)}
 	if c.Key != "" {
 		d.key = convert.NewSelector(c.Key)

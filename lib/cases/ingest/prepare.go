@@ -15,6 +15,7 @@ import (
 	"bobr/lib/blob"
 	"bobr/lib/blob/ref"
 	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/dataset/pipeline"
 	"bobr/lib/cases/datasetformat"
 	"bobr/lib/cases/scratch"
 	"bobr/lib/fault"
@@ -52,7 +53,7 @@ func WithBatchBytes(limits ref.Limits, size int64) ref.Limits {
 
 // Prepare reads all of source. It finds every fault that the input can have, for
 // that owner, and writes only temporary files. Close the result.
-func Prepare(ctx context.Context, source *dataset.Source, owner *blob.Owner, limits ref.Limits) (_ *Prepared, err error) {
+func Prepare(ctx context.Context, source *pipeline.Source, owner *blob.Owner, limits ref.Limits) (_ *Prepared, err error) {
 	if err := limits.Check(); err != nil {
 		return nil, err
 	}
@@ -78,7 +79,7 @@ func Prepare(ctx context.Context, source *dataset.Source, owner *blob.Owner, lim
 	return p, nil
 }
 
-func (p *Prepared) spool(ctx context.Context, source *dataset.Source) (err error) {
+func (p *Prepared) spool(ctx context.Context, source *pipeline.Source) (err error) {
 	batches, directory := bufio.NewWriterSize(p.batches, 32<<10), bufio.NewWriter(p.directory)
 	batcher := datasetformat.NewBatcher(p.Fields.ID, p.limits.Batch, func(covered datasetformat.Range, batch []byte) error {
 		p.batchCount++

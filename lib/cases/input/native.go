@@ -7,12 +7,13 @@ import (
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/dataset/pipeline"
 	"bobr/lib/cases/input/feed"
 	"bobr/lib/fault"
 )
 
 // OpenDataset opens a native dataset in JSON, YAML or JSONL; "-" is standard input.
-func OpenDataset(path string, options Options) (*dataset.Source, error) {
+func OpenDataset(path string, options Options) (*pipeline.Source, error) {
 	f, err := Open(path, options)
 	if err != nil {
 		return nil, err
@@ -25,7 +26,7 @@ func OpenDataset(path string, options Options) (*dataset.Source, error) {
 }
 
 // Dataset is OpenDataset for a file that is open already. The Source will close it.
-func (f *File) Dataset() (*dataset.Source, error) {
+func (f *File) Dataset() (*pipeline.Source, error) {
 	var (
 		document Document
 		err      error
@@ -51,8 +52,8 @@ func (f *File) Dataset() (*dataset.Source, error) {
 }
 
 // Source returns a dataset of records under this file's name, size and options.
-func (f *File) Source(fields dataset.Fields, records feed.Reader, closer io.Closer) *dataset.Source {
-	return &dataset.Source{
+func (f *File) Source(fields dataset.Fields, records feed.Reader, closer io.Closer) *pipeline.Source {
+	return &pipeline.Source{
 		Fields: fields, Label: f.Name, Size: f.Size(), Records: records, Closer: closer,
 		CaseBytes: f.options.RecordBytes, Scratch: f.options.Scratch,
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/zeebo/blake3"
 
 	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/dataset/pipeline"
 	"bobr/lib/cases/input/convert"
 	"bobr/lib/cases/scratch"
 	"bobr/lib/observe"
@@ -37,7 +38,7 @@ func rank(seed uint64, id uuid.UUID) uint64 {
 
 // Export passes emit the sample as lines of native JSONL: the cases unchanged and in their order, under a
 // name of its own. Nothing is emitted until the whole dataset has proved valid.
-func Export(ctx context.Context, from dataset.Stream, o Options, emit func(lines []byte) error) error {
+func Export(ctx context.Context, from pipeline.Stream, o Options, emit func(lines []byte) error) error {
 	name := cmp.Or(o.Name, fmt.Sprintf("%s-sample-%d-%d", cmp.Or(from.Fields.Name, from.Fields.ID.String()), o.Count, o.Seed))
 	fields, err := convert.NamedFields(from.Fields.Text, name, *cmp.Or(from.Fields.Version, new("")))
 	if err != nil {

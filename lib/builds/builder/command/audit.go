@@ -9,6 +9,7 @@ import (
 
 	"bobr/lib/builds/builder/host"
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/builds/trace"
 	"bobr/lib/fault"
 )
@@ -103,13 +104,13 @@ func (s scratch) auditLinks(ctx context.Context) error {
 	names := []string{string(s), trace.RealPath(string(s))}
 	var visit func(disk.Entry) error
 	visit = func(e disk.Entry) error {
-		if e.Kind == disk.Dir {
+		if e.Kind == object.Dir {
 			if err := e.MakeWritable(); err != nil { // and so readable, as admission would make it
 				return err
 			}
 			return e.EachChild(visit)
 		}
-		if e.Kind != disk.Symlink {
+		if e.Kind != object.Symlink {
 			return nil
 		}
 		target, err := e.Readlink()

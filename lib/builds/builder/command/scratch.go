@@ -14,6 +14,7 @@ import (
 	"bobr/lib/builds/builder/host"
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/recipe"
 	"bobr/lib/builds/store"
 	"bobr/lib/durable"
@@ -38,7 +39,7 @@ func (s scratch) fill(ctx context.Context, job *builder.Job, cfg *Config) error 
 		if err := os.MkdirAll(filepath.Dir(place), 0o755); err != nil {
 			return err
 		}
-		copied, err := object.Copy(ctx, input.Path, place, object.Options{Stamp: true})
+		copied, err := ondisk.Copy(ctx, input.Path, place, ondisk.Options{Stamp: true})
 		switch {
 		case err != nil:
 			return fmt.Errorf("input %s: %w", input.Name, err)
@@ -65,7 +66,7 @@ func (s scratch) fill(ctx context.Context, job *builder.Job, cfg *Config) error 
 	}
 	// Neither the caller's umask nor the hour is in the key, so the program must not see them.
 	for dir := range implied {
-		if err := disk.At(filepath.Join(s.work(), dir)).Shape(disk.Dir, disk.Form{Mode: 0o755, Stamp: true}); err != nil {
+		if err := disk.At(filepath.Join(s.work(), dir)).Shape(object.Dir, disk.Form{Mode: 0o755, Stamp: true}); err != nil {
 			return err
 		}
 	}
@@ -135,7 +136,7 @@ func (s scratch) searchPath(tools []recipe.Tool) (string, error) {
 func (s scratch) collect(output string) error {
 	from := string(s)
 	for part := range strings.SplitSeq(filepath.Base(s.work())+"/"+output, "/") {
-		if stat, err := disk.At(from).Stat(); err == nil && stat.Kind != disk.Dir {
+		if stat, err := disk.At(from).Stat(); err == nil && stat.Kind != object.Dir {
 			return fmt.Errorf("%s is a %s, not a directory", filepath.Base(from), stat.Kind)
 		}
 		from = filepath.Join(from, part)

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/builds/trace"
 )
 
@@ -24,7 +25,7 @@ func usageOf(record *trace.Record, req *request) *usage {
 		switch {
 		case input.Stat.Kind == 0 && inWork && input.Uses != trace.Resolved && !exists(input.Real):
 			u.Missed = append(u.Missed, relative)
-		case input.Stat.Kind == disk.File && input.Uses&trace.Read != 0 && !within(input.Real, declared...):
+		case input.Stat.Kind == object.File && input.Uses&trace.Read != 0 && !within(input.Real, declared...):
 			u.Read = append(u.Read, input.Real)
 		}
 	}

@@ -9,7 +9,7 @@ import (
 	"syscall"
 
 	"bobr/lib/builds/builder"
-	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 )
@@ -85,7 +85,7 @@ func bundle(ctx context.Context, input builder.Input, to string) error {
 			return err
 		}
 	}
-	_, err = object.Copy(ctx, file, to, object.Options{})
+	_, err = ondisk.Copy(ctx, file, to, ondisk.Options{})
 	return err
 }
 

@@ -11,6 +11,7 @@ import (
 
 	"bobr/lib/builds/builder"
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/builds/store"
 	"bobr/lib/fault"
 )
@@ -66,11 +67,11 @@ func checkUnchanged(e disk.Entry, before disk.Stat) error {
 	}
 	var change string
 	switch {
-	case after.Kind == disk.Special: // a whiteout
+	case after.Kind == object.Special: // a whiteout
 		change = "deleted or moved"
 	case after.Kind != before.Kind:
 		change = "replaced"
-	case after.Kind != disk.Dir:
+	case after.Kind != object.Dir:
 		change = "wrote to, touched or replaced"
 	case after.UID != before.UID || after.GID != before.GID || after.Mode != before.Mode:
 		change = "changed the owner or mode of"

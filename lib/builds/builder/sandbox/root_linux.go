@@ -6,9 +6,9 @@ import (
 	"strconv"
 	"time"
 
-	"golang.org/x/sys/unix"
+	"bobr/lib/builds/object"
 
-	"bobr/lib/builds/disk"
+	"golang.org/x/sys/unix"
 )
 
 // enterRoot puts a build's root together and makes it this thread's, in a mount namespace of the build's own.
@@ -132,6 +132,6 @@ func writeConfig(dir string, entries []scriptEntry) error {
 
 // stamp gives a file the time that inputs have, so that the hour of a build does not show in it.
 func stamp(path string) error {
-	canonical := time.Unix(0, disk.CanonicalTime)
+	canonical := time.Unix(0, object.CanonicalTime)
 	return os.Chtimes(path, canonical, canonical)
 }

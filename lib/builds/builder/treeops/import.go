@@ -73,9 +73,9 @@ func (in installer) attrs(path string, stat disk.Stat) (fstree.Attrs, error) {
 
 func modeFor(attrs InstallAttrs, stat disk.Stat) (mode *uint32, field string) {
 	switch {
-	case stat.Kind == disk.Symlink:
+	case stat.Kind == object.Symlink:
 		return new(uint32), ""
-	case stat.Kind == disk.Dir:
+	case stat.Kind == object.Dir:
 		return attrs.DirectoryMode, "directory_mode"
 	case object.Executable(stat.Mode):
 		return attrs.ExecutableFileMode, "executable_file_mode"

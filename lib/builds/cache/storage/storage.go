@@ -130,7 +130,7 @@ func (s Store) Read(hash object.Hash, limit int64) ([]byte, error) {
 func (s Store) Use(hash object.Hash) {
 	name := hash.String()
 	if disk.At(s.in(store.Records, name+".json")).Touch() != nil {
-		canonical := unix.NsecToTimespec(disk.CanonicalTime)
+		canonical := unix.NsecToTimespec(object.CanonicalTime)
 		_ = unix.UtimesNano(s.in(store.Objects, name), []unix.Timespec{canonical, canonical}) // a read-only store does not learn of it
 	}
 }

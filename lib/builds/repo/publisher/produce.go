@@ -39,7 +39,7 @@ func objectProducer(ctx context.Context, from *store.Store, hash object.Hash) pr
 			return h, err
 		}
 		var actual object.Hash
-		if root.Kind == disk.Dir {
+		if root.Kind == object.Dir {
 			h.Shape = repoformat.DirObject
 			actual, err = writeDirectory(ctx, w, root)
 		} else {
@@ -82,13 +82,13 @@ func writeDirectory(ctx context.Context, w io.Writer, root disk.Entry) (object.H
 // order, so a tree is listed first and then read in the order of the tar profile.
 type node struct {
 	name     string
-	kind     disk.Kind
+	kind     object.Kind
 	children []node
 }
 
 func list(e disk.Entry) (n node, err error) {
 	n = node{name: e.Name, kind: e.Kind}
-	if e.Kind == disk.Dir {
+	if e.Kind == object.Dir {
 		n.children, err = disk.Children(e, list)
 		slices.SortFunc(n.children, func(a, b node) int { return strings.Compare(a.name, b.name) })
 	}
@@ -112,12 +112,12 @@ func (n node) writeChildren(ctx context.Context, tar *repoformat.TarWriter, at d
 func (n node) write(ctx context.Context, tar *repoformat.TarWriter, at disk.Place) (err error) {
 	e := repoformat.TarEntry{Path: at.Rel(), Kind: n.kind}
 	switch n.kind {
-	case disk.Dir:
+	case object.Dir:
 		if err := tar.Add(ctx, e, nil); err != nil {
 			return err
 		}
 		return n.writeChildren(ctx, tar, at)
-	case disk.Symlink:
+	case object.Symlink:
 		if e.Target, err = at.Readlink(); err != nil {
 			return err
 		}

@@ -6,7 +6,7 @@ import (
 	"strconv"
 	"strings"
 
-	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 )
 
 // The tar profile is coded by hand: archive/tar writes PAX records or the GNU
@@ -26,7 +26,7 @@ const (
 const (
 	tarMagic      = "ustar\x0000"
 	longEntryName = "././@LongLink"
-	canonicalTime = disk.CanonicalTime / 1e9
+	canonicalTime = object.CanonicalTime / 1e9
 	nameLen       = 100
 	prefixLen     = 155
 	// octalSizeLimit is the first size that 11 octal digits cannot hold.

@@ -10,6 +10,7 @@ import (
 	"testing"
 
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/store"
 	"bobr/lib/testkit"
 )
@@ -90,7 +91,7 @@ func (s *Store) Content() (objects []object.Hash, files []object.FsFileHash) {
 	objects, err := s.Hashes(store.Objects)
 	Must(s.t, err)
 	for _, hash := range objects {
-		summary, err := object.HashPath(s.t.Context(), s.ObjectPath(hash), object.Options{Admissible: true})
+		summary, err := ondisk.HashPath(s.t.Context(), s.ObjectPath(hash), ondisk.Options{Admissible: true})
 		Must(s.t, err)
 		Must(s.t, store.CheckObject(hash, summary.Hash))
 	}

@@ -7,13 +7,14 @@ import (
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/dataset/pipeline"
 	"bobr/lib/cases/input"
 	"bobr/lib/fault"
 )
 
 // openNative opens a file for which no mapping was given. If it needs one, the error
 // lists its columns and a likely command: meaning is suggested, never guessed.
-func openNative(ctx context.Context, paths []string, o Options) (*dataset.Source, error) {
+func openNative(ctx context.Context, paths []string, o Options) (*pipeline.Source, error) {
 	f, err := input.Open(paths[0], o.Read)
 	if err != nil {
 		return nil, err
@@ -29,7 +30,7 @@ func openNative(ctx context.Context, paths []string, o Options) (*dataset.Source
 	return s, nil
 }
 
-func readNative(ctx context.Context, f *input.File, paths []string, o Options) (*dataset.Source, error) {
+func readNative(ctx context.Context, f *input.File, paths []string, o Options) (*pipeline.Source, error) {
 	format := f.Format(dataset.CasesKey)
 	mayBeNative := format == input.JSONL || format == input.JSON || format == input.YAML
 	if !mayBeNative || o.Records != "" || o.Sheet != "" || len(o.Unnest)+len(o.Columns) > 0 {

@@ -8,13 +8,14 @@ import (
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/dataset/pipeline"
 	"bobr/lib/cases/input"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
 
 // Open opens the files, in order, as one dataset; "-" is standard input.
-func Open(ctx context.Context, paths []string, o Options) (*dataset.Source, error) {
+func Open(ctx context.Context, paths []string, o Options) (*pipeline.Source, error) {
 	if len(o.Input) == 0 {
 		return openNative(ctx, paths, o)
 	}

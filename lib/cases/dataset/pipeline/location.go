@@ -1,6 +1,9 @@
-package dataset
+package pipeline
 
-import "bobr/lib/cases/input/feed"
+import (
+	"bobr/lib/cases/dataset"
+	"bobr/lib/cases/input/feed"
+)
 
 // A location is where a case lies, without pointers, so that it can be sorted on disk.
 type location struct{ ordinal, file, line, column uint32 }
@@ -9,11 +12,11 @@ type location struct{ ordinal, file, line, column uint32 }
 type fileList []string
 
 // locate returns the location of case i. Blocks must come in order.
-func (files *fileList) locate(b *Block, i int) location {
-	if n := len(*files); n == 0 || (*files)[n-1] != b.chunk.File {
-		*files = append(*files, b.chunk.File)
+func (files *fileList) locate(b *dataset.Block, i int) location {
+	if n := len(*files); n == 0 || (*files)[n-1] != b.Chunk.File {
+		*files = append(*files, b.Chunk.File)
 	}
-	record := &b.chunk.Records[i]
+	record := &b.Chunk.Records[i]
 	return location{uint32(b.First + i), uint32(len(*files) - 1), uint32(record.Line), uint32(record.Column)}
 }
 

@@ -1,4 +1,5 @@
-package object
+// Package ondisk hashes, copies and normalises the files and trees of a file system, with the one parallel walker.
+package ondisk
 
 import (
 	"context"
@@ -10,6 +11,7 @@ import (
 	"golang.org/x/sys/unix"
 
 	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
@@ -17,17 +19,17 @@ import (
 // Cache remembers the digests of files by their metadata, so that an unchanged
 // file costs one stat. It decides what is safe to remember, and is called concurrently.
 type Cache interface {
-	Lookup(disk.Stat) (Digest, bool)
+	Lookup(disk.Stat) (object.Digest, bool)
 	// Remember is given the metadata from before the file was read.
-	Remember(disk.Stat, Digest)
+	Remember(disk.Stat, object.Digest)
 }
 
 // Item is one hashed entry of a tree.
 type Item struct {
 	Path       string // below the root, which is ""
-	Kind       Kind
-	Hash       Hash
-	Content    Content // of a file
+	Kind       object.Kind
+	Hash       object.Hash
+	Content    object.Content // of a file
 	Executable bool
 	Target     string // of a symlink
 }
@@ -46,8 +48,8 @@ type Options struct {
 
 // Summary describes a hashed tree.
 type Summary struct {
-	Hash         Hash
-	Kind         Kind
+	Hash         object.Hash
+	Kind         object.Kind
 	Files, Bytes int64 // regular files and their sizes
 }
 
@@ -73,7 +75,7 @@ type walker struct {
 	files, bytes atomic.Int64
 }
 
-func (w *walker) from(root disk.Entry, visit func(disk.Entry) (Node, error)) (Summary, error) {
+func (w *walker) from(root disk.Entry, visit func(disk.Entry) (object.Node, error)) (Summary, error) {
 	node, err := visit(root)
 	return Summary{node.Hash, node.Kind, w.files.Load(), w.bytes.Load()}, err
 }
@@ -81,7 +83,7 @@ func (w *walker) from(root disk.Entry, visit func(disk.Entry) (Node, error)) (Su
 // Root starts a walk of something that can be an object: a file or a directory.
 func Root(ctx context.Context, path string, follow bool) (disk.Entry, error) {
 	root, err := disk.Walk(ctx, disk.At(path))
-	if err == nil && root.Kind == Symlink && follow {
+	if err == nil && root.Kind == object.Symlink && follow {
 		if path, err = filepath.EvalSymlinks(path); err == nil {
 			root, err = disk.Walk(ctx, disk.At(path))
 		}
@@ -89,38 +91,38 @@ func Root(ctx context.Context, path string, follow bool) (disk.Entry, error) {
 	switch {
 	case errors.Is(err, fs.ErrNotExist), errors.Is(err, unix.ENOTDIR):
 		err = fault.Invalid.Errorf("%w", err)
-	case err == nil && root.Kind == Symlink:
+	case err == nil && root.Kind == object.Symlink:
 		err = fault.Invalid.Errorf("%q is a symlink, and an object is a file or a directory", path).
 			WithHint("name what it points to")
 	}
 	return root, err
 }
 
-func (w *walker) hash(e disk.Entry) (Node, error) {
+func (w *walker) hash(e disk.Entry) (object.Node, error) {
 	switch e.Kind {
-	case File:
+	case object.File:
 		return w.hashFile(e)
-	case Dir:
+	case object.Dir:
 		return w.dir(e, w.hash)
-	case Symlink:
+	case object.Symlink:
 		target, err := e.Readlink()
 		return w.symlink(e, target), err
 	default:
-		return Node{}, e.RefuseSpecial()
+		return object.Node{}, e.RefuseSpecial()
 	}
 }
 
-func (w *walker) hashFile(e disk.Entry) (Node, error) {
+func (w *walker) hashFile(e disk.Entry) (object.Node, error) {
 	if w.Cache != nil {
-		if stat, err := e.Stat(); err == nil && stat.Kind == File {
+		if stat, err := e.Stat(); err == nil && stat.Kind == object.File {
 			if digest, ok := w.Cache.Lookup(stat); ok {
-				return w.file(e, Scan{Content: Content{stat.Size, digest}}, stat.Mode)
+				return w.file(e, object.Scan{Content: object.Content{Size: stat.Size, Digest: digest}}, stat.Mode)
 			}
 		}
 	}
 	scan, stat, err := SumFile(w.ctx, e.Place)
 	if err != nil {
-		return Node{}, err
+		return object.Node{}, err
 	}
 	if w.Cache != nil && scan.Size == stat.Size {
 		w.Cache.Remember(stat, scan.Digest)
@@ -128,10 +130,10 @@ func (w *walker) hashFile(e disk.Entry) (Node, error) {
 	return w.file(e, scan, stat.Mode)
 }
 
-func (w *walker) file(e disk.Entry, scan Scan, mode uint32) (Node, error) {
-	executable := Executable(mode)
-	if w.Admissible && !executable && collidesWith(scan.Head(), scan.Size, e.IsRoot()) != "" {
-		return Node{}, CheckUnambiguous(e.Path(), scan.Head(), scan.Size, e.IsRoot())
+func (w *walker) file(e disk.Entry, scan object.Scan, mode uint32) (object.Node, error) {
+	executable := object.Executable(mode)
+	if w.Admissible && !executable && object.CollidesWith(scan.Head(), scan.Size, e.IsRoot()) != "" {
+		return object.Node{}, object.CheckUnambiguous(e.Path(), scan.Head(), scan.Size, e.IsRoot())
 	}
 	w.files.Add(1)
 	w.bytes.Add(scan.Size)
@@ -141,22 +143,22 @@ func (w *walker) file(e disk.Entry, scan Scan, mode uint32) (Node, error) {
 	return w.node(e, Item{Hash: scan.Hash(executable), Content: scan.Content, Executable: executable}), nil
 }
 
-func (w *walker) dir(e disk.Entry, visit func(disk.Entry) (Node, error)) (Node, error) {
+func (w *walker) dir(e disk.Entry, visit func(disk.Entry) (object.Node, error)) (object.Node, error) {
 	children, err := disk.Children(e, visit)
 	if err != nil {
-		return Node{}, err
+		return object.Node{}, err
 	}
-	return w.node(e, Item{Hash: DirHash(children)}), nil
+	return w.node(e, Item{Hash: object.DirHash(children)}), nil
 }
 
-func (w *walker) symlink(e disk.Entry, target string) Node {
-	return w.node(e, Item{Hash: SymlinkHash(target), Target: target})
+func (w *walker) symlink(e disk.Entry, target string) object.Node {
+	return w.node(e, Item{Hash: object.SymlinkHash(target), Target: target})
 }
 
-func (w *walker) node(e disk.Entry, item Item) Node {
+func (w *walker) node(e disk.Entry, item Item) object.Node {
 	if w.Each != nil {
 		item.Path, item.Kind = e.Rel(), e.Kind
 		w.Each(item)
 	}
-	return Node{e.Name, e.Kind, item.Hash}
+	return object.Node{Name: e.Name, Kind: e.Kind, Hash: item.Hash}
 }

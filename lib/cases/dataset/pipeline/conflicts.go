@@ -1,4 +1,4 @@
-package dataset
+package pipeline
 
 import (
 	"cmp"
@@ -6,6 +6,7 @@ import (
 	"hash/maphash"
 
 	"bobr/lib/canon"
+	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/scratch"
 	"bobr/lib/observe"
 )
@@ -34,7 +35,7 @@ func newConflictCheck(space *scratch.Space) *conflictCheck {
 
 func (c *conflictCheck) close() { c.sorter.Close() }
 
-func (c *conflictCheck) add(b *Block) error {
+func (c *conflictCheck) add(b *dataset.Block) error {
 	for i := range b.Cases {
 		each := &b.Cases[i]
 		if expected := c.hash(each.Expected); expected != 0 {

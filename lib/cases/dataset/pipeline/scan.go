@@ -1,4 +1,4 @@
-package dataset
+package pipeline
 
 import (
 	"context"
@@ -7,7 +7,7 @@ import (
 	"slices"
 	"sync"
 
-	"bobr/lib/cases/input/feed"
+	"bobr/lib/cases/dataset"
 	"bobr/lib/fault"
 	"bobr/lib/observe"
 )
@@ -24,19 +24,19 @@ const (
 // dataset's identity. It hands the cases to visit, unless that is nil, in order and one
 // call at a time; a Block is valid only during the call. Repeated ids come to light last,
 // so nothing that visit saw counts until Scan returns nil.
-func (s *Source) Scan(ctx context.Context, visit func(*Block) error) (Identity, error) {
+func (s *Source) Scan(ctx context.Context, visit func(*dataset.Block) error) (dataset.Identity, error) {
 	return s.scan(ctx, visit, func(err error) error { return err })
 }
 
 // Check is Scan that goes on after a bad case. It passes each fault to report, and stops
 // when that returns an error. The identity means something only if there was no fault.
 // It also warns of cases that ask the same and expect different answers.
-func (s *Source) Check(ctx context.Context, report func(fault error) error) (Identity, error) {
+func (s *Source) Check(ctx context.Context, report func(fault error) error) (dataset.Identity, error) {
 	conflicts := newConflictCheck(s.Scratch)
 	defer conflicts.close()
 	identity, err := s.scan(ctx, conflicts.add, report)
 	if err != nil {
-		return Identity{}, err
+		return dataset.Identity{}, err
 	}
 	return identity, conflicts.warn(ctx, s.Scratch)
 }
@@ -45,7 +45,7 @@ func (s *Source) Check(ctx context.Context, report func(fault error) error) (Ide
 // then deliver it, so that the bytes stay in one core's cache throughout.
 type scanner struct {
 	source *Source
-	visit  func(*Block) error
+	visit  func(*dataset.Block) error
 	report func(error) error
 	stop   context.CancelCauseFunc
 
@@ -55,19 +55,19 @@ type scanner struct {
 	latest  chan struct{} // closed when the chunk read last has been delivered
 
 	delivering sync.Mutex
-	hasher     *Hasher
+	hasher     *dataset.Hasher
 	ids        *idCheck
 	warned     []string
 	task       *observe.Task
 }
 
-func (s *Source) scan(parent context.Context, visit func(*Block) error, report func(error) error) (Identity, error) {
+func (s *Source) scan(parent context.Context, visit func(*dataset.Block) error, report func(error) error) (dataset.Identity, error) {
 	ctx, stop := context.WithCancelCause(parent)
 	defer stop(nil)
 	sc := &scanner{
 		source: s, visit: visit, report: report, stop: stop,
 		latest: make(chan struct{}),
-		hasher: NewHasher(s.Fields),
+		hasher: dataset.NewHasher(s.Fields),
 		ids:    newIDCheck(s.Scratch),
 		task:   observe.Start(ctx, "read "+s.Label, 0, s.Size),
 	}
@@ -82,38 +82,38 @@ func (s *Source) scan(parent context.Context, visit func(*Block) error, report f
 	sc.delivering.Lock()
 	defer sc.delivering.Unlock()
 	if err := context.Cause(ctx); err != io.EOF { //nolint:errorlint // a wrapped EOF is a failure
-		return Identity{}, err
+		return dataset.Identity{}, err
 	}
 	if sc.read == 0 {
-		return Identity{}, fault.Invalid.Errorf("%s has no cases, at most a header", s.Label).WithHint("a dataset needs at least one case")
+		return dataset.Identity{}, fault.Invalid.Errorf("%s has no cases, at most a header", s.Label).WithHint("a dataset needs at least one case")
 	}
 	if s.Finish != nil {
 		if err := s.Finish(); err != nil {
-			return Identity{}, err
+			return dataset.Identity{}, err
 		}
 	}
 	if err := sc.ids.finish(parent, report); err != nil {
-		return Identity{}, err
+		return dataset.Identity{}, err
 	}
 	return sc.hasher.Identity(), nil
 }
 
 func (sc *scanner) work(ctx context.Context, takesLargeChunks bool) {
 	var (
-		b       Block
-		convert Converter
+		b       dataset.Block
+		convert dataset.Converter
 	)
 	if sc.source.NewConverter != nil {
 		convert = sc.source.NewConverter()
 	}
-	for ctx.Err() == nil && (takesLargeChunks || len(b.chunk.Data) < largeChunkBytes) {
+	for ctx.Err() == nil && (takesLargeChunks || len(b.Chunk.Data) < largeChunkBytes) {
 		previous, delivered, err := sc.take(&b)
 		if previous == nil {
 			return
 		}
 		var faults []error
 		if err == nil {
-			faults = b.fill(convert, sc.source.CaseBytes)
+			faults = b.Fill(convert, sc.source.CaseBytes)
 		}
 		<-previous
 		if err == nil {
@@ -127,17 +127,17 @@ func (sc *scanner) work(ctx context.Context, takesLargeChunks bool) {
 }
 
 // take reads the next chunk into b and returns its place in the queue, or nil after the last.
-func (sc *scanner) take(b *Block) (previous, delivered chan struct{}, err error) {
+func (sc *scanner) take(b *dataset.Block) (previous, delivered chan struct{}, err error) {
 	sc.reading.Lock()
 	defer sc.reading.Unlock()
 	if sc.ended {
 		return nil, nil, nil
 	}
-	if err = sc.source.Records.Next(&b.chunk); err == nil {
+	if err = sc.source.Records.Next(&b.Chunk); err == nil {
 		b.First = sc.read
-		sc.read += len(b.chunk.Records)
-		if sc.read > MaxCases {
-			err = fault.Invalid.Errorf("%s has more than %d cases", sc.source.Label, MaxCases)
+		sc.read += len(b.Chunk.Records)
+		if sc.read > dataset.MaxCases {
+			err = fault.Invalid.Errorf("%s has more than %d cases", sc.source.Label, dataset.MaxCases)
 		}
 	}
 	previous, delivered = sc.latest, make(chan struct{})
@@ -145,38 +145,7 @@ func (sc *scanner) take(b *Block) (previous, delivered chan struct{}, err error)
 	return previous, delivered, err
 }
 
-// fill turns b's chunk into hashed cases. It drops the records that are at fault.
-func (b *Block) fill(convert Converter, limit int) (faults []error) {
-	b.Reset()
-	chunk := &b.chunk
-	b.sources = slices.Grow(b.sources, len(chunk.Data)+len(chunk.Records))
-	for i, record := range chunk.Records {
-		if err := b.addRecord(convert, i); err != nil {
-			faults = append(faults, chunk.Blame(i, err))
-			continue
-		}
-		last := len(b.Cases) - 1
-		if len(b.Cases[last].Source) > limit {
-			faults = append(faults, chunk.Blame(i, feed.TooLarge("case", limit)))
-		}
-		chunk.Records[last] = record
-	}
-	b.Hash()
-	return faults
-}
-
-func (b *Block) addRecord(convert Converter, i int) error {
-	if convert == nil {
-		return b.Add(b.chunk.Text(i))
-	}
-	sources, members, err := convert(append(b.sources, ','), &b.chunk, i, b.First+i)
-	if err != nil {
-		return err
-	}
-	return b.accept(sources, members)
-}
-
-func (sc *scanner) deliver(ctx context.Context, b *Block, faults []error) error {
+func (sc *scanner) deliver(ctx context.Context, b *dataset.Block, faults []error) error {
 	sc.delivering.Lock()
 	defer sc.delivering.Unlock()
 	if ctx.Err() != nil {
@@ -187,14 +156,14 @@ func (sc *scanner) deliver(ctx context.Context, b *Block, faults []error) error 
 			return err
 		}
 	}
-	for _, name := range b.unknown {
-		if len(sc.warned) < maxUnknownNames && !slices.Contains(sc.warned, name) {
+	for _, name := range b.Unknown {
+		if len(sc.warned) < dataset.MaxUnknownNames && !slices.Contains(sc.warned, name) {
 			sc.warned = append(sc.warned, name)
-			observe.Warnf(ctx, "%s: unknown case field %.60q is stored, but is no part of the case's hash", b.chunk.File, name)
+			observe.Warnf(ctx, "%s: unknown case field %.60q is stored, but is no part of the case's hash", b.Chunk.File, name)
 		}
 	}
 	sc.hasher.Add(b)
-	sc.task.Add(int64(len(b.Cases)), int64(len(b.chunk.Data)))
+	sc.task.Add(int64(len(b.Cases)), int64(len(b.Chunk.Data)))
 	if err := sc.ids.add(b); err != nil || sc.visit == nil {
 		return err
 	}

@@ -1,4 +1,4 @@
-package dataset_test
+package pipeline_test
 
 import (
 	"bytes"

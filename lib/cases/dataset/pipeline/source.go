@@ -1,23 +1,25 @@
-package dataset
+// Package pipeline takes the records of files to validated canonical cases, in order, on all
+// processors, and checks what spans the whole dataset.
+package pipeline
 
 import (
 	"context"
 	"io"
 
-	"bobr/lib/canon"
+	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/input/feed"
 	"bobr/lib/cases/scratch"
 )
 
 // A Stream is a dataset from anywhere, a file or a catalog, whose cases can be read once, in order.
 type Stream struct {
-	Fields Fields
-	Each   func(ctx context.Context, visit func(*Block) error) error
+	Fields dataset.Fields
+	Each   func(ctx context.Context, visit func(*dataset.Block) error) error
 }
 
 // Stream returns s as a Stream.
 func (s *Source) Stream() Stream {
-	return Stream{s.Fields, func(ctx context.Context, visit func(*Block) error) error {
+	return Stream{s.Fields, func(ctx context.Context, visit func(*dataset.Block) error) error {
 		_, err := s.Scan(ctx, visit)
 		return err
 	}}
@@ -26,7 +28,7 @@ func (s *Source) Stream() Stream {
 // A Source is a dataset whose fields are known and whose cases are still to be read,
 // once, by Scan.
 type Source struct {
-	Fields  Fields
+	Fields  dataset.Fields
 	Label   string // names the input in messages
 	Size    int64  // of the input in bytes, for progress; 0 if unknown
 	Records feed.Reader
@@ -36,12 +38,7 @@ type Source struct {
 	Scratch   *scratch.Space // for temporary files
 
 	// NewConverter is nil if the records are native cases. It is called once per goroutine.
-	NewConverter func() Converter
+	NewConverter func() dataset.Converter
 	// Finish, unless nil, reports a fault that shows only once every record has been converted.
 	Finish func() error
 }
-
-// A Converter appends record i of a chunk to dst as a case: canonical, and nested no
-// deeper than MaxDepth. The ordinal is the one that the case will have. It also returns the
-// members of the case, in a slice that the next call may reuse.
-type Converter func(dst []byte, c *feed.Chunk, i, ordinal int) ([]byte, []canon.Member, error)

@@ -1,4 +1,4 @@
-package object_test
+package ondisk_test
 
 import (
 	"bytes"
@@ -16,6 +16,7 @@ import (
 
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/fault"
 )
 
@@ -31,7 +32,7 @@ func TestSumAgreesWithSHA256AtEverySeam(t *testing.T) {
 			t.Errorf("stream of %d bytes: got %v, %v", size, scan.Content, err)
 		}
 		must(t, os.WriteFile(path, data[:size], 0o644))
-		if got, err := object.HashPath(t.Context(), path, object.Options{}); err != nil || got.Hash != want.Hash(false) {
+		if got, err := ondisk.HashPath(t.Context(), path, ondisk.Options{}); err != nil || got.Hash != want.Hash(false) {
 			t.Errorf("file of %d bytes: got %s, %v", size, got.Hash, err)
 		}
 		broken := io.MultiReader(bytes.NewReader(data[:size]), iotest.ErrReader(io.ErrUnexpectedEOF))
@@ -45,11 +46,11 @@ func TestAFIFOIsRefusedByPathWithoutHanging(t *testing.T) { // S18
 	dir := t.TempDir()
 	must(t, os.MkdirAll(dir+"/tree/sub", 0o755))
 	must(t, unix.Mkfifo(dir+"/tree/sub/pipe", 0o644))
-	_, hashing := object.HashPath(t.Context(), dir+"/tree", object.Options{})
-	_, asRoot := object.HashPath(t.Context(), dir+"/tree/sub/pipe", object.Options{})
-	_, copying := object.Copy(t.Context(), dir+"/tree", dir+"/copy", object.Options{})
-	_, normalizing := object.Normalize(t.Context(), dir+"/tree", object.Options{})
-	_, _, opening := object.SumFile(t.Context(), disk.At(dir+"/tree/sub/pipe"))
+	_, hashing := ondisk.HashPath(t.Context(), dir+"/tree", ondisk.Options{})
+	_, asRoot := ondisk.HashPath(t.Context(), dir+"/tree/sub/pipe", ondisk.Options{})
+	_, copying := ondisk.Copy(t.Context(), dir+"/tree", dir+"/copy", ondisk.Options{})
+	_, normalizing := ondisk.Normalize(t.Context(), dir+"/tree", ondisk.Options{})
+	_, _, opening := ondisk.SumFile(t.Context(), disk.At(dir+"/tree/sub/pipe"))
 	for _, err := range []error{hashing, asRoot, copying, normalizing, opening} {
 		if !errors.Is(err, fault.Invalid) || !strings.Contains(err.Error(), "tree/sub/pipe") {
 			t.Errorf("got %v", err)
@@ -69,16 +70,16 @@ func nest(at disk.Place, depth int) error {
 func TestDepthIsBoundedByTheLimitNotByPathLength(t *testing.T) {
 	dir := t.TempDir()
 	must(t, os.Mkdir(dir+"/outer", 0o755))
-	must(t, nest(disk.At(dir+"/outer/deep"), disk.MaxDepth))
+	must(t, nest(disk.At(dir+"/outer/deep"), object.MaxDepth))
 	var tree object.Tree
-	must(t, tree.AddDir(strings.Repeat("level/", disk.MaxDepth-1)))
-	if got, err := object.HashPath(t.Context(), dir+"/outer/deep", object.Options{}); err != nil || got.Hash != tree.Hash() {
+	must(t, tree.AddDir(strings.Repeat("level/", object.MaxDepth-1)))
+	if got, err := ondisk.HashPath(t.Context(), dir+"/outer/deep", ondisk.Options{}); err != nil || got.Hash != tree.Hash() {
 		t.Errorf("at the limit: got %s, %v", got.Hash, err)
 	}
-	if _, err := object.HashPath(t.Context(), dir+"/outer", object.Options{}); !errors.Is(err, fault.Invalid) {
+	if _, err := ondisk.HashPath(t.Context(), dir+"/outer", ondisk.Options{}); !errors.Is(err, fault.Invalid) {
 		t.Errorf("past the limit: got %v", err)
 	}
-	if err := tree.AddDir(strings.Repeat("level/", 2*disk.MaxDepth)); !errors.Is(err, fault.Invalid) {
+	if err := tree.AddDir(strings.Repeat("level/", 2*object.MaxDepth)); !errors.Is(err, fault.Invalid) {
 		t.Errorf("a path past the limit: got %v", err)
 	}
 	must(t, disk.RemoveAll(dir+"/outer"))
@@ -93,7 +94,7 @@ func TestNormalizeNeverChangesASharedInode(t *testing.T) {
 		must(t, os.WriteFile(dir+"/tree/own", nil, 0))
 		must(t, os.Chmod(dir+"/tree/closed", 0o500))
 		before := stat(t, dir+"/outside")
-		_, err := object.Normalize(t.Context(), dir+"/tree", object.Options{Link: keepLinks})
+		_, err := ondisk.Normalize(t.Context(), dir+"/tree", ondisk.Options{Link: keepLinks})
 		must(t, err)
 
 		if after := stat(t, dir+"/outside"); after.Mode != before.Mode || after.Mtime != before.Mtime {
@@ -103,7 +104,7 @@ func TestNormalizeNeverChangesASharedInode(t *testing.T) {
 			t.Errorf("still shared: %t, want %t", shared, keepLinks)
 		}
 		for path, mode := range map[string]uint32{"": 0o755, "closed": 0o755, "own": 0o644} {
-			if got := stat(t, dir+"/tree/"+path); got.Mode != mode || got.Mtime != disk.CanonicalTime {
+			if got := stat(t, dir+"/tree/"+path); got.Mode != mode || got.Mtime != object.CanonicalTime {
 				t.Errorf("%q has mode %o and time %d", path, got.Mode, got.Mtime)
 			}
 		}
@@ -129,12 +130,19 @@ func (c *mapCache) Lookup(stat disk.Stat) (object.Digest, bool) {
 }
 
 func TestACacheHitSparesTheRead(t *testing.T) {
-	dir, opts := t.TempDir(), object.Options{Cache: &mapCache{}}
+	dir, opts := t.TempDir(), ondisk.Options{Cache: &mapCache{}}
 	must(t, os.WriteFile(dir+"/a", []byte("one"), 0o755))
-	first, err := object.HashPath(t.Context(), dir, opts)
+	first, err := ondisk.HashPath(t.Context(), dir, opts)
 	must(t, err)
 	must(t, os.WriteFile(dir+"/a", []byte("two"), 0o755))
-	if second, err := object.HashPath(t.Context(), dir, opts); err != nil || second != first {
+	if second, err := ondisk.HashPath(t.Context(), dir, opts); err != nil || second != first {
 		t.Fatalf("got %v, %v; want the remembered %v", second, err, first)
+	}
+}
+
+func must(t testing.TB, err error) {
+	t.Helper()
+	if err != nil {
+		t.Fatal(err)
 	}
 }

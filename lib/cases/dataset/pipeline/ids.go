@@ -1,10 +1,11 @@
-package dataset
+package pipeline
 
 import (
 	"cmp"
 	"context"
 	"encoding/binary"
 
+	"bobr/lib/cases/dataset"
 	"bobr/lib/cases/input/feed"
 	"bobr/lib/cases/scratch"
 	"bobr/lib/fault"
@@ -31,7 +32,7 @@ func newIDCheck(space *scratch.Space) *idCheck {
 
 func (c *idCheck) close() { c.sorter.Close() }
 
-func (c *idCheck) add(b *Block) error {
+func (c *idCheck) add(b *dataset.Block) error {
 	for i := range b.Cases {
 		id := &b.Cases[i].ID
 		c.sorter.Add(idUse{binary.BigEndian.Uint64(id[:8]), binary.BigEndian.Uint64(id[8:]), c.files.locate(b, i)})
