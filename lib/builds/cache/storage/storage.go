@@ -70,7 +70,7 @@ func exists(path string) bool {
 // IsPrivate reports whether an object is there, and was added as a private one.
 func (s Store) IsPrivate(hash object.Hash) bool {
 	stat, err := disk.At(s.Path(hash)).Stat()
-	return err == nil && stat.Kind == disk.File && stat.Mode&0o004 == 0
+	return err == nil && stat.Kind == object.File && stat.Mode&0o004 == 0
 }
 
 // Object is an open object, whose content is not yet verified.
