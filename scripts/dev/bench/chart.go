@@ -15,7 +15,7 @@ func (r *results) chart() string {
 	var bars strings.Builder
 	y := top
 	for _, c := range comparisons() {
-		if c.target == 0 {
+		if _, measured := r.Rows[c.id]; !measured || c.target == 0 {
 			continue
 		}
 		speedUp, colour := r.Rows[c.id].speedUp(), "#2f7d4f"

@@ -21,14 +21,15 @@ var (
 	scaleList = flag.String("scale", "", "comma-separated `names` of the growth scenarios to run, or \"all\"")
 	dataDir   = flag.String("dir", filepath.Join(os.TempDir(), "bobr-bench"), "`directory` for workloads, which are kept, and for scratch")
 	runCount  = flag.Int("runs", 0, "timed runs of each command, instead of its usual number")
+	write     = flag.Bool("write", false, "write the page even if some rows have not been measured, and say so in them")
 	keep      = flag.Bool("keep", false, "leave each scratch directory in place, for profiling")
 )
 
 func main() {
 	log.SetFlags(0)
 	flag.Parse()
-	if *rowList == "" && *scaleList == "" {
-		*rowList, *scaleList = "all", "all"
+	if *rowList == "" && *scaleList == "" && !*write {
+		*rowList, *scaleList = "all", strings.Join(pageScenarios, ",")
 	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
 	failed := run(ctx)
@@ -69,7 +70,7 @@ func run(ctx context.Context) (failed int) {
 			note(s.name, err)
 		}
 	}
-	if saved.complete() {
+	if *write || saved.complete() {
 		note(page, saved.writePage(ctx))
 	}
 	return failed

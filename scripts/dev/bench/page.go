@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"os"
 	"regexp"
+	"slices"
 	"strings"
 )
 
@@ -16,6 +17,9 @@ const (
 	// resultsFile lets a run of a few rows update the page of an earlier full run.
 	resultsFile = "bin/bench.json"
 )
+
+// pageScenarios are the growth scenarios that the page shows. The others hunt for a slow shape, and only print.
+var pageScenarios = []string{"store", "realize", "datasets", "runs", "evaluation"}
 
 type results struct {
 	Rows      map[string]rowResult
@@ -41,8 +45,8 @@ func (r *results) complete() bool {
 			return false
 		}
 	}
-	for _, s := range scenarios() {
-		if sizes := r.Scenarios[s.name]; len(sizes) != len(s.sizes) || len(sizes[0]) != len(s.steps) {
+	for _, name := range pageScenarios {
+		if r.Scenarios[name] == nil {
 			return false
 		}
 	}
@@ -53,11 +57,17 @@ func (r *results) complete() bool {
 func (r *results) writePage(ctx context.Context) error {
 	rows := [][]string{rowHeader}
 	for _, c := range comparisons() {
-		rows = append(rows, c.cells(r.Rows[c.id]))
+		if result, measured := r.Rows[c.id]; measured {
+			rows = append(rows, c.cells(result))
+		} else {
+			rows = append(rows, []string{c.id, c.work, "", c.peerName, "", "not measured", targetText(c.target), "", ""})
+		}
 	}
 	var growth []string
 	for _, s := range scenarios() {
-		growth = append(growth, s.table(r.Scenarios[s.name]))
+		if result := r.Scenarios[s.name]; result != nil && slices.Contains(pageScenarios, s.name) {
+			growth = append(growth, s.table(result))
+		}
 	}
 	machine, err := describeMachine(ctx)
 	text, readErr := os.ReadFile(page)
@@ -85,10 +95,12 @@ func describeMachine(ctx context.Context) (string, error) {
 		{"ccache", "ccache --version | awk 'NR == 1 { print $3 }'"},
 		{"jq", "jq --version"},
 		{"PostgreSQL", "pg_config --version | cut -d' ' -f2"},
-		{"promptfoo", `PROMPTFOO_DISABLE_TELEMETRY=1 PROMPTFOO_DISABLE_UPDATE=1 unshare -rn $BOBR_BENCH_PROMPTFOO --version`},
+		{"promptfoo", `test -n "$BOBR_BENCH_PROMPTFOO" && PROMPTFOO_DISABLE_TELEMETRY=1 PROMPTFOO_DISABLE_UPDATE=1 unshare -rn $BOBR_BENCH_PROMPTFOO --version`},
 		{"Hugging Face `datasets`", `$BOBR_BENCH_PYTHON -c 'import datasets; print(datasets.__version__)'`},
 	} {
-		rows = append(rows, []string{part[0], l.sh(part[1])})
+		if version := l.sh("(" + part[1] + ") 2> /dev/null || true"); version != "" { // or that peer is absent
+			rows = append(rows, []string{part[0], version})
+		}
 	}
 	return markdownTable(rows), l.close()
 }

@@ -201,13 +201,14 @@ func startRows() (rows []comparison) {
 		"realize": realizeFloor, "import": startFloor("s3", "zstd", "cose"), "repo": startFloor("s3", "zstd", "cose"),
 		"ingest": startFloor("s3", "zstd", "catalog", "parquet", "xlsx"), "runplan": startFloor("s3", "catalog", "parquet"),
 	}
-	for i, program := range []string{"hash", "realize", "import", "store", "repo", "ingest", "runplan"} {
+	for i, program := range []string{"hash", "realize", "import", "store", "repo", "ingest", "runplan", "cache", "ask", "score"} {
 		rows = append(rows, comparison{
 			id: fmt.Sprintf("19%c", 'a'+i), work: "`bobr-" + program + " --version`", peerName: "an empty Go program", target: 1.0 / 6, runs: 501,
 			// Both are linked now: how a file came into the page cache changes its start by a tenth.
 			setup: func(l *lab) {
 				l.compile("empty", "empty/main.go")
 				l.compile("ours", "$SOURCE/cmd/bobr-"+program)
+				l.sh("cp $SOURCE/bin/bobr-cache-verbs .") // which bobr-cache runs for --version
 			},
 			ours: side{run: "$HOME/ours --version"}, peer: side{run: "$HOME/empty"}, floor: floors[program],
 		})
