@@ -7,7 +7,7 @@ import (
 
 	"golang.org/x/sys/unix"
 
-	"bobr/lib/builds/disk"
+	"bobr/lib/builds/object"
 	"bobr/lib/builds/trace"
 )
 
@@ -69,7 +69,7 @@ func (c *confinement) isSoundDir(dir string) bool {
 	action, isOutput := c.actions[dir]
 	switch kind := c.look(dir).Stat.Kind; {
 	case isOutput && action == makeDir:
-	case isOutput && action != setMode && action != touch, kind == disk.Symlink:
+	case isOutput && action != setMode && action != touch, kind == object.Symlink:
 		return false
 	}
 	c.sound[dir] = c.isSoundDir(filepath.Dir(dir))
@@ -83,20 +83,20 @@ func (c *confinement) permits(o output, path string) bool {
 	switch {
 	case within(c.place.dir, path):
 		return false
-	case inPlace && (there.Kind == disk.Symlink || there.Kind != disk.Dir && there.Links > 1): // it would reach a file elsewhere
+	case inPlace && (there.Kind == object.Symlink || there.Kind != object.Dir && there.Links > 1): // it would reach a file elsewhere
 		return false
-	case o.action != makeDir && !(inPlace && there.Kind == disk.Dir) && o.mode.bits&setID != 0:
+	case o.action != makeDir && !(inPlace && there.Kind == object.Dir) && o.mode.bits&setID != 0:
 		return false
 	case o.action == writeFile && o.mode.rule == kept && there.Mode&setID != 0:
 		return false
-	case o.action == makeSymlink && (there.Kind == disk.Dir || there.Kind == disk.Symlink) && c.hasLinkedRoot(): // it could move that root
+	case o.action == makeSymlink && (there.Kind == object.Dir || there.Kind == object.Symlink) && c.hasLinkedRoot(): // it could move that root
 		return false
 	case within(path, c.place.dir):
 		return true
 	case c.isNamed(path): // but an argument such as -I/usr/include gives no right to remove that
-		return there.Kind != disk.Dir && there.Kind != disk.Special
+		return there.Kind != object.Dir && there.Kind != object.Special
 	}
-	return there.Kind != disk.Special && c.isInNamedDir(path)
+	return there.Kind != object.Special && c.isInNamedDir(path)
 }
 
 func (c *confinement) hasLinkedRoot() bool {

@@ -10,6 +10,7 @@ import (
 	"bobr/lib/builds/cache/storage"
 	"bobr/lib/builds/disk"
 	"bobr/lib/builds/object"
+	"bobr/lib/builds/object/ondisk"
 	"bobr/lib/builds/statcache"
 	"bobr/lib/builds/store"
 )
@@ -27,7 +28,7 @@ func (a action) timeKey(body object.Hash) object.ReuseKey {
 	return sha256.Sum256(slices.Concat([]byte("bobr-go-time-v1"), a[:], body[:]))
 }
 
-var longAgo = time.Unix(0, disk.CanonicalTime).UTC()
+var longAgo = time.Unix(0, object.CanonicalTime).UTC()
 
 // useInterval is how exactly the last use of an entry is known. Noting one changes the file's ctime, and so has it verified again.
 const useInterval = time.Hour
@@ -72,7 +73,7 @@ func (s *session) get(ctx context.Context, a action) response {
 
 // verify reads an object, since the go command checks only the size of most.
 func (s *session) verify(ctx context.Context, hash object.Hash) (_ disk.Stat, sound bool) {
-	scan, stat, err := object.SumFile(ctx, disk.At(s.Store.Path(hash)))
+	scan, stat, err := ondisk.SumFile(ctx, disk.At(s.Store.Path(hash)))
 	if err != nil || scan.Hash(false) != hash {
 		return stat, false
 	}
