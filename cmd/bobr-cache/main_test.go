@@ -49,7 +49,7 @@ func TestScripts(t *testing.T) {
 		"uncached": func(ts *testscript.TestScript, _ bool, args []string) { expect(ts, args[0], args[1:]) },
 		"counted":  func(ts *testscript.TestScript, _ bool, args []string) { counted(ts, strings.Join(args, " ")) },
 		"why": func(ts *testscript.TestScript, _ bool, args []string) {
-			explanation, _ := cacheIn(ts.Getenv("BOBR_HOME")).Why(ts.MkAbs(args[0]))
+			explanation, _ := cacheIn(ts.Getenv("BOBR_HOME")).Why(context.Background(), ts.MkAbs(args[0]))
 			out := ts.Stdout()
 			for _, cause := range explanation.Causes {
 				fmt.Fprintln(out, strings.TrimSpace(fmt.Sprint(cause.Kind, " ", cause.Name, " ", cause.Detail)))

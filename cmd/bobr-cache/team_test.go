@@ -239,7 +239,7 @@ func TestAnotherStoreAsProvider(t *testing.T) {
 func TestDamagedAndForgedEntriesAreNeverUsed(t *testing.T) {
 	sh := newShelf(t)
 	sh.writeMakefile()
-	sh.publish(makeSix)
+	sh.publish(makeSix + "; rm -r ci/cache-notes") // so that no sketches are published
 	sh.Run("cp -R repo sound")
 	values, _ := filepath.Glob(sh.Dir + "/repo/o/*")
 	bundle, singles := "", []string{}
@@ -292,4 +292,18 @@ func TestProvidersEntryWritesOnlyWhereItWasAsked(t *testing.T) {
 
 	sh.Run(`rm -r "$BOBR_HOME"; bobr-import --from repo --trusted-key key.pub --all --mappings`)
 	sh.expect("hits=1 misses=1", enter+"BOBR_PROVIDERS=; "+asked+"; "+unasked)
+}
+
+func TestWhyComparesWithTheProvidersEntry(t *testing.T) {
+	sh := newShelf(t)
+	const step = `rm -f out; bobr-cache sh -c 'cat in > out' `
+	sh.publish("echo 1 > in; export MODE=hunter2; " + step + "fast hunter3; " + step + "quite another command")
+	for change, want := range map[string]string{
+		"export MODE=slow; " + step + "fast hunter3":                 `^the variable MODE changed$`,
+		"export MODE=hunter2; " + step + "slow hunter3":              `^the argument slow was added\nthe arguments are without 1 that`,
+		"export MODE=hunter2; echo 2 > in; " + step + "fast hunter3": `^the input file in changed$`,
+	} {
+		expectMatch(t, change, sh.Run(`rm -rf "$BOBR_HOME"; echo 1 > in; `+change+"; bobr-realize why out --field cause"), want)
+	}
+	sh.Run(`bobr-import --store all --from repo --trusted-key key.pub --all; grep -rq MODE all/objects; ! grep -rq hunter all/objects`)
 }

@@ -185,7 +185,7 @@ func (c *Cache) Lookup(ctx context.Context, cmd Command, absent ...string) (Outc
 		}
 	}
 	outcome := j.outcome(Miss, nil)
-	outcome.Causes = j.explain(j.causes(), j.note(outcome, nil))
+	outcome.Causes = j.explain(ctx, j.causes(), j.note(outcome, nil))
 	return outcome, nil
 }
 

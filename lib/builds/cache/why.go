@@ -3,6 +3,7 @@ package cache
 import (
 	"bytes"
 	"cmp"
+	"context"
 	"crypto/sha256"
 	"encoding/json"
 	"fmt"
@@ -124,6 +125,9 @@ type note struct {
 	Reason Reason    `json:"reason,omitempty"`
 	Detail string    `json:"detail,omitempty"`
 	Causes []Cause   `json:"causes,omitempty"`
+
+	Key          object.BuildKey `json:"key,omitzero"`
+	Fingerprints []string        `json:"fingerprints,omitempty"` // of the arguments as they are keyed
 }
 
 // maxNotedFiles bounds a line of the journal. Why finds a further file by its directory, if the command made that.
@@ -134,6 +138,7 @@ func (j *job) note(outcome Outcome, record *trace.Record) *note {
 		j.place.dir, _ = os.Getwd()
 	}
 	n := &note{Time: j.started.UTC(), Name: j.cmd.Name, Dir: j.place.dir, Args: j.args, Reason: outcome.Reason, Detail: outcome.Detail, Causes: outcome.Causes}
+	n.Key = j.key
 	for _, path := range append([]string{j.flags.output}, j.cmd.Outputs...) {
 		if path != "" {
 			n.Files = append(n.Files, j.absolute(path))
@@ -151,7 +156,9 @@ func (j *job) note(outcome Outcome, record *trace.Record) *note {
 		if p.Kind == VariableChanged {
 			p.Value = fmt.Sprintf("%.6x", sha256.Sum256([]byte(p.Value)))
 		}
-		if p.Kind != ArgumentChanged {
+		if p.Kind == ArgumentChanged {
+			n.Fingerprints = append(n.Fingerprints, fingerprint(p.Value))
+		} else {
 			n.Parts = append(n.Parts, p)
 		}
 	}
@@ -175,7 +182,7 @@ type Explanation struct {
 
 // Why explains the last run, on this machine, of the command that wrote a file
 // or had that Command.Name. It returns false if the journal has none.
-func (c *Cache) Why(fileOrName string) (Explanation, bool) {
+func (c *Cache) Why(ctx context.Context, fileOrName string) (Explanation, bool) {
 	file, _ := filepath.Abs(fileOrName)
 	file = filepath.Join(trace.RealPath(filepath.Dir(file)), filepath.Base(file))
 	last := c.findNote(fileOrName, file, time.Time{})
@@ -190,7 +197,7 @@ func (c *Cache) Why(fileOrName string) (Explanation, bool) {
 	if slices.Contains(last.Files, file) {
 		last.Files = []string{file}
 	}
-	return Explanation{last.Time, last.Name, last.Dir, last.Args, c.explain(last.Causes, last)}, true
+	return Explanation{last.Time, last.Name, last.Dir, last.Args, c.explain(ctx, last.Causes, last)}, true
 }
 
 // findNote returns the latest note with that name or file, from before a time unless that is zero.
@@ -215,8 +222,9 @@ func (c *Cache) findNote(name, file string, before time.Time) *note {
 	return nil
 }
 
-// explain completes the causes of a run. If its first key was new, they lie in how that differs from the run before.
-func (c *Cache) explain(causes []Cause, run *note) []Cause {
+// explain completes the causes of a run. If its first key was new, they lie in how that differs
+// from the run before or, without one, from a provider's.
+func (c *Cache) explain(ctx context.Context, causes []Cause, run *note) []Cause {
 	if run.Reason != "" {
 		return append([]Cause{{NotKept, string(run.Reason), run.Detail}}, causes...)
 	}
@@ -229,6 +237,9 @@ func (c *Cache) explain(causes []Cause, run *note) []Cause {
 	}
 	earlier := c.findNote(run.Name, file, run.Time)
 	if earlier == nil {
+		if causes := c.againstProviders(ctx, run); len(causes) > 0 {
+			return causes
+		}
 		return []Cause{{Kind: FirstRun}}
 	}
 	causes = argumentCauses(earlier.Args, run.Args)

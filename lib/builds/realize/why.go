@@ -36,9 +36,9 @@ func Why(ctx context.Context, commands *cache.Cache, names ...string) ([]Reason,
 		// The path of an output of `exec` stands for the name that it was given.
 		name := recipe.NameOfPath(filepath.Clean(given))
 		build, causes, err := journal.Why(ctx, name, differ(st, nil))
-		command, found := commands.Why(given)
+		command, found := commands.Why(ctx, given)
 		if !found {
-			command, found = commands.Why(name)
+			command, found = commands.Why(ctx, name)
 		}
 		switch {
 		case found && (err != nil || command.Time.After(build.Finished)):

@@ -8,6 +8,7 @@ import (
 	"io"
 	"slices"
 
+	"bobr/lib/builds/cache"
 	"bobr/lib/builds/cache/bundle"
 	"bobr/lib/builds/cache/storage"
 	"bobr/lib/builds/disk"
@@ -87,6 +88,7 @@ func (p *part) prepareEntries(ctx context.Context, values metadata, plan Plan) (
 		observe.Warnf(ctx, "leaving out %d damaged objects of the command cache", len(damaged))
 		p.drop(damaged)
 	}
+	p.addSketches(slot)
 	return p.addBundles(ctx, slices.DeleteFunc(bundle.Split(members), func(b []bundle.Member) bool { return len(b) < minBundled }))
 }
 
@@ -150,16 +152,39 @@ func (p *part) addBundles(ctx context.Context, bundles [][]bundle.Member) error 
 	if err != nil {
 		return err
 	}
-	p.bundles = map[object.Hash][]bundle.Member{}
 	var records []repoformat.Record
 	for i, members := range bundles {
-		p.bundles[hashes[i]] = members
+		p.made[hashes[i]] = func(w io.Writer) error { return p.writeBundle(ctx, w, members) }
 		for _, m := range members {
 			records = append(records, repoformat.Record{Key: bundle.Key(m.Hash), Object: hashes[i]})
 		}
 	}
-	p.contents = contents{reuses: repoformat.NewIndex(records), objects: repoformat.NewList(hashes)}.over(p.contents)
+	p.add(records, hashes...)
 	return nil
+}
+
+// addSketches describes the commands that are new to the slot, for `bobr-realize why`.
+func (p *part) addSketches(slot contents) {
+	content, keys := (&cache.Cache{Store: p.cache()}).Sketches(func(key object.BuildKey) bool {
+		return p.builds.Lookup(key) != nil && slot.builds.Lookup(key) == nil
+	})
+	if len(keys) == 0 {
+		return
+	}
+	hash := object.ContentOf(content).Hash(false)
+	p.made[hash] = func(w io.Writer) error {
+		_, err := w.Write(content)
+		return err
+	}
+	records := make([]repoformat.Record, len(keys))
+	for i, key := range keys {
+		records[i] = repoformat.Record{Key: key, Object: hash}
+	}
+	p.add(records, hash)
+}
+
+func (p *part) add(reuses []repoformat.Record, objects ...object.Hash) {
+	p.contents = contents{reuses: repoformat.NewIndex(reuses), objects: repoformat.NewList(objects)}.over(p.contents)
 }
 
 // writeBundle verifies each member, so it writes the same bytes every time or fails.
@@ -169,11 +194,11 @@ func (p *part) writeBundle(ctx context.Context, w io.Writer, members []bundle.Me
 
 // producerOf returns the producer of a selected object.
 func (p *part) producerOf(ctx context.Context, hash object.Hash) producer {
-	members, isBundle := p.bundles[hash]
-	if !isBundle {
+	write, isMade := p.made[hash]
+	if !isMade {
 		return objectProducer(ctx, p.from, hash)
 	}
 	return func(w io.Writer) (repoformat.Header, error) {
-		return repoformat.Header{Shape: repoformat.FileObject}, p.writeBundle(ctx, w, members)
+		return repoformat.Header{Shape: repoformat.FileObject}, write(w)
 	}
 }

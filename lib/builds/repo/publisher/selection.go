@@ -3,9 +3,9 @@ package publisher
 import (
 	"context"
 	"errors"
+	"io"
 	"slices"
 
-	"bobr/lib/builds/cache/bundle"
 	"bobr/lib/builds/object"
 	"bobr/lib/builds/repo/repoformat"
 	"bobr/lib/builds/store"
@@ -24,9 +24,9 @@ type Selection struct {
 // part is the selected part of a store.
 type part struct {
 	contents
-	from    *store.Store
-	trees   []tree
-	bundles map[object.Hash][]bundle.Member // the objects that are made for the repository alone
+	from  *store.Store
+	trees []tree
+	made  map[object.Hash]func(io.Writer) error // the objects that are made for the repository alone
 }
 
 // tree is an fs-tree's distinct files, in order of their first paths.
@@ -49,7 +49,7 @@ func (sel Selection) of(ctx context.Context, from *store.Store) (*part, error) {
 		return nil, err
 	}
 	others = slices.Concat(others, companions(builds, named), companions(reuses, named))
-	p := &part{from: from}
+	p := &part{from: from, made: map[object.Hash]func(io.Writer) error{}}
 	if others, err = p.withoutPrivate(ctx, named, others); err != nil {
 		return nil, err
 	}
