@@ -65,7 +65,7 @@ func TestJobsBoundsBuilders(t *testing.T) {
 	sh.Run("bobr-hash pin bobr.yaml | bobr-realize --jobs 1")
 }
 
-// Processes that build one key at once all end with a whole tree, never a mix of two (S8).
+// Processes that build one key at once all end with a whole tree, never a mix of two.
 func TestRacingBuildsOfOneKey(t *testing.T) {
 	testkit.NewShell(t, "bobr-realize", "bobr-store").Run(`
 		for i in 1 2 3 4 5 6 7 8; do
@@ -78,7 +78,7 @@ func TestRacingBuildsOfOneKey(t *testing.T) {
 		bobr-store verify`)
 }
 
-// Read-only directories are admitted, cleaned up, replaced and collected without privileges (S17).
+// Read-only directories are admitted, cleaned up, replaced and collected without privileges.
 func TestReadOnlyDirectories(t *testing.T) {
 	programs := []string{"bobr-realize", "bobr-store"}
 	sh := testkit.NewShell(t, programs...)

@@ -9,7 +9,7 @@ import (
 	"bobr/lib/testkit/sweep"
 )
 
-// Whichever step of a run fails or is its last, the store verifies and the same command then succeeds (S1, S4).
+// Whichever step of a run fails or is its last, the store verifies and the same command then succeeds.
 func TestRunSurvivesAFaultAtAnyStep(t *testing.T) {
 	const run = "bobr-realize request.json --quiet --field object_hash"
 	prepare := func(t *testing.T) *testkit.Shell {

@@ -27,7 +27,7 @@ const (
 	compactFrom = 256 << 10
 	keepBuilds  = 8
 	keepFor     = 365 * 24 * time.Hour
-	// Records wait this long for company before they are written.
+	// Records are buffered for this long, and then written together.
 	writeDelay = time.Second
 )
 

@@ -66,7 +66,7 @@ func (o *outerProcess) run(ctx context.Context, work func(context.Context) error
 			cancel()
 		}
 		if self, err := os.FindProcess(os.Getpid()); err == nil {
-			_ = self.Kill() // share the fate of the process that the user killed
+			_ = self.Kill() // the outer process was killed, so this one ends too
 		}
 	}()
 	return work(ctx)

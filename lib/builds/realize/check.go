@@ -38,7 +38,7 @@ func Check(ctx context.Context, plan *recipe.Plan, opts Options) ([]Comparison, 
 	r.checking = true
 	all := make([]Comparison, len(plan.Nodes))
 	var group errgroup.Group
-	group.SetLimit(max(window, r.Jobs))
+	group.SetLimit(max(maxInFlight, r.Jobs))
 	for i, node := range plan.Nodes {
 		if node.First == node && !node.IsSource() {
 			group.Go(func() (err error) {

@@ -27,7 +27,7 @@ type Forecast struct {
 	Causes []explain.Cause `json:"causes,omitempty"` // what changed since the last build of the name
 }
 
-// DryRun foretells each node of the plan, inputs first. It builds, imports and publishes nothing.
+// DryRun predicts each node of the plan, inputs first. It builds, imports and publishes nothing.
 func DryRun(ctx context.Context, plan *recipe.Plan, opts Options) ([]Forecast, error) {
 	f := forecaster{plan: plan, nodes: make([]Forecast, len(plan.Nodes))}
 	for i, node := range plan.Nodes {
@@ -46,7 +46,7 @@ func DryRun(ctx context.Context, plan *recipe.Plan, opts Options) ([]Forecast, e
 		return nil, err
 	}
 	for _, node := range plan.Nodes {
-		if err := errors.Join(ctx.Err(), f.foretell(node)); err != nil {
+		if err := errors.Join(ctx.Err(), f.predict(node)); err != nil {
 			return nil, failureOf(node, err)
 		}
 	}
@@ -61,11 +61,11 @@ type forecaster struct {
 	nodes  []Forecast // by Node.Index; a Hash is the node's candidate, whether or not its content is here
 }
 
-func (f *forecaster) foretell(node *recipe.Node) error {
-	cast := &f.nodes[node.Index]
+func (f *forecaster) predict(node *recipe.Node) error {
+	forecast := &f.nodes[node.Index]
 	if node.First != node {
-		*cast = f.nodes[node.First.Index]
-		cast.Node, cast.Name = node.ID, node.Name
+		*forecast = f.nodes[node.First.Index]
+		forecast.Node, forecast.Name = node.ID, node.Name
 		return nil
 	}
 	inputs := make([]object.Hash, len(node.Inputs))
@@ -78,22 +78,22 @@ func (f *forecaster) foretell(node *recipe.Node) error {
 	}
 	for _, hash := range o.hashes {
 		if complete, err := f.store.Complete(f.ctx, hash); complete || err != nil {
-			cast.Hash, cast.Path, cast.Outcome, cast.Cause = hash, f.store.ObjectPath(hash), Cached, "the store has its result"
+			forecast.Hash, forecast.Path, forecast.Outcome, forecast.Cause = hash, f.store.ObjectPath(hash), Cached, "the store has its result"
 			return err
 		}
 	}
 	if len(o.hashes) > 0 {
-		cast.Hash = o.hashes[0]
+		forecast.Hash = o.hashes[0]
 	}
 	switch {
 	case len(o.hashes) > 0 && f.Providers.HasContent():
-		cast.Outcome, cast.Cause = Maybe, "its content is not in the store, but a provider may have it"
+		forecast.Outcome, forecast.Cause = Maybe, "its content is not in the store, but a provider may have it"
 	case node.IsSource() && len(node.Origins) == 0:
-		cast.Cause = "its content is not in the store, and it has no origin"
+		forecast.Cause = "its content is not in the store, and it has no origin"
 	case node.IsSource():
-		cast.Cause = "its content is not in the store, and comes from its origin"
+		forecast.Cause = "its content is not in the store, and comes from its origin"
 	default:
-		return f.explain(node, inputs, cast)
+		return f.explain(node, inputs, forecast)
 	}
 	return nil
 }
@@ -111,31 +111,31 @@ func (f *forecaster) offerFor(node *recipe.Node, inputs []object.Hash) (offer, e
 
 // explain says why a builder would run. While an input is unknown it may yet be
 // reused, provided that it has been built with this config before.
-func (f *forecaster) explain(node *recipe.Node, inputs []object.Hash, cast *Forecast) error {
+func (f *forecaster) explain(node *recipe.Node, inputs []object.Hash, forecast *Forecast) error {
 	history, err := f.journal.History(node.Name)
 	if err != nil {
 		return err
 	}
 	next := explain.Describe(node, inputs)
-	next.Lost = cast.Hash
-	if cast.Causes, err = f.journal.Causes(f.ctx, next, history, f.differ); err != nil {
+	next.Lost = forecast.Hash
+	if forecast.Causes, err = f.journal.Causes(f.ctx, next, history, f.differ); err != nil {
 		return err
 	}
-	shown := slices.Clone(cast.Causes)
+	shown := slices.Clone(forecast.Causes)
 	builtSo := slices.ContainsFunc(history, func(r *explain.Record) bool { return r.Config == next.Config && r.Builder == next.Builder })
 	for i, input := range node.Inputs {
 		if !inputs[i].IsZero() || !next.Lost.IsZero() {
 			continue
 		}
 		if builtSo || len(f.Providers.Providers) > 0 {
-			cast.Outcome = Maybe
+			forecast.Outcome = Maybe
 		}
 		pending := explain.Cause{Text: "its input " + input.Node.Name + " may change"}
 		if len(history) > 0 && len(shown) <= explain.ShownCauses && !slices.Contains(shown, pending) {
 			shown = append(shown, pending)
 		}
 	}
-	cast.Cause = explain.Summary(shown)
+	forecast.Cause = explain.Summary(shown)
 	return nil
 }
 
@@ -153,8 +153,8 @@ func (f *forecaster) dropUnneeded() {
 		}
 	}
 	for _, node := range f.plan.Nodes {
-		if cast := &f.nodes[node.Index]; !needed[node.First.Index] && cast.Outcome != Cached {
-			cast.Outcome, cast.Cause, cast.Causes = Cached, "it is not needed, since what uses it is cached", nil
+		if forecast := &f.nodes[node.Index]; !needed[node.First.Index] && forecast.Outcome != Cached {
+			forecast.Outcome, forecast.Cause, forecast.Causes = Cached, "it is not needed, since what uses it is cached", nil
 		}
 	}
 }

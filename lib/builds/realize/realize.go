@@ -106,7 +106,7 @@ type run struct {
 	journal   *explain.Journal
 	pools     *limit.Pools
 	slots     *semaphore.Weighted
-	leaves    chan struct{} // the window of nodes without inputs
+	leaves    chan struct{} // the semaphore of nodes without inputs
 	progress  *observe.Task
 	tasks     []atomic.Pointer[task] // by Node.Index
 	checking  bool                   // nothing is published

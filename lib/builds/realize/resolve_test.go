@@ -59,7 +59,7 @@ func TestReuseNeedsNoIntermediateContent(t *testing.T) {
 	}
 }
 
-// A key whose content is gone is a miss, made good in the same run (S3).
+// A key whose content is gone is a miss, made good in the same run.
 func TestLostContentIsRebuilt(t *testing.T) {
 	s := newSite(t)
 	c := s.expect(chain("x"), "c", Built, allBuilt)
@@ -71,7 +71,7 @@ func TestLostContentIsRebuilt(t *testing.T) {
 }
 
 // A wrong candidate makes a dependant's first lookup miss; the second, with the
-// true hash, hits. The mapping is replaced and both hashes are reported (S13).
+// true hash, hits. The mapping is replaced and both hashes are reported.
 func TestExecutionChecksTheTrueReuseKey(t *testing.T) {
 	s := newSite(t)
 	s.expect(chain("x"), "b", Built, "a:done b:done")
@@ -129,7 +129,7 @@ func TestSourceIgnoresMappings(t *testing.T) {
 	s.expect(graph{"s": sourceOf("pinned", "/nonexistent")}, "s", Source, "s:cache-hit")
 }
 
-// The key always describes the bytes that a builder reads (S10).
+// The key always describes the bytes that a builder reads.
 func TestSourceWithOtherContentFailsButIsKept(t *testing.T) {
 	s := newSite(t)
 	_, err := s.try(graph{"s": sourceOf("pinned", writeTemp(t, "edited")), "b": over("Bundle", "s")}, "b")
@@ -290,7 +290,7 @@ func TestDeepAndDenseGraphs(t *testing.T) {
 // The goals fill both windows, and those of the first kind wait for one that lies beyond it.
 func TestFullWindowsDoNotDeadlock(t *testing.T) {
 	g, goals := graph{"leaf": file("f", ""), "last": over("Group", "leaf")}, []string{}
-	for i := range window + 10 {
+	for i := range maxInFlight + 10 {
 		inner, leaf := fmt.Sprint("inner", i), fmt.Sprint("leaf", i)
 		g[inner], g[leaf] = node{"tag": "Group", "config": node{}, "inputs": node{inner: "last"}}, file(leaf, "")
 		goals = append(goals, inner, leaf)

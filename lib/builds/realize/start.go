@@ -62,7 +62,7 @@ func open(ctx context.Context, plan *recipe.Plan, opts Options, access store.Acc
 		progress: observe.Start(ctx, "resolving", 0, 0), tasks: make([]atomic.Pointer[task], len(plan.Nodes)),
 	}
 	r.builders = table.New(command.Builder{Cache: opts.Hashes, Output: opts.Output})
-	r.leaves = opts.newWindow()
+	r.leaves = opts.newSemaphore()
 	r.ctx, r.cancel = context.WithCancel(ctx)
 	return r, nil
 }

@@ -8,12 +8,12 @@ import (
 	"bobr/lib/builds/recipe"
 )
 
-// window bounds the operations in flight, and so the memory of a wide graph.
-// Nodes without inputs wait for no other, so the whole run has one window for
-// them; for the rest that could deadlock, and each caller has its own.
-const window = 1024
+// maxInFlight bounds the operations that run at once, and so the memory of a wide graph.
+// Nodes without inputs wait for no other node, so they share one semaphore for the whole run.
+// For the other nodes a shared semaphore could deadlock, so each caller makes its own.
+const maxInFlight = 1024
 
-func (o Options) newWindow() chan struct{} { return make(chan struct{}, max(window, o.Jobs)) }
+func (o Options) newSemaphore() chan struct{} { return make(chan struct{}, max(maxInFlight, o.Jobs)) }
 
 // errInput stops a node whose input failed; the input has already reported why.
 var errInput = errors.New("an input failed")
@@ -101,13 +101,13 @@ func (r *run) await(tasks []*task, of func(*task) *operation, compute func(*task
 		close(op.done)
 	}
 	var own *task
-	inner := r.newWindow()
+	inner := r.newSemaphore()
 	for _, t := range tasks {
 		op := of(t)
 		if op.started.Load() {
 			continue
 		}
-		if own == nil && sharesStack(t.node, len(tasks)) {
+		if own == nil && runsInline(t.node, len(tasks)) {
 			own = t
 			continue
 		}
@@ -115,7 +115,7 @@ func (r *run) await(tasks []*task, of func(*task) *operation, compute func(*task
 		if len(t.node.Inputs) == 0 {
 			inFlight = r.leaves
 		}
-		// Room comes before the claim: those in flight may be waiting for this very task.
+		// Take a semaphore slot before marking the task started: running tasks may be waiting for it.
 		inFlight <- struct{}{}
 		if op.started.Swap(true) {
 			<-inFlight
@@ -138,12 +138,12 @@ func (r *run) await(tasks []*task, of func(*task) *operation, compute func(*task
 	return err
 }
 
-// sharesStack reports whether a caller that waits for so many nodes may work on
-// this one itself, which spares a deep graph a goroutine for each level. One key
-// in 64 says no, so that no stack grows with the depth of the graph either.
-func sharesStack(node *recipe.Node, among int) bool {
+// runsInline reports whether a caller that waits for so many nodes may compute this one
+// on its own goroutine, which saves a deep graph a goroutine for each level. It is false for
+// one key in 64, so that no goroutine's stack grows with the depth of the graph either.
+func runsInline(node *recipe.Node, among int) bool {
 	if len(node.Inputs) == 0 {
-		return among == 1 // also keeps a node from needing two places in the run's window
+		return among == 1 // also keeps a node from needing two slots of the run's semaphore
 	}
 	return node.Key[0] >= 4
 }

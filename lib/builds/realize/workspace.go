@@ -28,7 +28,7 @@ func (r *run) inWorkspace(node *recipe.Node, details runlog.Details, work func(*
 	case err == nil:
 		r.progress.Add(1, 0)
 	case r.ctx.Err() != nil:
-		// What a killed builder says about its death is no news.
+		// The builder's own error only reflects the cancellation.
 		err, last = r.ctx.Err(), runlog.Event{Status: runlog.Cancelled, Op: "realize", Message: "cancelled"}
 		r.log.Count(runlog.Cancellations)
 	default:

@@ -22,7 +22,7 @@ import (
 
 func asUser(attr *syscall.SysProcAttr) { idmap.AsUser(attr) }
 
-// confine makes this process the heir of its descendants' orphans, and restricts it and them to
+// confine makes this process a subreaper, and restricts it and its descendants to
 // the files of the request. It reports whether the kernel has Landlock to do the latter.
 func confine(req *request) (bool, error) {
 	if err := unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0); err != nil {

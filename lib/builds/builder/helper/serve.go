@@ -23,7 +23,7 @@ func Serve[Request, Reply any](role string, handle func(context.Context, *Reques
 	}
 	runtime.LockOSThread()
 	unix.Umask(0o022)
-	sealDescriptors()
+	setCloseOnExec()
 	// Catching these keeps the helper alive to clean up, and resets them for its children.
 	signal.Notify(make(chan os.Signal, 1), unix.SIGHUP, unix.SIGINT, unix.SIGQUIT, unix.SIGTERM, unix.SIGPIPE)
 
@@ -49,8 +49,8 @@ func Serve[Request, Reply any](role string, handle func(context.Context, *Reques
 	syscall.Exit(0)
 }
 
-// sealDescriptors keeps what the user's shell or Make left open from reaching the helper's children.
-func sealDescriptors() {
+// setCloseOnExec keeps what the user's shell or Make left open from reaching the helper's children.
+func setCloseOnExec() {
 	dir := "/dev/fd"
 	if runtime.GOOS == "linux" {
 		dir = "/proc/self/fd"
