@@ -45,7 +45,7 @@ func (o Fields) Get(name string) Field {
 			break
 		}
 	}
-	return Field{value, o.d, name, o.index, notAnElement}
+	return Field{value, o.d, place{name, o.index, notAnElement}}
 }
 
 // Fail notes a problem of the object as a whole.
@@ -100,7 +100,7 @@ func (f Field) Members() iter.Seq2[string, Field] {
 		used := f.d.mark()
 		for text, value := range f.Value.Members() {
 			name := string(text)
-			if !yield(name, Field{value, f.d, name, parent, notAnElement}) {
+			if !yield(name, Field{value, f.d, place{name, parent, notAnElement}}) {
 				return
 			}
 			f.d.release(used)
@@ -115,7 +115,7 @@ func (f Field) Elements() iter.Seq2[int, Field] {
 		parent := f.open(Array)
 		used := f.d.mark()
 		for i, value := range f.Value.Elements() {
-			if !yield(i, Field{Value: value, d: f.d, parent: parent, index: int32(i)}) {
+			if !yield(i, Field{value, f.d, place{"", parent, int32(i)}}) {
 				return
 			}
 			f.d.release(used)

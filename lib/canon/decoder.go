@@ -19,7 +19,7 @@ type Decoder struct {
 	asked      []question
 	problems   []error
 	count      int
-	unreadable string // the path of the last Field that was missing or of the wrong kind
+	unreadable *place // of the last Field that was missing or of the wrong kind
 }
 
 type container struct {
@@ -49,11 +49,11 @@ const (
 // part of a larger document, names are the members that lead to it.
 func (d *Decoder) Start(v Value, names ...string) Field {
 	d.release(mark{})
-	d.problems, d.count, d.unreadable = nil, 0, ""
-	f := Field{d: d, parent: noParent}
+	d.problems, d.count, d.unreadable = nil, 0, nil
+	f := Field{d: d, place: place{parent: noParent}}
 	for i, name := range names {
 		d.containers = append(d.containers, container{Field: f})
-		f = Field{d: d, name: name, parent: int32(i), index: notAnElement}
+		f = Field{d: d, place: place{name, int32(i), notAnElement}}
 	}
 	f.Value = v
 	return f
@@ -89,13 +89,20 @@ func (d *Decoder) mark() mark { return mark{len(d.containers), len(d.members), l
 
 func (d *Decoder) release(m mark) {
 	d.containers, d.members, d.asked = d.containers[:m.containers], d.members[:m.members], d.asked[:m.asked]
+	if d.unreadable != nil && int(d.unreadable.parent) >= m.containers {
+		d.unreadable = nil
+	}
 }
 
 // Field is a place in a document, with the value that lies there, if any.
 // Reading a Field that is absent is a problem; see Present, Given and Or.
 type Field struct {
-	Value  Value
-	d      *Decoder
+	Value Value
+	d     *Decoder
+	place
+}
+
+type place struct {
 	name   string
 	parent int32 // in Decoder.containers
 	index  int32
@@ -122,7 +129,7 @@ func (f Field) Fail(err error) {
 	if err == nil || f.silenced() {
 		return
 	}
-	f.d.Report(f.locate(err))
+	f.report(err)
 }
 
 // Failf is Fail for a reason. The reason must quote no value that may be secret.
@@ -141,7 +148,14 @@ func (f Field) silenced() bool {
 	if f.parent != noParent && f.d.containers[f.parent].wrongOrGone {
 		return true
 	}
-	return f.d.unreadable == "$"+f.Path()
+	return f.d.unreadable != nil && *f.d.unreadable == f.place
+}
+
+func (f Field) report(err error) {
+	if f.d.count < MaxProblems { // a path may be long, and the problems many
+		err = f.locate(err)
+	}
+	f.d.Report(err)
 }
 
 func (f Field) locate(err error) error {
@@ -168,7 +182,7 @@ func (f Field) Refuse(err error) {
 	case f.Present() || f.parent == noParent:
 		f.Fail(err)
 	default:
-		f.d.Report(f.d.containers[f.parent].locate(errorf("missing member %q", f.name)))
+		f.d.containers[f.parent].report(errorf("missing member %q", f.name))
 	}
-	f.d.unreadable = "$" + f.Path()
+	f.d.unreadable = new(f.place)
 }
