@@ -287,7 +287,7 @@ func TestDeepAndDenseGraphs(t *testing.T) {
 	}
 }
 
-// The goals fill both windows, and those of the first kind wait for one that lies beyond it.
+// The goals fill both semaphores, and those of the first kind wait for one that has no slot yet.
 func TestFullWindowsDoNotDeadlock(t *testing.T) {
 	g, goals := graph{"leaf": file("f", ""), "last": over("Group", "leaf")}, []string{}
 	for i := range maxInFlight + 10 {
