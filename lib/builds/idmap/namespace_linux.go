@@ -60,8 +60,7 @@ func hasCapabilities() bool {
 	if unix.Pipe2(fds[:], unix.O_CLOEXEC) != nil {
 		return false
 	}
-	defer unix.Close(fds[0])
-	defer unix.Close(fds[1])
+	defer func() { _, _ = unix.Close(fds[0]), unix.Close(fds[1]) }()
 	return unix.Fchmod(fds[0], 0) == nil && unix.Access("/proc/self/fd/"+strconv.Itoa(fds[0]), unix.W_OK) == nil
 }
 
