@@ -64,7 +64,9 @@ func Beside(name string) string {
 // Run replays or runs a command, and returns the exit code. It may also end the process or replace it.
 func Run(ctx context.Context, c *cache.Cache, cmd cache.Command) int {
 	outcome, err := c.Run(ctx, cmd)
-	if err != nil {
+	if errors.Is(err, context.Canceled) {
+		return raise(syscall.SIGINT)
+	} else if err != nil {
 		return StartFailed(err)
 	}
 	// Under a build driver a tool's stderr is evidence, as for configure. There All has warned already.

@@ -3,7 +3,6 @@ package cache
 import (
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"bobr/lib/builds/trace"
@@ -38,7 +37,7 @@ var varyingFlags = []string{
 }
 
 func (t *tool) readFlags(args []string) (f toolFlags) {
-	args = expandResponseFiles(args, 0)
+	args = expandResponseFiles(args, map[string]bool{})
 	for i, arg := range args {
 		if strings.Contains(arg, "/dev/stdout") || strings.Contains(arg, "/dev/stderr") || strings.Contains(arg, "/dev/fd/") {
 			f.obstacle = &trace.Obstacle{Reason: trace.Descriptor, Detail: arg}
@@ -95,23 +94,20 @@ func (f *toolFlags) readFlag(arg string) {
 	}
 }
 
-// expandResponseFiles puts the words of each @FILE in its place, roughly: they are only searched for flags.
-func expandResponseFiles(args []string, depth int) []string {
-	const maxDepth = 4
-	isResponseFile := func(arg string) bool { return strings.HasPrefix(arg, "@") }
-	if depth == maxDepth || !slices.ContainsFunc(args, isResponseFile) {
-		return args
-	}
-	var expanded []string
+// expandResponseFiles puts the words of each @FILE in its place, roughly and once: they are only searched for flags.
+func expandResponseFiles(args []string, seen map[string]bool) (expanded []string) {
 	for _, arg := range args {
-		info, err := os.Stat(strings.TrimPrefix(arg, "@"))
-		if !isResponseFile(arg) || err != nil || !info.Mode().IsRegular() {
+		path, isResponseFile := strings.CutPrefix(arg, "@")
+		if !isResponseFile || seen[path] {
 			expanded = append(expanded, arg)
 			continue
 		}
-		text, _ := os.ReadFile(arg[1:])
-		words := strings.Fields(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(string(text)))
-		expanded = append(expanded, expandResponseFiles(words, depth+1)...)
+		seen[path] = true
+		if info, err := os.Stat(path); err == nil && info.Mode().IsRegular() { // a pipe is the tool's to read
+			text, _ := os.ReadFile(path)
+			words := strings.Fields(strings.NewReplacer(`"`, "", "'", "", `\`, "").Replace(string(text)))
+			expanded = append(expanded, expandResponseFiles(words, seen)...)
+		}
 	}
 	return expanded
 }

@@ -38,8 +38,7 @@ func (j *job) makeKey() {
 	for _, arg := range j.args {
 		add(ArgumentChanged, "", j.place.portableArgument(arg))
 	}
-	known := j.tool != nil && !j.cmd.KeyAllEnv
-	for _, entry := range j.keyedVariables(known) {
+	for _, entry := range j.keyedVariables(j.hasKnownVariables()) {
 		name, value, _ := strings.Cut(entry, "=")
 		add(VariableChanged, name, value)
 	}
@@ -87,6 +86,8 @@ func (j *job) rules() string {
 	}
 	return rules
 }
+
+func (j *job) hasKnownVariables() bool { return j.tool != nil && !j.cmd.KeyAllEnv }
 
 // keyedVariables returns the sorted entries that a known tool reads, or else nearly all.
 func (j *job) keyedVariables(known bool) (entries []string) {

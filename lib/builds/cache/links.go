@@ -9,7 +9,9 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
+	"bobr/lib/builds/disk"
 	"bobr/lib/builds/trace"
 	"bobr/lib/durable"
 	"bobr/lib/fault"
@@ -51,7 +53,7 @@ func (c *Cache) Environment(env []string, program string) ([]string, error) {
 		return nil, err
 	}
 	_, searchPath := withoutLinks(env)
-	dir, err := c.makeLinks(c.toolsOn(searchPath), program)
+	dir, err := c.linksFor(searchPath, program)
 	if err != nil {
 		return nil, err
 	}
@@ -86,6 +88,33 @@ func quoteForGo(path string) string {
 		return `"` + path + `"`
 	}
 	return "'" + path + "'"
+}
+
+// linksFor returns the directory of links for a PATH. Listing /usr/bin costs as much as two hits,
+// so a symlink remembers the answer for as long as no directory of that PATH changes.
+func (c *Cache) linksFor(searchPath []string, program string) (string, error) {
+	const settleTime = 2 * time.Second // for file systems with coarse times
+	memo := filepath.Join(c.inHome("tools"), fmt.Sprintf("path-%.6x", sha256.Sum256([]byte(strings.Join(searchPath, ":")))))
+	versions, settled := sha256.New(), true
+	fmt.Fprintln(versions, builtinTools, c.userTools())
+	for _, dir := range searchPath {
+		stat, _ := disk.Lstat(trace.InDir(dir, "."))
+		fmt.Fprintln(versions, stat.Dev, stat.Ino, stat.Ctime)
+		settled = settled && time.Since(time.Unix(0, stat.Ctime)) > settleTime
+	}
+	version := fmt.Sprintf("%.8x/", versions.Sum(nil))
+	remembered, _ := os.Readlink(memo)
+	if name, current := strings.CutPrefix(remembered, version); current {
+		dir := filepath.Join(c.inHome("tools"), name)
+		if target, _ := os.Readlink(filepath.Join(dir, LauncherName)); target == program {
+			return dir, nil
+		}
+	}
+	dir, err := c.makeLinks(c.toolsOn(searchPath), program)
+	if err == nil && settled {
+		_ = durable.Symlink(version+filepath.Base(dir), memo)
+	}
+	return dir, err
 }
 
 // toolsOn lists the names of the known tools in some directories.

@@ -49,10 +49,21 @@ func (j *job) locate() (err error) {
 	case j.tool != nil && !j.flags.coverage:
 		p.relocatable = j.takePrefixMaps()
 	}
-	if !p.relocatable {
-		p.roots, p.keyed = nil, p.dir+"\n"+p.logical
+	if !p.relocatable || j.spellsOutRoot() {
+		p.relocatable, p.roots, p.keyed = false, nil, p.dir+"\n"+p.logical
 	}
 	return nil
+}
+
+// spellsOutRoot reports whether the key would still name a root. The same words
+// in another checkout would lead to this one, while the facts would be about that one.
+func (j *job) spellsOutRoot() bool {
+	p := &j.place
+	if len(p.roots) == 0 {
+		return false
+	}
+	inArgument := func(arg string) bool { return p.mentionsRoot(p.portableArgument(arg)) }
+	return slices.ContainsFunc(j.args, inArgument) || slices.ContainsFunc(j.keyedVariables(j.hasKnownVariables()), p.mentionsRoot)
 }
 
 func sameDirectory(a, b string) bool {
@@ -83,9 +94,7 @@ func (j *job) takePrefixMaps() bool {
 			}
 		}
 	}
-	// The maps would rewrite an argument that still names a root, but not the same argument in another checkout.
-	mentions := func(arg string) bool { return p.mentionsRoot(p.portableArgument(arg)) }
-	return (covered || !j.flags.debug) && !slices.ContainsFunc(j.args, mentions)
+	return covered || !j.flags.debug
 }
 
 // isPlainDirectory accepts the clean absolute paths that a dependency file has no need to escape.

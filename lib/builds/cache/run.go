@@ -47,6 +47,9 @@ func (j *job) execute() (*run, error) {
 	if err := j.cmd.beforeRun(); err != nil {
 		return nil, err
 	}
+	if err := j.ctx.Err(); err != nil {
+		return nil, err
+	}
 	harmless, fifo := j.jobserver()
 	cmd := &trace.Command{
 		Path: j.program, Args: j.args, Env: j.env, Stdin: j.cmd.Stdin, Stdout: j.cmd.Stdout, Stderr: j.cmd.Stderr,

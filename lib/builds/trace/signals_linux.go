@@ -3,6 +3,7 @@ package trace
 import (
 	"os"
 	"os/signal"
+	"runtime"
 	"sync/atomic"
 	"syscall"
 	"unsafe"
@@ -60,6 +61,7 @@ func inForeground() bool {
 // Raise ends this process by the signal that ended a command, without a core file or Go's stack dump.
 func Raise(ending syscall.Signal) {
 	const maskBytes = 8
+	runtime.LockOSThread()
 	var defaultAction [4]uint64 // struct sigaction with SIG_DFL
 	_ = unix.Prctl(unix.PR_SET_DUMPABLE, 0, 0, 0, 0)
 	_, _, _ = unix.RawSyscall6(unix.SYS_RT_SIGACTION, uintptr(ending), uintptr(unsafe.Pointer(&defaultAction)), 0, maskBytes, 0, 0)
