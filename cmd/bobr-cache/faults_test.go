@@ -156,7 +156,10 @@ func TestParallelBuildsBesideCollection(t *testing.T) {
 	sh.Run(`(until test -e stop; do bobr-store gc --min-age 0s --max-size 1 || true; done >/dev/null 2>&1) &
 		trap 'touch stop; wait' EXIT
 		for round in 1 2 3; do make -j32; ` + checkSteps + `; done`)
-	sh.Run("bobr-store verify")
+	sh.Run("bobr-store verify; make -j32; bobr-cache stats; bobr-store gc --min-age 0s --older-than 0s")
+	if size := sh.Run("bobr-cache stats --field bytes"); size != "0" {
+		t.Errorf("an emptied cache has %s bytes", size)
+	}
 }
 
 func TestSizeIsBounded(t *testing.T) {

@@ -54,6 +54,9 @@ const (
 	Work            Area = "work"
 )
 
+// CacheMeasured is an empty file in CacheNotes. It says that nothing but bobr-cache has removed an object of Cached since their size was measured.
+const CacheMeasured = "measured"
+
 // Areas lists the directories that every store has.
 func Areas() []Area {
 	return []Area{Objects, FsFiles, Builds, Reuses, FsTrees, Records, ObjectRefs, FsTreeRefs}

@@ -32,6 +32,9 @@ func (r *removal) run(ctx context.Context, st *store.Store) error {
 	total := len(r.junk) + len(r.links) + len(r.trees) + len(r.objects) + len(r.fsFiles)
 	task := observe.Start(ctx, "removing", int64(total), 0)
 	defer task.Done()
+	if slices.ContainsFunc(r.links, func(path string) bool { return strings.HasPrefix(path, within(store.Cached, "")) }) {
+		_ = disk.At(st.In(store.CacheNotes, store.CacheMeasured)).Unlink() // at worst its size reads too high
+	}
 	for _, paths := range [][]string{r.junk, r.links, r.trees, r.objects} {
 		if err := removeAtOnce(ctx, st, paths, task); err != nil {
 			return err

@@ -86,14 +86,24 @@ type entry struct {
 	lastUse int64
 }
 
-// Size measures the disk space of the cache, without what is kept or has a name.
+// Size is the disk space of the cache. Measuring a large one takes seconds, so the counter answers unless it may be out of date.
 func (s Store) Size(ctx context.Context) (size int64, err error) {
 	if !store.Exists(s.Dir) {
 		return 0, nil
 	}
+	counted := s.Counters()[Bytes]
+	if _, err := disk.Lstat(s.in(store.CacheNotes, store.CacheMeasured)); err == nil && counted > 0 {
+		return counted, nil
+	}
 	err = s.reading(ctx, func(st *store.Store) error {
 		_, size, err = survey(ctx, st)
-		return err
+		if err != nil || size == 0 && counted == 0 {
+			return err
+		}
+		if _, err := s.Update(func(totals Counters) { totals[Bytes] += size - counted }); err == nil {
+			_ = os.WriteFile(s.in(store.CacheNotes, store.CacheMeasured), nil, 0o644) // otherwise it is measured again
+		}
+		return nil
 	})
 	return size, err
 }
