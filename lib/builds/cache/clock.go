@@ -89,8 +89,8 @@ func (r *run) todaysDate() []string {
 // checkTimes refuses a command that ran a program such as date, and a known tool that stored or set file times.
 func (r *run) checkTimes() {
 	for _, program := range r.record.Programs {
-		linkTimeJobs := r.tool != nil && r.tool.kind == compiler // gcc runs them through make
-		if slices.Contains(clockPrograms, program) && !r.cmd.AllowClock && !(linkTimeJobs && strings.HasSuffix(program, "make")) {
+		linkTimeJobs := r.tool != nil && r.tool.kind == compiler && strings.HasSuffix(program, "make") // gcc runs them through make
+		if slices.Contains(clockPrograms, program) && !r.cmd.AllowClock && !linkTimeJobs {
 			r.refuse(Clock, "it ran "+program)
 		}
 	}

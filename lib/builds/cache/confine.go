@@ -85,7 +85,7 @@ func (c *confinement) permits(o output, path string) bool {
 		return false
 	case inPlace && (there.Kind == object.Symlink || there.Kind != object.Dir && there.Links > 1): // it would reach a file elsewhere
 		return false
-	case o.action != makeDir && !(inPlace && there.Kind == object.Dir) && o.mode.bits&setID != 0:
+	case o.action != makeDir && (!inPlace || there.Kind != object.Dir) && o.mode.bits&setID != 0:
 		return false
 	case o.action == writeFile && o.mode.rule == kept && there.Mode&setID != 0:
 		return false

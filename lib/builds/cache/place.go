@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"golang.org/x/sys/unix"
 
@@ -172,7 +173,8 @@ func (p *place) portableText(text string) (string, bool) {
 		}
 		pieces := strings.Split(text, r.dir+"/")
 		for _, before := range pieces[:len(pieces)-1] {
-			if before != "" && !strings.ContainsAny(before[len(before)-1:], " \t\n'\"`(=:mK\x98") { // also after a colour code or a curly quote
+			last, _ := utf8.DecodeLastRuneInString(before)
+			if before != "" && !strings.ContainsRune(" \t\n'\"`‘(=:mK", last) { // a colour code ends in m or K
 				return text, false
 			}
 		}

@@ -63,11 +63,12 @@ func (o *observer) settleSearches() {
 		}
 		for _, dir := range slices.Sorted(maps.Keys(p.absent)) {
 			// More looks here than in the first directory mean that some were aimed at this one.
-			if passed[dir] && complete && p.count[dir] <= p.count[first]*o.searchDirs[dir] {
+			searched := complete && passed[dir]
+			if searched && p.count[dir] <= p.count[first]*o.searchDirs[dir] {
 				continue
 			}
 			o.noteAbsentProgram(dir + "/" + name)
-			o.DependsOnPath = o.DependsOnPath || p.count[first] > 0 && len(p.count) > 1 && !(complete && passed[dir])
+			o.DependsOnPath = o.DependsOnPath || p.count[first] > 0 && len(p.count) > 1 && !searched
 		}
 	}
 }
