@@ -37,6 +37,5 @@ func ask(c *tool.Call) error {
 	}
 	asker := &model.Asker{Prompt: &m.Prompt, Client: m.Client}
 	defer asker.Failures.Report(c.Ctx)
-	filtercli.NarrowStdout()
-	return filtercli.Run(c, filtercli.Options{Program: program, Step: asker.Step(c.Ctx), Jobs: m.Jobs, Activity: "asking"})
+	return filtercli.Run(c, filtercli.Options{Program: program, Step: asker.Step(c.Ctx), Jobs: m.Jobs, Activity: "asking", Narrow: true})
 }

@@ -2,6 +2,7 @@
 package filtercli
 
 import (
+	"bytes"
 	"errors"
 	"io"
 	"os"
@@ -24,6 +25,8 @@ type Options struct {
 	Activity string
 	// Drain has a pipe read on after an interruption; see filter.Filter.
 	Drain bool
+	// Narrow keeps few lines waiting in a pipe on stdout; see filter.Pipe.
+	Narrow bool
 }
 
 // Run runs a filter from the verb's operand, or stdin, to stdout.
@@ -34,7 +37,12 @@ func Run(c *tool.Call, options Options) error {
 	}
 	defer in.Close()
 	f := filter.Filter{Name: in.Name, Step: options.Step, Jobs: options.Jobs, Drain: options.Drain && !in.Regular}
+	var pipe *filter.Pipe
+	if options.Narrow {
+		pipe = filter.Narrow(os.Stdout)
+	}
 	f.Print = func(lines []byte) error {
+		pipe.Fit(bytes.IndexByte(lines, '\n') + 1)
 		err := c.EmitLines(lines)
 		if err != nil || c.Bool("table") { // a flush would end the table
 			return err

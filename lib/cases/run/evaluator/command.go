@@ -10,6 +10,7 @@ import (
 	"syscall"
 	"time"
 
+	"bobr/lib/cases/filter"
 	"bobr/lib/fault"
 )
 
@@ -78,6 +79,7 @@ func (c *Command) Close() {
 type process struct {
 	*exec.Cmd
 	stdin, stdout *os.File
+	pipe          *filter.Pipe // stdout, if it is narrow
 }
 
 func (p *process) signal(signal syscall.Signal) { _ = syscall.Kill(-p.Process.Pid, signal) }
@@ -96,17 +98,18 @@ func (c *Command) start(env []string) (*process, error) {
 		return nil, errors.Join(err, stdin.Close())
 	}
 	defer func() { _ = theirOut.Close() }()
+	p := &process{stdin: stdin, stdout: stdout}
 	if c.Narrow {
-		narrow(stdout)
+		p.pipe = filter.Narrow(stdout)
 	}
-	cmd := &exec.Cmd{
+	p.Cmd = &exec.Cmd{
 		Path: c.path, Args: c.argv, Env: append(os.Environ(), env...),
 		Stdin: theirIn, Stdout: theirOut, Stderr: c.stderr,
 		SysProcAttr: &syscall.SysProcAttr{Setpgid: true},
 	}
-	if err := cmd.Start(); err != nil {
+	if err := p.Start(); err != nil {
 		return nil, errors.Join(err, stdin.Close(), stdout.Close())
 	}
-	c.reaper.watch(cmd.Process.Pid)
-	return &process{cmd, stdin, stdout}, nil
+	c.reaper.watch(p.Process.Pid)
+	return p, nil
 }

@@ -2,6 +2,7 @@ package evaluator
 
 import (
 	"bufio"
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -13,6 +14,7 @@ import (
 	"syscall"
 	"time"
 
+	"bobr/lib/cases/filter"
 	"bobr/lib/fault"
 )
 
@@ -58,7 +60,7 @@ func (c *Command) Run(ctx context.Context, env []string, d Dialogue) error {
 			WithHint("a script needs a #! line that names an installed interpreter, and no Windows line ends")
 	}
 	feeding, endFeeding := context.WithCancel(ctx)
-	stdout, drained := &output{file: p.stdout}, make(chan struct{})
+	stdout, drained := &output{file: p.stdout, pipe: p.pipe}, make(chan struct{})
 	var streams sync.WaitGroup
 	streams.Go(func() { p.feed(feeding, d) })
 	streams.Go(func() {
@@ -135,6 +137,8 @@ func waitForChildren(ctx context.Context, d Dialogue, stdout *output, drained <-
 // output is a command's stdout.
 type output struct {
 	file    *os.File
+	pipe    *filter.Pipe
+	line    int // the bytes that were read of the current line
 	waiting atomic.Bool
 	timeout atomic.Int64 // for each read; 0 for none
 }
@@ -143,7 +147,13 @@ func (o *output) Read(p []byte) (int, error) {
 	o.waiting.Store(true)
 	defer o.waiting.Store(false)
 	o.setDeadline()
-	return o.file.Read(p)
+	n, err := o.file.Read(p)
+	o.line += n
+	if end := bytes.LastIndexByte(p[:n], '\n'); end >= 0 {
+		o.line = n - end - 1
+	}
+	o.pipe.Fit(o.line)
+	return n, err
 }
 
 func (o *output) setDeadline() {

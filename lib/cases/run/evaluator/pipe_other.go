@@ -1,7 +1,0 @@
-//go:build !linux
-
-package evaluator
-
-import "os"
-
-func narrow(*os.File) {}
