@@ -11,13 +11,17 @@ import (
 )
 
 // eachRelease runs test for what each release has written, which is in $WRITTEN.
-func eachRelease(t *testing.T, test func(*testkit.Shell)) {
+func eachRelease(t *testing.T, test func(*testkit.Shell)) { eachReleaseWith(t, "store.tar.gz", test) }
+
+// eachReleaseWith is eachRelease for an entry that only later releases have.
+func eachReleaseWith(t *testing.T, entry string, test func(*testkit.Shell)) {
 	testkit.Program(t, "tar")
-	releases, _ := filepath.Glob(testkit.Root(t) + "/test/testdata/[0-9]*") // the pattern is well formed
+	releases, _ := filepath.Glob(testkit.Root(t) + "/test/testdata/[0-9]*/" + entry) // the pattern is well formed
 	if len(releases) == 0 {
 		t.Fatal("no release is kept")
 	}
-	for _, dir := range releases {
+	for _, path := range releases {
+		dir := filepath.Dir(path)
 		t.Run(filepath.Base(dir), func(t *testing.T) {
 			t.Parallel()
 			sh := testkit.NewShell(t)
@@ -62,6 +66,24 @@ func TestAKeptStoreOpens(t *testing.T) {
 	})
 }
 
+// Whether an entry hits depends on this machine's cp, so that is not checked.
+func TestAKeptCommandCacheOpens(t *testing.T) {
+	eachReleaseWith(t, "cache.tar.gz", func(sh *testkit.Shell) {
+		unpack(sh, "cache")
+		expect(sh, "bobr-store verify", "")
+		expect(sh, "bobr-cache stats --field misses", "1")
+		expect(sh, "bobr-cache cp in.txt out.txt; cat out.txt", "kept")
+	})
+}
+
+func TestAKeptRunWithRepeatsOpensAndImports(t *testing.T) {
+	eachReleaseWith(t, "repeats.tar.gz", func(sh *testkit.Shell) {
+		unpack(sh, "repeats")
+		expect(sh, "bobr-runplan report twice --field usage.output_tokens --field pass_all.2", "20\t1")
+		expect(sh, `export BOBR_HOME=moved; bobr-runplan import < "$WRITTEN/run.bobr" | bobr-runplan results`, sh.Run("bobr-runplan results twice"))
+	})
+}
+
 func TestAKeptRepositoryImports(t *testing.T) {
 	eachRelease(t, func(sh *testkit.Shell) {
 		sh.Run(`bobr-import --from "$WRITTEN/repository" --trusted-key "$WRITTEN/repository/key.pub" --all --stats > lines 2> stats`)
@@ -102,8 +124,12 @@ func useCases(sh *testkit.Shell) {
 	expect(sh, "bobr-runplan work pending -- sh score.sh | bobr-runplan report --field cases", allPassed)
 	expect(sh, "bobr-runplan create done --reuse finished | bobr-runplan work -- false | bobr-runplan report --field reused.cases", "3")
 
-	// Its names belong to nobody, and all of it can be moved and deleted.
-	expect(sh, "bobr-ingest name done --history --field named_by; bobr-runplan status finished --field created_by", "null\nnull")
+	// All of it can be moved and deleted. 0.1.0 recorded no users, so its names belong to nobody.
+	user := sh.Run(`case $WRITTEN in */0.1.0) echo null ;; *) echo release ;; esac`)
+	expect(sh, "bobr-ingest name done --history --field named_by; bobr-runplan status finished --field created_by", user+"\n"+user)
+	if user != "null" {
+		sh.Env = append(sh.Env, "BOBR_USER="+user)
+	}
 	expect(sh, `bobr-runplan export finished | BOBR_CATALOG= BOBR_HOME=moved bobr-runplan import --field status
 		BOBR_CATALOG= BOBR_HOME=moved bobr-runplan results finished`, "completed\n"+sh.Run("bobr-runplan results finished"))
 	expect(sh, "bobr-ingest name done halted --field name", "done")

@@ -1,13 +1,14 @@
 #!/bin/sh
 # Usage: write.sh DIR
-# Writes a store and both kinds of catalog to DIR with the bobr on PATH. It needs
+# Writes a store, a command cache, both kinds of catalog and an exported run to DIR with the bobr on PATH.
+# It needs
 # GNU tar, sqlite3, pg_dump, and a scratch database in $BOBR_TEST_POSTGRES.
 set -eu
 out=$(mkdir -p "$1" && cd "$1" && pwd)
 cd "$(mktemp -d /tmp/bobr.XXXXXX)"
 trap 'rm -rf "$PWD"' EXIT
 umask 022
-export BOBR_HOME="$PWD/home"
+export BOBR_HOME="$PWD/home" BOBR_USER=release
 pack() { archive=$1 && shift && tar --owner 0 --group 0 --sort name -czf "$out/$archive.tar.gz" "$@"; }
 
 mkdir -p tree/bin tree/empty
@@ -29,6 +30,11 @@ END
 	bobr-build.sh
 done
 pack store home/store tree bobr.yaml
+rm -r home
+
+echo kept > in.txt
+env -i PATH="$PATH" BOBR_HOME="$BOBR_HOME" bobr-cache cp in.txt out.txt
+pack cache home/store in.txt
 rm -r home
 
 printf '{"q":"%s"}\n' a b c > done.jsonl
@@ -53,6 +59,15 @@ fill sqlite3 home/catalog.db
 pack sqlite home done.jsonl halted.jsonl score.sh
 rm -r home
 
+# Two cases, each answered twice, with usage.
+printf '{"q":"%s"}\n' x y | bobr-ingest --input q --name pairs - | bobr-runplan create --name twice --repeat 2 |
+	bobr-runplan work --stream -- sed -u 's/.*\("case_id":"[^"]*"\).*/{\1,"value":true,"output":"o","usage":{"output_tokens":5}}/'
+bobr-runplan export twice > "$out/run.bobr"
+pack repeats home
+rm -r home
+
+printf 'provider = "dir"\nalias = "local"\npath = "%s/blobs"\n' "$BOBR_HOME" > owner.toml
+export BOBR_STORAGE="$PWD/owner.toml"
 psql -qX "$BOBR_TEST_POSTGRES" -c 'CREATE SCHEMA bobr_written'
 export BOBR_CATALOG="$BOBR_TEST_POSTGRES&options=-csearch_path%3Dbobr_written"
 fill psql -qX "$BOBR_CATALOG" -c
