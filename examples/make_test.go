@@ -28,7 +28,7 @@ func wantSteps(t *testing.T, sh *testkit.Shell, script string, built, hits int) 
 	}
 }
 
-// Make sees a restored output as new, so a second make does nothing (S14).
+// Make sees a restored output as new, so a second make does nothing.
 func TestCProject(t *testing.T) {
 	sh := inCopyOf(t, "c-make", "make", "cc")
 	wantSteps(t, sh, "make clean; make -j; make -q", 3, 0)

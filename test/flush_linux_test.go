@@ -22,7 +22,7 @@ const flushInput = `mkdir tree; inputs=
 	bobr-hash pin bobr.yaml > request.json`
 
 // The system calls show that each piece of content is flushed before its name, that name before
-// any link to it, and both before the answer: in a small group, and in one flushed by syncfs (S1).
+// any link to it, and both before the answer: in a small group, and in one flushed by syncfs.
 func TestFlushesComeBeforeNamesLinksAndTheAnswer(t *testing.T) {
 	testkit.Program(t, "strace")
 	for name, c := range map[string]struct{ prepare, command string }{

@@ -24,7 +24,6 @@ func storeOfManyFiles(t *testing.T) string {
 	return filepath.Join(source.Dir, "store")
 }
 
-// (S1, S4)
 func TestAnImportOfManyLinksBrokenAtAnyStepLeavesASoundStore(t *testing.T) {
 	sweepImport(t, storeOfManyFiles(t)+" --transfer hardlink", "already_present")
 }
@@ -69,7 +68,6 @@ func TestAFailedFlushBeforeManyLinksNamesNothing(t *testing.T) {
 	}
 }
 
-// (S16)
 func TestFilesAtTheLinkLimitAreCopied(t *testing.T) {
 	testkit.Program(t, "strace")
 	got := testkit.NewShell(t, programs...).Run(`strace -f -o trace -e trace=linkat -e inject=linkat:error=EMLINK \

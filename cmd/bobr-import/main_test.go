@@ -72,7 +72,6 @@ func TestAnUnprivilegedUserImportsAndPublishesOtherOwners(t *testing.T) {
 	}
 }
 
-// (S1, S4)
 func TestAnImportBrokenAtAnyStepLeavesASoundStore(t *testing.T) {
 	source := testkit.NewShell(t, programs...)
 	source.Run(`

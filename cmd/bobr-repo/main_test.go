@@ -192,7 +192,6 @@ func TestAHitContactsNoProviderAndAMissTakesItsResultFromOne(t *testing.T) {
 	expect(t, strings.Join(server.Requested(), " "), "")
 }
 
-// (S1, S24)
 func TestAStepBrokenAnywhereLeavesAWholeRepository(t *testing.T) {
 	const prepare = `bobr-repo prepare --repository repo --trusted-key key.pub --output candidate tree`
 	const publish = `bobr-repo publish --repository repo --signing-key key --candidate candidate --yes`

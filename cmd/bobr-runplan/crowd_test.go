@@ -23,7 +23,7 @@ const scorer = `awk -F'"' '{ n = substr($11, 2) + 0
 	else if (n % 5000 == 1) print "{\"case_id\":\"" $8 "\",\"value\":1,\"output\":" n "}"
 	else print "{\"case_id\":\"" $8 "\",\"value\":0." n % 1000 "}" }'`
 
-// Every case is covered exactly once, whoever dies and however many work. (R1, R2)
+// Every case is covered exactly once, whoever dies and however many work.
 func TestEightWorkersKilledAtRandomGiveOneWorkersReport(t *testing.T) {
 	const cases, chunks, workers, kills = 100_000, 1000, 8, 24
 	casetest.Each(t, func(t *testing.T, env *casetest.Env) {

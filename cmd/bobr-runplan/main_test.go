@@ -31,7 +31,7 @@ func wantOutput(t *testing.T, shell *testkit.Shell, script, want string) {
 	}
 }
 
-// Errors are retried without redoing wrong answers. (R4)
+// Errors are retried without redoing wrong answers.
 func TestReuseSendsOnlyEditedCasesAndErrors(t *testing.T) {
 	source := testkit.Shared(t, "datasets", "gsm8k-test.jsonl")
 	casetest.Each(t, func(t *testing.T, env *casetest.Env) {

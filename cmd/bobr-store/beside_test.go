@@ -42,7 +42,7 @@ END
 	cmp in$id out$id
 done`
 
-// Collection that takes all it can, in a loop and killed at random, fails nobody (S5).
+// Collection that takes all it can, in a loop and killed at random, fails nobody.
 func TestCollectionBesideSixteenProcesses(t *testing.T) {
 	sh := newShell(t, "bobr-realize", "bobr-import")
 	sh.Run(makeTree + `bobr-store add --store other tree; bobr-store add --store other --fs-tree tree
@@ -94,7 +94,7 @@ func collectUnlessKilled(t *testing.T, sh *testkit.Shell, after time.Duration) b
 	return gc.ProcessState.Success()
 }
 
-// Collection says that it waits for a user of the store, and a killed user protects nothing (S5).
+// Collection says that it waits for a user of the store, and a killed user protects nothing.
 func TestCollectionWaitsUntilAUserDies(t *testing.T) {
 	sh := newShell(t)
 	hash := sh.Run("head -c 1000000 /dev/zero > big; bobr-store add big | bobr-store keep --remove --field object_hash")

@@ -15,7 +15,7 @@ const (
 	sameAsTree = `bobr-hash tree out --field object_hash | uniq | wc -l | grep -qx ' *1'`
 )
 
-// Whichever step fails or is the last, the store verifies and the same command then succeeds (S1, S4).
+// Whichever step fails or is the last, the store verifies and the same command then succeeds.
 func TestEveryWritePathSurvivesAFaultAtEachStep(t *testing.T) {
 	for name, c := range map[string]struct{ prepare, command, always, done string }{
 		"add": {

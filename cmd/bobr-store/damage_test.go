@@ -31,7 +31,7 @@ realize() { bobr-hash pin bobr.yaml --goal $1 | bobr-realize --quiet --field pat
 const quietly = `alter() { touch -r "$1" time; echo altered > "$1"; touch -r time "$1"; }
 `
 
-// A result made from a damaged input would pass every later verification (S2, S3, S10).
+// A result made from a damaged input would pass every later verification.
 func TestNothingIsBuiltFromADamagedInput(t *testing.T) {
 	const (
 		object   = `"$(realize dir)/f"`
@@ -78,7 +78,7 @@ func TestAChangedRootIsMadeAgain(t *testing.T) {
 	expect(sh, consumers+`realize root-command > /dev/null; bobr-store verify; ls store/fs-trees/*`, "f")
 }
 
-// The rebuilt result may have another hash; the store verifies all the same (S3).
+// The rebuilt result may have another hash; the store verifies all the same.
 func TestADamagedResultIsRebuiltInTheSameCall(t *testing.T) {
 	testkit.Program(t, "setarch") // it feigns a kernel without tracing, where exec restores from the named object
 	const step = `step() { setarch --uname-2.6 bobr-realize exec --quiet --host any --out out --field outcome -- sh -c 'mkdir out; echo sound > out/f; cat /proc/sys/kernel/random/uuid > out/id'; }

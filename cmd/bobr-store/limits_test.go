@@ -13,7 +13,7 @@ import (
 	"bobr/lib/testkit"
 )
 
-// Read-only directories and unreadable files stop nothing, with or without subordinate ids (S17).
+// Read-only directories and unreadable files stop nothing, with or without subordinate ids.
 func TestAsAnUnprivilegedUser(t *testing.T) {
 	for name, user := range map[string]func(testing.TB) *testkit.User{"range": testkit.Unprivileged, "no range": testkit.Nobody} {
 		t.Run(name, func(t *testing.T) {
@@ -64,7 +64,7 @@ func TestAFullDiskIsRefusedCleanlyAndCanBeCollected(t *testing.T) { // S4
 		bobr-store add small --name a > /dev/null
 		bobr-store add --fs-tree small --name b > /dev/null
 		bobr-store root b > /dev/null
-		bobr-store checkout a --to out > /dev/null # across file systems (S16)
+		bobr-store checkout a --to out > /dev/null # across file systems
 		find store | sort > before
 		bobr-store add big 2> errors || echo $?
 		bobr-store add --fs-tree big 2>> errors || echo $?

@@ -19,7 +19,7 @@ END
 bobr-hash pin bobr.yaml | bobr-realize --quiet > /dev/null
 bobr-store root tree > /dev/null`
 
-// Whatever is done to whichever content, verify names it and the run after a repair restores it (S2).
+// Whatever is done to whichever content, verify names it and the run after a repair restores it.
 func TestDamageIsNamedAndHealed(t *testing.T) {
 	// Each prints the entry that verify must name, and sets $file to a regular file of it.
 	victims := map[string]string{
@@ -81,7 +81,7 @@ func TestKeptContentIsReportedUntilItIsBack(t *testing.T) {
 	expect(sh, "bobr-store verify; bobr-store cat plain/x tree/x", "x\nx")
 }
 
-// A manifest that was cut short or overwritten must pass neither for a smaller tree nor for a plain file (S2, S6).
+// A manifest that was cut short or overwritten must pass neither for a smaller tree nor for a plain file.
 func TestADamagedManifestLosesNoFiles(t *testing.T) {
 	for name, damage := range map[string]string{
 		"last line lost": `sed '$d' $manifest > cut; cat cut > $manifest`,

@@ -83,7 +83,6 @@ func TestEveryFormatGivesTheSameTree(t *testing.T) {
 	}
 }
 
-// (S19, S20)
 func TestOrdinaryExtraction(t *testing.T) {
 	long := strings.Repeat("n", 200)
 	global := at.Other(tar.TypeXGlobalHeader, "pax_global_header", "")
@@ -115,7 +114,6 @@ func TestOrdinaryExtraction(t *testing.T) {
 	}
 }
 
-// (S21)
 func TestHostileTarIsRefused(t *testing.T) {
 	for _, c := range []struct {
 		message string
@@ -143,7 +141,6 @@ func TestHostileTarIsRefused(t *testing.T) {
 	}
 }
 
-// (S21)
 func TestTruncationIsRefusedWhereverItFalls(t *testing.T) {
 	whole := at.Tar(t, at.File("a", strings.Repeat("x", 700)), at.Dir("d"), at.File(strings.Repeat("n", 150), "y"))
 	for size := 0; size < len(whole); size += 256 {
@@ -211,7 +208,7 @@ func TestMemberLargerThanTheDiskIsRefusedUnread(t *testing.T) {
 	}
 }
 
-// On a file system that ignores case, the second of two such names finds an entry that it did not make (S20).
+// On a file system that ignores case, the second of two such names finds an entry that it did not make.
 func TestNamesThatTheFileSystemConfusesAreRefused(t *testing.T) {
 	dir := t.TempDir()
 	if err := errors.Join(os.WriteFile(dir+"/file", []byte("first"), 0o644), os.Mkdir(dir+"/dir", 0o755)); err != nil {

@@ -37,7 +37,9 @@ func (j *job) summarizer(s summary) func(*output) (io.WriteCloser, error) {
 		if !o.hasPath() && o.action != seekStdin && trace.SameFile(j.cmd.Stdout, j.cmd.Stderr) {
 			name = "stdout"
 		}
-		return digester{sha256.New(), func(digest []byte) { s[name] = fmt.Sprintf("%x %t %t", digest, o.mode.bits&0o111 != 0, o.action == remove) }}, nil
+		return digester{sha256.New(), func(digest []byte) {
+			s[name] = fmt.Sprintf("%x %t %t", digest, o.mode.bits&0o111 != 0, o.action == remove)
+		}}, nil
 	}
 }
 

@@ -116,7 +116,7 @@ func archive(t testing.TB, format tar.Format, members []node) []byte {
 	return out.Bytes()
 }
 
-// The pax form also starts with a global header, which is no file (S19).
+// The pax form also starts with a global header, which is no file.
 func TestTarVectors(t *testing.T) {
 	for _, v := range vectors(t, "tar_hash.json") {
 		for _, format := range []tar.Format{tar.FormatGNU, tar.FormatPAX} {
@@ -137,7 +137,7 @@ func TestATarCutOffAnywhereIsRefused(t *testing.T) {
 	}
 }
 
-// Names are bytes: "._" members are files like any other, and letter case counts (S20).
+// Names are bytes: "._" members are files like any other, and letter case counts.
 func TestTarNamesAreTakenLiterally(t *testing.T) {
 	var members []node
 	var want []object.Node

@@ -107,7 +107,6 @@ func TestAManifestAlreadyHereIsCompleted(t *testing.T) {
 	c.obtains(tree, true)
 }
 
-// (S23)
 func TestADamagedObjectIsNamedAndTakenFromTheNextProvider(t *testing.T) {
 	t.Parallel()
 	for name, damage := range map[string]func(path, good string) error{
@@ -201,7 +200,6 @@ func TestRefusalsAtStartUp(t *testing.T) {
 	}
 }
 
-// (S16)
 func TestAHardlinkProviderOnAnotherFileSystemIsRefusedAtStartUp(t *testing.T) {
 	t.Parallel()
 	c := newConsumer(t)

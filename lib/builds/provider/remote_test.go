@@ -127,7 +127,6 @@ func TestMetadataThatNoMasterNamesLeavesTheCacheAfterADay(t *testing.T) {
 	}
 }
 
-// (S23)
 func TestBadMetadataFailsTheRun(t *testing.T) {
 	t.Parallel()
 	_, repo, server, tree := published(t, 1)
@@ -197,7 +196,6 @@ func TestAReplayedMasterIsRefused(t *testing.T) {
 	c.obtains(withdrawn, true)
 }
 
-// (S22)
 func TestACacheThatIsDownIsWarnedAboutOnceAndSkipped(t *testing.T) {
 	t.Parallel()
 	for words, test := range map[string]struct {
@@ -219,7 +217,6 @@ func TestACacheThatIsDownIsWarnedAboutOnceAndSkipped(t *testing.T) {
 	}
 }
 
-// (S22)
 func TestAfterAnOutageLaterRunsTryOnceAndTheCachedMasterIsNoStandIn(t *testing.T) {
 	t.Parallel()
 	_, _, server, tree := published(t, 1)
@@ -248,7 +245,6 @@ func TestAfterAnOutageLaterRunsTryOnceAndTheCachedMasterIsNoStandIn(t *testing.T
 	}
 }
 
-// (S22)
 func TestStalledContentIsGivenUpAfterTwoTimeouts(t *testing.T) {
 	t.Parallel()
 	from, repo, server, tree := published(t, 40)
@@ -321,7 +317,6 @@ func TestEveryRequestMayBreakOnce(t *testing.T) {
 	}
 }
 
-// (S23)
 func TestBadContentIsNamedAndTakenFromTheNextProvider(t *testing.T) {
 	t.Parallel()
 	from, repo := repotest.NewStore(t), repotest.Empty(t)

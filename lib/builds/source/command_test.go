@@ -51,7 +51,6 @@ func TestCorrectingTheHashNeedsNoSecondDownload(t *testing.T) {
 	}
 }
 
-// (S21)
 func TestHostileOrTruncatedDownloadPublishesNothing(t *testing.T) {
 	outside := t.TempDir()
 	whole := at.Gzip(t, at.Tar(t, at.File("a", "marker"), at.Symlink("l", outside), at.File("l/x", "marker")))

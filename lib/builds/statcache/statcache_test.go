@@ -86,7 +86,7 @@ func TestUnchangedFileIsNotReadUntilRehash(t *testing.T) {
 	}
 }
 
-// An edit that keeps the size and the mtime still moves the ctime (S10).
+// An edit that keeps the size and the mtime still moves the ctime.
 func TestHiddenEditIsSeen(t *testing.T) {
 	f := newFixture(t, time.Hour)
 	before := f.stat()

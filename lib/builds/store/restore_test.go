@@ -7,7 +7,7 @@ import (
 	"testing"
 )
 
-// Processes that restore one directory at once all succeed (S8).
+// Processes that restore one directory at once all succeed.
 func TestConcurrentCheckoutsAcceptEachOther(t *testing.T) {
 	st, err := Open(t.Context(), filepath.Join(t.TempDir(), "store"), Create)
 	if err != nil {

@@ -171,7 +171,7 @@ func TestAManifestIsCompleteOnlyWithItsFiles(t *testing.T) {
 	}
 }
 
-// Several stores on one directory stand for several processes (S8).
+// Several stores on one directory stand for several processes.
 func TestRacingWritersAllSucceed(t *testing.T) {
 	dir, source := t.TempDir(), t.TempDir()
 	for i := range 100 {

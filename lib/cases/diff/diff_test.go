@@ -43,7 +43,7 @@ func compare(t *testing.T, older, newer, id, key string) (string, diff.Summary) 
 	return strings.Join(changes, " "), summary
 }
 
-func TestPairing(t *testing.T) { // (D16)
+func TestPairing(t *testing.T) {
 	for name, c := range map[string]struct{ older, newer, id, key, want string }{
 		"equal":                    {",a,x ,b,x", ",a,x ,b,x", "", "", ""},
 		"inserted at the top":      {",a,x ,b,x", ",n,x ,a,x ,b,x", "", "", "added:0"},

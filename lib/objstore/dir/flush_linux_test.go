@@ -33,7 +33,6 @@ func putAndAcknowledge(t *testing.T, root string) {
 	writers.Wait()
 }
 
-// (S1)
 func TestContentIsFlushedBeforeItsNameAndTheNameBeforeTheReturn(t *testing.T) {
 	if root := os.Getenv("BOBR_TEST_TRACED_ROOT"); root != "" {
 		putAndAcknowledge(t, root)

@@ -12,7 +12,7 @@ import (
 	"bobr/lib/testkit/sweep"
 )
 
-// Whichever step of an upload fails or is its last, each object is whole or absent, and the same command finishes (S1, S4).
+// Whichever step of an upload fails or is its last, each object is whole or absent, and the same command finishes.
 func TestUploadSurvivesAFaultAtAnyStep(t *testing.T) {
 	const upload = `exec bobr-ingest d.jsonl --input q --batch-cases 1`
 	prepare := func(t *testing.T) *testkit.Shell {

@@ -178,7 +178,6 @@ func TestDamagedContentIsNeverUploaded(t *testing.T) {
 	failed(t, err, fault.Missing, files[0].String())
 }
 
-// (S24)
 func TestAPushInterruptedAtAnyRequestShowsNothingPartialAndResendsNothing(t *testing.T) {
 	from := repotest.NewStore(t)
 	from.AddTree("tree", repotest.Files(2))

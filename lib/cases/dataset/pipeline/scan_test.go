@@ -91,7 +91,7 @@ func TestGoldenIdentities(t *testing.T) {
 	}
 }
 
-func TestEveryWayOfSavingGivesOneIdentity(t *testing.T) { // (D1, D4, D10)
+func TestEveryWayOfSavingGivesOneIdentity(t *testing.T) {
 	cases := manyCases(9000)
 	plain := jsonl(cases...)
 	want, err := scanText(t, plain, input.Options{})
@@ -117,7 +117,7 @@ func TestEveryWayOfSavingGivesOneIdentity(t *testing.T) { // (D1, D4, D10)
 	}
 }
 
-func TestBadInputIsRefusedWithItsPlace(t *testing.T) { // (D2 to D6, D13)
+func TestBadInputIsRefusedWithItsPlace(t *testing.T) {
 	cases := manyCases(40000)
 	good := jsonl(cases...)
 	pretty := func(last string) string {

@@ -55,7 +55,7 @@ func TestProfileThatDoesNotFitWritesNothing(t *testing.T) {
 	})
 }
 
-// A different selection is a different plan. (R4)
+// A different selection is a different plan.
 func TestRunIDKeepsItsRequest(t *testing.T) {
 	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
 		request, _ := upload(t, env, "250", "profile.json")

@@ -45,7 +45,7 @@ func storageCrash(how faulty.Fault) crash {
 	}
 }
 
-// Each interruption is followed by one of the two ways out, in turn; a soak takes both at every point. (D15, D18)
+// Each interruption is followed by one of the two ways out, in turn; a soak takes both at every point.
 func TestCreationIsInterruptedAtEveryStep(t *testing.T) {
 	for name, crash := range map[string]crash{
 		"transaction fails": catalogCrash(false), "transaction's reply is lost": catalogCrash(true),

@@ -36,7 +36,7 @@ func (b *bench) claim(p *casetest.Process) (work.Lease, *work.Held) {
 	return lease, held
 }
 
-// The report does not depend on how the cases are cut into chunks, even with fewer chunks than shards or more. (R2)
+// The report does not depend on how the cases are cut into chunks, even with fewer chunks than shards or more.
 func TestResultsGiveTheVectorsReport(t *testing.T) {
 	var want struct {
 		Report struct {
@@ -86,7 +86,7 @@ func TestResultsGiveTheVectorsReport(t *testing.T) {
 	})
 }
 
-// A result after its lease has lapsed is refused, and the fourth lapse fails the chunk. (R3)
+// A result after its lease has lapsed is refused, and the fourth lapse fails the chunk.
 func TestLapsedLeases(t *testing.T) {
 	each(t, 1, 1, func(b *bench) {
 		p := b.env.Start()

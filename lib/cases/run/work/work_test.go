@@ -50,7 +50,7 @@ func TestExit75CostsNothing(t *testing.T) {
 	})
 }
 
-// A case that times out is counted, and its command's children end with it. (R1)
+// A case that times out is counted, and its command's children end with it.
 func TestTimeoutStopsACommandThatHangs(t *testing.T) {
 	each(t, 1, 1, func(b *bench) {
 		options := b.options(`trap '' TERM; sleep 600 & wait`)
@@ -219,7 +219,7 @@ func TestLapsedLeaseThatNobodyTookIsStillGood(t *testing.T) {
 	})
 }
 
-// The late worker's outputs are then garbage, and cleanup removes just those. (R3)
+// The late worker's outputs are then garbage, and cleanup removes just those.
 func TestResultsAfterATakeOverAreRefused(t *testing.T) {
 	each(t, 5, 5, func(b *bench) {
 		wait := b.stuck(b.Context(), func(o *work.Options) { o.Terms.Lease = time.Hour })
