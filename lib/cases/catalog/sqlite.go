@@ -58,7 +58,7 @@ func openSQLite(ctx context.Context, name string, mode Mode) (*Catalog, error) {
 func newEmbedded(name, path string) (*Catalog, *embedded) {
 	e := &embedded{file: sqliteFile{path: path}}
 	if path != "" {
-		e.lockFile.path = path + "-locks"
+		e.path = path + "-locks"
 	}
 	e.file.db = sql.OpenDB(&e.file)
 	// Goroutines then queue for the connection, not in SQLite's sleeping busy handler.

@@ -94,7 +94,7 @@ func verifier(t testing.TB) func(stream []byte) error {
 	owner, err := casetest.Embedded(t).OpenStorage().Default()
 	check(t, err)
 	return func(stream []byte) error {
-		b, err := bundle.Read(context.Background(), bytes.NewReader(stream), "stream", owner, new(scratch.Space)) //nolint:usetesting // a fuzz target must not use its F
+		b, err := bundle.Read(context.Background(), bytes.NewReader(stream), "stream", owner, new(scratch.Space))
 		if err == nil {
 			b.Close()
 		}
