@@ -122,7 +122,7 @@ func useCases(sh *testkit.Shell) {
 	expect(sh, `bobr-runplan results finished | grep -c '"output":"answer"'`, "3")
 	expect(sh, "bobr-runplan list --unfinished --field name", "pending")
 	expect(sh, "bobr-runplan work pending -- sh score.sh | bobr-runplan report --field cases", allPassed)
-	expect(sh, "bobr-runplan create done --reuse finished | bobr-runplan work -- false | bobr-runplan report --field reused.cases", "3")
+	expect(sh, "bobr-runplan create done --reuse finished | bobr-runplan work -- sh score.sh | bobr-runplan report --field reused.cases", "3")
 
 	// All of it can be moved and deleted. 0.1.0 recorded no users, so its names belong to nobody.
 	user := sh.Run(`case $WRITTEN in */0.1.0) echo null ;; *) echo release ;; esac`)
