@@ -13,7 +13,7 @@ type toolFlags struct {
 	obstacle *trace.Obstacle
 
 	debug        bool // the working directory goes into the result, through the prefix maps
-	coverage     bool // it goes there whatever the maps
+	unmapped     bool // it goes there whatever the maps, perhaps in a form that no search finds
 	native       bool // the result depends on the processor
 	textToStdout bool // stdout is a result, and no message
 	clockMacros  byte
@@ -34,6 +34,13 @@ type prefixMap struct {
 var varyingFlags = []string{
 	"-v", "--verbose", "-###", "-Q", "-time*", "-ftime-report*", "-ftime-trace*", "-fmem-report*", "-fpre-ipa-mem-report", "-fpost-ipa-mem-report",
 	"-fproc-stat-report*", "-print-stats", "--stats", "--statistics", "--time-trace*", "--build-id=uuid",
+}
+
+// unmappedFlags put paths into the result that no prefix map changes. Intermediate code and
+// optimization records are compressed or bit-packed, so searching the result would miss them.
+var unmappedFlags = []string{
+	"--coverage", "-coverage", "-ftest-coverage", "-fcoverage-mapping", "-fbranch-probabilities", "-fprofile-*", "-fauto-profile*",
+	"-fdiagnostics-absolute-paths", "-flto", "-flto=*", "-emit-llvm", "-fembed-bitcode*", "-fsave-optimization-record*", "-grecord-command-line",
 }
 
 func (t *tool) readFlags(args []string) (f toolFlags) {
@@ -82,13 +89,12 @@ func (f *toolFlags) readFlag(arg string) {
 	case option == "-ffile-prefix-map", option == "-fdebug-prefix-map", option == "-fmacro-prefix-map":
 		dir, _, _ := strings.Cut(value, "=")
 		f.maps = append(f.maps, prefixMap{dir, option != "-fmacro-prefix-map", option != "-fdebug-prefix-map"})
+	case matchesAny(unmappedFlags, arg):
+		f.unmapped = true
 	case arg == "-g0":
 	case strings.HasPrefix(arg, "-g"), strings.HasPrefix(arg, "--gdwarf"), strings.HasPrefix(arg, "--gstabs"), arg == "--gen-debug",
-		arg == "--debug", option == "-flto", arg == "-fworking-directory":
+		arg == "--debug", arg == "-fworking-directory":
 		f.debug = true
-	case arg == "--coverage", arg == "-coverage", arg == "-ftest-coverage", arg == "-fcoverage-mapping", arg == "-fbranch-probabilities",
-		strings.HasPrefix(arg, "-fprofile-"), strings.HasPrefix(arg, "-fauto-profile"), arg == "-fdiagnostics-absolute-paths":
-		f.coverage = true
 	case arg == "-E", arg == "-M", arg == "-MM", arg == "-o-":
 		f.textToStdout = true
 	}

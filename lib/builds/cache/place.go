@@ -43,11 +43,11 @@ func (j *job) locate() (err error) {
 		p.logical = named
 	}
 	switch {
-	case j.cmd.Relocatable && !j.flags.debug && !j.flags.coverage: // those name the directory, perhaps compressed
+	case j.cmd.Relocatable && !j.flags.debug && !j.flags.unmapped: // those name the directory, perhaps compressed
 		p.relocatable = true
 		p.addRoot(p.dir, false)
 		p.addRoot(p.logical, false)
-	case j.tool != nil && !j.flags.coverage:
+	case j.tool != nil && !j.flags.unmapped:
 		p.relocatable = j.takePrefixMaps()
 	}
 	if !p.relocatable || j.spellsOutRoot() {
