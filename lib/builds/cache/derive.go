@@ -186,7 +186,7 @@ func (r *run) addInput(input *trace.Input) {
 	switch {
 	case isContent(input):
 		f.kind = contentFact
-		r.private = r.private || input.Stat.Mode&0o004 == 0
+		r.notePrivacy(input.Real, input.Stat.Mode)
 	case input.Uses&trace.Examined != 0 && (input.Stat.Kind == object.File || input.Stat.Kind == object.Dir && !r.conventional):
 		f.kind = sizeFact
 	}

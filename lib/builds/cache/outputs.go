@@ -44,7 +44,7 @@ func (r *run) describeChange(c *trace.Change) output {
 	o := output{path: r.portablePath(c.Path)}
 	if c.After.Kind == object.File || c.After.Kind == object.Dir {
 		o.mode = r.modeFor(c)
-		r.private = r.private || c.After.Mode&0o004 == 0
+		r.notePrivacy(c.Real, c.After.Mode)
 	}
 	if !c.InNewDir && (c.After.Kind == object.File || c.After.Kind == object.Symlink) {
 		r.add(fact{outputFact, o.mode.number(), o.path}, r.outputState(o.mode, c.Entry))

@@ -30,6 +30,7 @@ type run struct {
 	bound        bool // its entry holds only in this place
 	setModes     bool // an output has a mode that no umask explains
 	realRoots    map[string]string
+	closedDirs   map[string]bool
 	facts        []fact
 	states       []state
 	outputs      []output
