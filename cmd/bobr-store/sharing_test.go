@@ -40,8 +40,8 @@ func TestTwoUsersShareAStoreInASetgidHome(t *testing.T) {
 	expectFailure(b, "mkdir dir; : > dir/f; bobr-store add --fs-tree dir", 2, "belong to another user")
 	expect(a, start+"step app b; step app c", "exact\nbuilt")
 
-	// The command cache keeps a private result unreadable to the other user, which is no damage.
-	expect(b, `umask 002; echo secret > in; bobr-cache sh -c 'umask 077; cat in > key'; find "$BOBR_HOME/store/objects" -perm 600 | wc -l`, "1")
+	// The command cache keeps a private result and its path sets unreadable to the other user, which is no damage.
+	expect(b, `umask 002; echo secret > in; bobr-cache sh -c 'umask 077; cat in > key'; find "$BOBR_HOME/store/objects" -perm 600 | wc -l`, "2")
 	a.Run("bobr-store verify; bobr-store ls; bobr-store gc")
 
 	// Each collects their own directories, and leaves the store sound.
