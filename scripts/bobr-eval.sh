@@ -143,7 +143,7 @@ case ${model:+model}/${scorer:+scorer}/${1:+command} in
 //command) first='' second='' work=$work$shared_limits ;;
 /scorer/command) first=$command second=$marker work=$work$shared_limits ;;
 model/scorer/) first=$asker second=$marker work="$work --stream" ask_limits=$shared_limits$ask_limits ;;
-model//command) first=$asker second=$command work="$work --stream" ask_limits=$shared_limits$ask_limits ;;
+model//command) first="$asker --failures /dev/fd/4" second=$command work="$work --stream" ask_limits=$shared_limits$ask_limits ;;
 /scorer/)
 	[ -n "$outputs" ] || refuse '--score needs --model, --outputs-from or a command after --'
 	[ "$scorer" != judge ] || judge_limits=$shared_limits$judge_limits
@@ -155,11 +155,15 @@ model//) refuse '--model needs --score, or a command after -- that scores its re
 esac
 export BOBR_EVAL_ASK="$ask_limits" BOBR_EVAL_JUDGE="$judge_limits"
 
-# A pipe shows only its last status, so the first stage's is passed out of it. After a failure
-# of bobr-ask the work must stop whatever the second stage makes of its output.
+# A pipe shows only its last status, so the first stage's is passed out of it, on descriptor 4.
+# Before it come the errors and the stop line of bobr-ask, which a command must not score; they
+# are printed once that has ended. After a failure of bobr-ask the work must stop.
 script=$second
 if [ -n "$first" ]; then
-	script="exec 3>&1; status=\$({ { $first 4>&-; echo \$? >&4; } | { $second; } >&3 4>&-; } 4>&1) || exit"
+	[ -n "$model" ] || first="$first 4>&-"
+	script="exec 3>&1; aside=\$({ { $first; echo \$? >&4; } | { $second; } >&3 4>&-; } 4>&1); last=\$?"
+	# shellcheck disable=SC2016 # the evaluator's shell expands these
+	script=$script'; status=$(printf "%s\n" "$aside" | tail -n 1); [ "$aside" = "$status" ] || { echo; printf "%s\n" "$aside" | sed \$d; }; [ $last = 0 ] || exit $last'
 	if [ -n "$model" ]; then
 		script="$script; [ \"\$status\" = 0 ] || echo '{\"stop\":{\"program\":\"bobr-ask\",\"category\":\"failed\",\"message\":\"it ended with status '\$status'\"}}'"
 	else

@@ -2,8 +2,15 @@
 package main
 
 import (
+	"os"
+	"slices"
+
+	"github.com/urfave/cli/v2"
+
 	"bobr/cmd/internal/filtercli"
 	"bobr/lib/cases/model"
+	"bobr/lib/cases/run/journal"
+	"bobr/lib/fault"
 	"bobr/lib/tool"
 )
 
@@ -25,17 +32,35 @@ var askVerb = &tool.Verb{
 		`bobr-ask cases.jsonl --model small --prompt 'Solve: {{.input}}' --param temperature=0 --dry-run`,
 		`bobr-runplan work nightly --stream -- sh -c 'bobr-ask --model small | bobr-score number'`,
 	},
-	Flags:  filtercli.ModelFlags,
+	Flags: slices.Concat(filtercli.ModelFlags, []cli.Flag{
+		&cli.StringFlag{Name: "failures", Usage: "append the lines of failed cases, and a stop line, to `FILE` and not to stdout"},
+	}),
 	Chains: true,
 	Run:    ask,
 }
 
 func ask(c *tool.Call) error {
-	m, err := filtercli.ReadModel(c)
+	m, err := filtercli.ReadModel(c, program)
 	if err != nil {
 		return err
 	}
 	asker := &model.Asker{Prompt: &m.Prompt, Client: m.Client}
 	defer asker.Failures.Report(c.Ctx)
-	return filtercli.Run(c, filtercli.Options{Program: program, Step: asker.Step(c.Ctx), Jobs: m.Jobs, Activity: "asking", Narrow: true})
+	options := filtercli.Options{Program: program, Step: asker.Step(c.Ctx), Jobs: m.Jobs, Activity: "asking", Narrow: true}
+	if start := journal.CurrentStart(); start != nil {
+		asker.Replies, options.Finish = start.Replies(), true
+	}
+	if c.IsSet("failures") {
+		file, err := os.OpenFile(c.String("failures"), os.O_WRONLY|os.O_CREATE|os.O_APPEND, 0o666)
+		if err != nil {
+			return fault.Invalid.Errorf("--failures: %w", err)
+		}
+		defer file.Close()
+		asker.PrintFailure = func(line []byte) error {
+			_, err := file.Write(line)
+			return err
+		}
+		options.PrintStop = asker.PrintFailure
+	}
+	return filtercli.Run(c, options)
 }

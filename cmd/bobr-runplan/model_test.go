@@ -253,3 +253,51 @@ func TestAJudgeAndACommandTakeEitherStage(t *testing.T) {
 		t.Errorf("%d calls", calls)
 	}
 }
+
+func TestRepliesThatGotNoScoreAreNotBoughtAgain(t *testing.T) {
+	const line = `bobr-eval.sh sums.jsonl --input q --expected a --model m --field cases.passed `
+	const judge = line + `--score judge --judge-model j --judge-prompt 'GRADE: C {{.output}}' --judge-price 1000000,0 --judge-max-cost `
+	for name, c := range map[string]struct {
+		stopped, finished string
+		calls             int
+	}{
+		"a judge stops":      {judge + "20", judge + "1e9", 2 * 150},
+		"a scorer kills all": {line + "-- sh mark.sh", "touch calm; " + line + "-- sh mark.sh", 150},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newModel(t, casetest.Embedded(t), 150)
+			// The kill comes after the last reply, so no call is in flight.
+			m.Run(`echo '[ -e calm ] || { cat > /dev/null; echo "{\"stop\":{}}"; kill -s KILL 0; }; sed "s/^{/{\"value\":1,/"' > mark.sh`)
+			if r := m.Try(c.stopped); r.Code != 1 || m.Stats().Calls == 0 {
+				t.Fatalf("exit %d after %d calls\n%s", r.Code, m.Stats().Calls, r.Stderr)
+			}
+			if got := m.Run(c.finished); got != "150" || m.Stats().Calls != c.calls {
+				t.Errorf("%s passed after %d calls, want %d calls", got, m.Stats().Calls, c.calls)
+			}
+		})
+	}
+}
+
+func TestACommandScoresNoFailedCall(t *testing.T) {
+	m := newModel(t, casetest.Embedded(t), 3)
+	m.Run(`echo '{"q":"[status 400]"}' >> sums.jsonl`)
+	const passAll = `sed 's/.*\("case_id":"[^"]*"\).*/{\1,"value":1}/'`
+	wantOutput(t, m.Shell, `bobr-eval.sh sums.jsonl --input q --model m --field cases.passed --field cases.error -- `+passAll+` || echo $?`, "3 1 1")
+}
+
+// Each question has two tokens, at a dollar each.
+func TestMaxCostHoldsHoweverOftenTheCommandStarts(t *testing.T) {
+	const line = `bobr-eval.sh sums.jsonl --input q --expected a --chunk-size 4 `
+	const ask = `--model m --price 1000000,0 --max-cost 20 `
+	for name, rest := range map[string]string{
+		"a scorer that keeps failing": ask + `-- sh -c 'sed "s/^{/{\"value\":1,/; 3q"; exit 1'`,
+		"a start for each chunk":      `-- sh -c 'bobr-ask ` + ask + `| bobr-score number'`,
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newModel(t, casetest.Embedded(t), 60)
+			if r := m.Try(line + rest); r.Code != 1 || m.Stats().Calls != 10 || !strings.Contains(r.Stderr, "--max-cost is $20") {
+				t.Errorf("exit %d after %d calls\n%s", r.Code, m.Stats().Calls, r.Stderr)
+			}
+		})
+	}
+}

@@ -36,7 +36,7 @@ func judge(c *tool.Call) error {
 	if err != nil {
 		return err
 	}
-	m, err := filtercli.ReadModel(c)
+	m, err := filtercli.ReadModel(c, program)
 	if err != nil {
 		return err
 	}

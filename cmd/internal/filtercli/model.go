@@ -11,6 +11,7 @@ import (
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/model"
+	"bobr/lib/cases/run/journal"
 	"bobr/lib/fault"
 	"bobr/lib/fdlimit"
 	"bobr/lib/observe"
@@ -50,7 +51,8 @@ type Model struct {
 }
 
 // ReadModel checks ModelFlags and the environment. It connects to nothing.
-func ReadModel(c *tool.Call) (*Model, error) {
+// Under a worker, all the starts of a program with the same model share one --max-cost.
+func ReadModel(c *tool.Call, program string) (*Model, error) {
 	prompt, err := readPrompt(c)
 	if err != nil {
 		return nil, err
@@ -58,6 +60,12 @@ func ReadModel(c *tool.Call) (*Model, error) {
 	limits, err := readLimits(c)
 	if err != nil {
 		return nil, err
+	}
+	if start := journal.CurrentStart(); start != nil && limits.MaxCost > 0 {
+		limits.Ledger, err = start.OpenLedger(program + " " + prompt.Model)
+		if err != nil {
+			return nil, fault.Local.Errorf("--max-cost cannot be kept: %w", err)
+		}
 	}
 	m := &Model{Prompt: prompt, Jobs: limits.Jobs}
 	baseURL := c.String("base-url")

@@ -27,6 +27,9 @@ type Options struct {
 	Drain bool
 	// Narrow keeps few lines waiting in a pipe on stdout; see filter.Pipe.
 	Narrow bool
+	// PrintStop and Finish are those of filter.Filter.
+	PrintStop func(line []byte) error
+	Finish    bool
 }
 
 // Run runs a filter from the verb's operand, or stdin, to stdout.
@@ -41,6 +44,7 @@ func Run(c *tool.Call, options Options) error {
 	if options.Narrow {
 		pipe = filter.Narrow(os.Stdout)
 	}
+	f.PrintStop, f.Finish = options.PrintStop, options.Finish
 	f.Print = func(lines []byte) error {
 		pipe.Fit(bytes.IndexByte(lines, '\n') + 1)
 		err := c.EmitLines(lines)
@@ -49,7 +53,7 @@ func Run(c *tool.Call, options Options) error {
 		}
 		return c.Flush()
 	}
-	if !c.Bool("table") && !c.IsSet("field") && !term.IsTerminal(int(os.Stdout.Fd())) {
+	if f.PrintStop != nil || !c.Bool("table") && !c.IsSet("field") && !term.IsTerminal(int(os.Stdout.Fd())) {
 		f.Program = options.Program // a stop line is for the next command; a person has stderr
 	}
 	if options.Activity != "" && !f.Drain { // in a pipe, the command before this one has the display

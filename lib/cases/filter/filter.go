@@ -47,6 +47,12 @@ type Filter struct {
 	// Jobs until it returns, so answers cannot pile up behind a slow reader.
 	Print func(lines []byte) error
 
+	// PrintStop, if set, gets the stop line in place of Print.
+	PrintStop func(line []byte) error
+
+	// Finish makes a filter whose reader has gone wait for its calls, since they keep their answers elsewhere too.
+	Finish bool
+
 	// Drain makes an interrupted filter read on, since the command before it is printing paid answers.
 	Drain bool
 
@@ -57,7 +63,7 @@ type Filter struct {
 func (f Filter) Check(in io.Reader) (calls int64, err error) {
 	defer func() {
 		if err != nil && f.Program != "" {
-			_ = f.Print(stopLine(f.Program, err)) // the fault is the error to report
+			_ = f.printStop(err) // the fault is the error to report
 		}
 	}()
 	for lines := newReader(in, f.Name); ; {
@@ -83,6 +89,13 @@ func (f Filter) Check(in io.Reader) (calls int64, err error) {
 	}
 }
 
+func (f Filter) printStop(cause error) error {
+	if f.PrintStop != nil {
+		return f.PrintStop(stopLine(f.Program, cause))
+	}
+	return f.Print(stopLine(f.Program, cause))
+}
+
 func (f Filter) step(line *Line) ([]byte, Call, error) {
 	text, call, err := f.Step(line)
 	if err != nil {
@@ -93,7 +106,7 @@ func (f Filter) step(line *Line) ([]byte, Call, error) {
 
 // Run handles every line, and returns the first cause of a stop: a *Stop if that came down the pipe.
 // The end of ctx is an interruption. After a stop it may leave a read of in behind, and after a
-// failed Print also the calls in flight, whose answers nobody would read.
+// failed Print, without Finish, also the calls in flight, whose answers nobody would read.
 func (f Filter) Run(ctx context.Context, in io.Reader) error {
 	r := &run{Filter: f, interrupt: ctx, slots: semaphore.NewWeighted(maxActiveBytes), broken: make(chan struct{})}
 	r.active, r.halt = context.WithCancel(context.WithoutCancel(ctx))
@@ -289,7 +302,7 @@ func (r *run) stop(cause error) {
 // announce records the first cause of a stop, and tells the next command of it.
 func (r *run) announce(cause error) {
 	if r.record(cause) && r.Program != "" {
-		r.print(stopLine(r.Program, cause))
+		r.notePrinted(r.printStop(cause))
 	}
 }
 
@@ -304,12 +317,18 @@ func (r *run) record(cause error) (first bool) {
 }
 
 func (r *run) print(lines []byte) {
-	if len(lines) == 0 {
+	if len(lines) > 0 {
+		r.notePrinted(r.Print(lines))
+	}
+}
+
+func (r *run) notePrinted(err error) {
+	if err == nil {
 		return
 	}
-	if err := r.Print(lines); err != nil {
-		r.halt()
-		r.record(err)
+	r.halt()
+	r.record(err)
+	if !r.Finish {
 		r.breakOnce.Do(func() { close(r.broken) })
 	}
 }

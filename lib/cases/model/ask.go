@@ -1,8 +1,10 @@
 package model
 
 import (
+	"bytes"
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 
@@ -15,9 +17,19 @@ import (
 type Asker struct {
 	Prompt   *Prompt
 	Client   *Client // nil to print the requests instead
+	Replies  Replies // nil to keep none
 	Failures filter.Failures
 
-	contextWarning sync.Once
+	// PrintFailure, if set, gets the lines of the cases that failed, in place of the filter's output.
+	PrintFailure func(line []byte) error
+
+	contextWarning, keepWarning sync.Once
+}
+
+// Replies holds replies to a worker's cases from one start of its command to the next.
+type Replies interface {
+	Keep(ordinal int64, call []byte, reply canon.Value) error
+	Take(ordinal int64, call []byte) canon.Value
 }
 
 // Step returns the asker as the step of a filter.
@@ -33,29 +45,57 @@ func (a *Asker) Step(ctx context.Context) filter.Step {
 		request, err := a.Prompt.Request(line.Case())
 		switch {
 		case errors.Is(err, ErrNoInput):
-			return nil, func(context.Context) ([]byte, error) { return a.format(line, Reply{Err: err}), nil }, nil
+			return nil, func(context.Context) ([]byte, error) { return a.format(line, Reply{Err: err}) }, nil
 		case err != nil:
 			return nil, nil, err
 		case a.Client == nil:
 			return append(request, '\n'), nil, nil
 		}
-		return nil, func(ctx context.Context) ([]byte, error) {
-			reply, err := a.Client.Complete(ctx, request)
-			if err != nil {
-				return nil, err
-			}
-			return a.format(line, reply), nil
-		}, nil
+		return nil, func(ctx context.Context) ([]byte, error) { return a.ask(ctx, line, request) }, nil
 	}
 }
 
-func (a *Asker) format(line *filter.Line, reply Reply) []byte {
-	fields := []filter.Field{{Name: "output", Value: reply.Output}, {Name: "usage", Value: reply.Usage.JSON()}}
-	if reply.Err != nil {
-		a.Failures.Add(line, reply.Err)
-		fields = append(fields, filter.Failure(reply.Err)...)
+// ask returns the line with its reply: one that was kept, or else a new one, which it keeps.
+func (a *Asker) ask(ctx context.Context, line *filter.Line, request canon.Value) ([]byte, error) {
+	ordinal, numbered := line.Get("case_ordinal").Int()
+	keeping := a.Replies != nil && numbered && line.FromWorker()
+	var call []byte
+	if keeping {
+		call = fmt.Appendf(nil, "%s %s %s %s", a.Client.server.base, []byte(line.Get("case_id")), []byte(line.Get("repeat")), []byte(request))
+		if kept := a.Replies.Take(ordinal, call); kept != nil {
+			return line.With(replyFields(kept.Get("output"), kept.Get("usage"))...), nil
+		}
 	}
-	return line.With(fields...)
+	reply, err := a.Client.Complete(ctx, request)
+	if err != nil {
+		return nil, err
+	}
+	if keeping && reply.Err == nil {
+		text := bytes.TrimSpace(filter.Format(replyFields(reply.Output, reply.Usage.JSON())...))
+		if err := a.Replies.Keep(ordinal, call, text); err != nil {
+			a.keepWarning.Do(func() {
+				observe.Warnf(ctx, "replies are not kept, so those that get no score are asked for again: %v", err)
+			})
+		}
+	}
+	return a.format(line, reply)
+}
+
+func replyFields(output, usage canon.Value) []filter.Field {
+	return []filter.Field{{Name: "output", Value: output}, {Name: "usage", Value: usage}}
+}
+
+func (a *Asker) format(line *filter.Line, reply Reply) ([]byte, error) {
+	fields := replyFields(reply.Output, reply.Usage.JSON())
+	if reply.Err == nil {
+		return line.With(fields...), nil
+	}
+	a.Failures.Add(line, reply.Err)
+	text := line.With(append(fields, filter.Failure(reply.Err)...)...)
+	if a.PrintFailure != nil {
+		return nil, a.PrintFailure(text)
+	}
+	return text, nil
 }
 
 func (a *Asker) warnOfUnsentContext(ctx context.Context, line *filter.Line) {

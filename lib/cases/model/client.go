@@ -43,6 +43,13 @@ type Limits struct {
 	Timeout  time.Duration // for one try
 	Price    *Price        // nil to take the cost that the server reports, if any
 	MaxCost  float64       // in dollars; 0 for no limit
+	Ledger   Ledger        // nil if only this client's calls count towards MaxCost
+}
+
+// A Ledger adds up the dollars of all the processes that share a MaxCost.
+type Ledger interface {
+	Add(dollars float64) error
+	Total() float64
 }
 
 // Client calls one server. It is safe for concurrent use.

@@ -55,6 +55,7 @@ type gate struct {
 	outputTokens int64
 	spent        float64
 	maxCost      float64 // 0 for no limit
+	ledger       Ledger  // may be nil
 }
 
 // ticket is the permission for one try.
@@ -70,6 +71,7 @@ func newGate(limits Limits) *gate {
 		requests: pace{perMinute: limits.RPM}, tokens: pace{perMinute: limits.TPM},
 		pause:   newBackoff(),
 		maxCost: limits.MaxCost,
+		ledger:  limits.Ledger,
 	}
 }
 
@@ -105,15 +107,19 @@ func (g *gate) admit(now time.Time, requestBytes int) (*ticket, time.Time, error
 	defer g.mu.Unlock()
 	g.window.tick(now)
 	notBefore := latest(g.pausedUntil, latest(g.requests.freeAt, g.tokens.freeAt))
+	spent := g.spent
+	if g.ledger != nil {
+		spent = g.ledger.Total()
+	}
 	switch {
 	case g.closed != nil:
 		return nil, time.Time{}, g.closed
-	case g.maxCost > 0 && g.spent >= g.maxCost:
-		return nil, time.Time{}, fault.Failed.Errorf("$%.6g is spent, and --max-cost is $%.6g", g.spent, g.maxCost).
-			WithHint("the answers so far are printed; the limit counts afresh each time the command starts")
+	case g.maxCost > 0 && spent >= g.maxCost:
+		return nil, time.Time{}, fault.Failed.Errorf("$%.6g is spent, and --max-cost is $%.6g", spent, g.maxCost).
+			WithHint("the answers so far are printed; running the same line again may spend as much again")
 	case g.inFlight >= g.window.size && g.window.opening():
 		return nil, g.window.doubleAt, nil
-	case g.inFlight >= g.window.size, g.budgetIsTaken():
+	case g.inFlight >= g.window.size, g.budgetIsTaken(spent):
 		return nil, time.Time{}, nil
 	case now.Before(notBefore):
 		return nil, notBefore, nil
@@ -126,14 +132,14 @@ func (g *gate) admit(now time.Time, requestBytes int) (*ticket, time.Time, error
 }
 
 // budgetIsTaken reports whether the calls in flight, at the mean cost so far, may spend what is left.
-func (g *gate) budgetIsTaken() bool {
+func (g *gate) budgetIsTaken(spent float64) bool {
 	if g.maxCost == 0 {
 		return false
 	}
 	if g.replies == 0 {
 		return g.inFlight > 0 // one call shows what a call costs
 	}
-	return g.spent+float64(g.inFlight)*g.spent/float64(g.replies) >= g.maxCost
+	return spent+float64(g.inFlight)*g.spent/float64(g.replies) >= g.maxCost
 }
 
 // leave ends a try that brought either a usage or a failure.
@@ -165,6 +171,11 @@ func (g *gate) account(now time.Time, t *ticket, usage *Usage) {
 	g.replies++
 	g.outputTokens += valueOf(usage.OutputTokens)
 	g.spent += valueOf(usage.Cost)
+	if g.ledger != nil {
+		if err := g.ledger.Add(valueOf(usage.Cost)); err != nil {
+			g.closed = fault.Local.Errorf("--max-cost cannot be kept: %w", err)
+		}
+	}
 	if usage.InputTokens != nil {
 		g.tokens.charge(now, *usage.InputTokens+valueOf(usage.OutputTokens)-t.tokens)
 	}

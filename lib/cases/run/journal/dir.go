@@ -39,8 +39,9 @@ func Runs(home string) (runs []uuid.UUID, err error) {
 // Journal is one worker's access to the files of a run, of which each chunk in progress has one.
 // It is safe for concurrent use. A nil Journal keeps nothing.
 type Journal struct {
-	dir  string
-	lock *os.File // held for as long as the worker lives
+	dir    string
+	holder uuid.UUID
+	lock   *os.File // held for as long as the worker lives
 
 	mu        sync.Mutex // also keeps the open files to one
 	evaluator string
@@ -49,7 +50,7 @@ type Journal struct {
 // Open returns the journal of the worker that holds its leases as holder.
 // It sees only the results of the evaluator with that digest.
 func Open(home string, run, holder uuid.UUID, evaluator string) (*Journal, error) {
-	j := &Journal{dir: runDir(home, run), evaluator: evaluator}
+	j := &Journal{dir: runDir(home, run), holder: holder, evaluator: evaluator}
 	if err := durable.MkdirAll(home, 0o700); err != nil {
 		return nil, err
 	}
@@ -65,16 +66,17 @@ func Open(home string, run, holder uuid.UUID, evaluator string) (*Journal, error
 	return j, nil
 }
 
+const appendFlags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
+
 func (j *Journal) create(path string) (*os.File, error) {
-	const flags = os.O_WRONLY | os.O_CREATE | os.O_APPEND
-	file, err := os.OpenFile(path, flags, 0o666)
+	file, err := os.OpenFile(path, appendFlags, 0o666)
 	if !errors.Is(err, fs.ErrNotExist) {
 		return file, err
 	}
 	if err := os.MkdirAll(j.dir, 0o777); err != nil {
 		return nil, err
 	}
-	return os.OpenFile(path, flags, 0o666)
+	return os.OpenFile(path, appendFlags, 0o666)
 }
 
 func (j *Journal) lockPath(holder uuid.UUID) string {

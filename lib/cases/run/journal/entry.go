@@ -71,13 +71,14 @@ func (j *Journal) Replay(chunk int, visit func(result.Entry)) error {
 	return readEntries(file, visit)
 }
 
-// Drop deletes the file of a chunk that has been settled. One that stays goes with its run.
+// Drop deletes the files of a chunk that has been settled. One that stays goes with its run.
 func (j *Journal) Drop(chunk int) {
 	if j != nil {
 		j.mu.Lock()
 		path := j.chunkPath(chunk)
 		j.mu.Unlock()
 		_ = os.Remove(path)
+		_ = os.Remove(repliesPath(j.dir, int64(chunk)))
 	}
 }
 

@@ -65,7 +65,7 @@ func newSession(ctx context.Context, r *runner) *session {
 
 func (s *session) run() error {
 	defer s.cancel(nil)
-	env := []string{"BOBR_RUN_ID=" + s.plan.Run.ID.String()}
+	env := []string{"BOBR_RUN_ID=" + s.plan.Run.ID.String(), s.journal.NewStart(s.plan.Run.ChunkSize)}
 	if !s.Stream {
 		env = append(env, "BOBR_CHUNK_INDEX="+strconv.Itoa(s.tasks[0].Index))
 	}
