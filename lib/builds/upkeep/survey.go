@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"sort"
 	"sync"
 
 	"bobr/lib/builds/disk"
@@ -106,7 +107,8 @@ func (s *survey) examine(o *surveyed) error {
 func (s *survey) fsFilesOf(o *surveyed) (files []*fsFile, err error) {
 	kind, err := s.store.Examine(s.ctx, o.hash, func(e fstree.Entry) error {
 		shard := s.shards[e.Hash[0]]
-		if i, found := slices.BinarySearchFunc(shard, &e.Hash, compareFsFile); found {
+		// Only the hashes are read: other goroutines are counting the users.
+		if i, found := sort.Find(len(shard), func(i int) int { return e.Hash.Compare(shard[i].hash) }); found {
 			files = append(files, &shard[i])
 		} else if e.Kind == object.File {
 			o.lacking = true
@@ -119,8 +121,6 @@ func (s *survey) fsFilesOf(o *surveyed) (files []*fsFile, err error) {
 	}
 	return files, nil
 }
-
-func compareFsFile(file fsFile, hash *object.FsFileHash) int { return file.hash.Compare(*hash) }
 
 // find returns an object that is here and is not to be removed.
 func (s *survey) find(hash object.Hash) *surveyed {

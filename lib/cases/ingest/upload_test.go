@@ -267,8 +267,15 @@ func TestNames(t *testing.T) {
 		upload(name, variant(1, "<a@b>"))
 		means(name, first)
 
-		sameVersion := upload(name, bytes.Replace(variant(1, "<a@b>"), []byte(`"bobr"`), []byte(`"else"`), 1))
+		other := env.Prepare(bytes.Replace(variant(1, "<a@b>"), []byte(`"bobr"`), []byte(`"else"`), 1), smallLimits())
+		p := start(env)
+		p.Name, p.Replace = name, true
+		sameVersion := must(p.upload(t.Context(), other))
 		means(sameVersion.VersionID.String(), first)
+		means(name+"@<a@b>-1", sameVersion)
+
+		// 0.1.0 let one label stand for different content.
+		must(env.SQL().Exec(`UPDATE dataset_names SET label = '"<a@b>-1"'`))
 		_, err := c.Resolve(t.Context(), name+"@<a@b>-1")
 		wantKind(t, err, fault.Invalid)
 		for _, absent := range []string{"it's", name + "@", name + "@none", "\x00", "\xff@\xff", uuid.NewString()} {

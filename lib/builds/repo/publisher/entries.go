@@ -55,7 +55,9 @@ type entry struct {
 func (p *part) prepareEntries(ctx context.Context, values metadata, plan Plan) (err error) {
 	var slot contents
 	if values.master != nil && plan.Action == repoformat.Append {
-		if slot, err = loadContents(ctx, values.load, values.master.Active()); err != nil {
+		// A slot that has lost a value counts as empty here, since the selection may restore that value.
+		slot, err = loadContents(ctx, values.load, values.master.Active())
+		if err != nil && !errors.Is(err, fault.Corrupt) {
 			return err
 		}
 	}
