@@ -19,6 +19,7 @@ for --score. With --outputs-from RUN, no model is needed.
                   --max-cost, --dry-run
   for the scorer  --score, --extract, --extract-expected, --ignore-case, --binding
   for a judge     --rubric[-file], and the model's options as --judge-model etc.
+                  With --judge-base-url, its key is JUDGE_API_KEY.
   for the run     --profile, --min-score, --min-coverage, --repeat, --chunk-size,
                   --meta, --reuse, --outputs-from, --run-id, and --run-name NAME
   for the work    --evaluator, --keep-going, --lease, --max-recoveries; and for
@@ -58,7 +59,7 @@ refuse() {
 # The options of each step. Those of the two filters come in two lists: what
 # decides the results, and the limits, which may change while a run is open.
 ingest='' create='' work='' report='' all='' named=''
-ask='' ask_limits='' score='' judge='' judge_limits='' shared_limits='' evaluator_options=''
+ask='' ask_limits='' score='' judge='' judge_key='' judge_limits='' shared_limits='' evaluator_options=''
 model='' scorer='' server='' model_meta='' outputs='' dry_run=''
 while [ $# -gt 0 ] && [ "$1" != -- ]; do
 	word=$1 option=${1%%=*}
@@ -119,7 +120,12 @@ judge)
 	*/*--max-cost=*) ;;
 	*--max-cost=*) refuse '--max-cost does not cover the judge; give --judge-max-cost and --judge-price too' ;;
 	esac
-	case $judge in *" '--base-url="*) ;; *) [ -z "$server" ] || add judge "--base-url=$server" ;; esac
+	# The model's key is not for a judge on another server.
+	# shellcheck disable=SC2016 # the evaluator's shell expands it
+	case $judge in
+	*" '--base-url="*) judge_key='OPENAI_API_KEY=${JUDGE_API_KEY-} ' ;;
+	*) [ -z "$server" ] || add judge "--base-url=$server" ;;
+	esac
 	;;
 *) refuse '--score is exact, includes, number, choice, f1 or judge' ;;
 esac
@@ -138,7 +144,7 @@ fi
 command=''
 add command "$@"
 # shellcheck disable=SC2016 # the evaluator's shell expands these
-asker='eval "set -- $BOBR_EVAL_ASK"; bobr-ask'$ask' "$@"' marker='eval "set -- $BOBR_EVAL_JUDGE"; bobr-score '$scorer$score$judge' "$@"'
+asker='eval "set -- $BOBR_EVAL_ASK"; bobr-ask'$ask' "$@"' marker='eval "set -- $BOBR_EVAL_JUDGE"; '$judge_key'bobr-score '$scorer$score$judge' "$@"'
 case ${model:+model}/${scorer:+scorer}/${1:+command} in
 //command) first='' second='' work=$work$shared_limits ;;
 /scorer/command) first=$command second=$marker work=$work$shared_limits ;;

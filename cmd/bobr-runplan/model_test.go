@@ -242,6 +242,16 @@ func TestAMistakeStopsWithinTheFirstCallsAndLeavesTheRunOpen(t *testing.T) {
 	wantOutput(t, m.Shell, `grep -rl `+apiKey+` "$HOME" "${BOBR_HOME:-.}" "$(dirname "$BOBR_CATALOG")" || echo nowhere`, "nowhere")
 }
 
+func TestAJudgeOnAnotherServerGetsItsOwnKey(t *testing.T) {
+	m := newModel(t, casetest.Embedded(t), 4)
+	line := `bobr-eval.sh sums.jsonl --input q --expected a --field score.mean --model m --score judge --judge-model j ` +
+		`--judge-prompt '{{.output}} GRADE: P' --judge-base-url ` + chat.New(t, chat.Config{Key: apiKey}).URL
+	if r := m.Try(line); r.Code == 0 || !strings.Contains(r.Stderr, "unauthorized") {
+		t.Errorf("the judge was let in without a key of its own: %+v", r)
+	}
+	wantOutput(t, m.Shell, "JUDGE_API_KEY="+apiKey+" "+line, "0.5")
+}
+
 func TestAJudgeAndACommandTakeEitherStage(t *testing.T) {
 	m := newModel(t, casetest.Embedded(t), 4)
 	const line = `bobr-eval.sh sums.jsonl --input q --expected a --field score.mean `

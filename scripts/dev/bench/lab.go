@@ -37,7 +37,7 @@ func newLab(ctx context.Context) *lab {
 	l.vars = map[string]string{
 		"W": *dataDir, "SOURCE": source, "HOME": l.dir, "BOBR_HOME": filepath.Join(l.dir, "home"),
 		"PATH":    source + "/bin:" + source + "/scripts:" + os.Getenv("PATH"),
-		"GOCACHE": goEnv("GOCACHE"), "GOMODCACHE": goEnv("GOMODCACHE"),
+		"GOCACHE": goEnv("GOCACHE"), "GOMODCACHE": goEnv("GOMODCACHE"), "GOFLAGS": goEnv("GOFLAGS"),
 		"AWS_EC2_METADATA_DISABLED": "true",
 		"NIX_CONFIG":                "experimental-features = nix-command\nsubstituters =\nbuild-users-group =",
 	}

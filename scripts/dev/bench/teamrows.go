@@ -86,7 +86,7 @@ var coldGoSeconds float64
 
 // warmGo gives Go's own cache and bobr's the same entries: those of a cold build of this project.
 func (l *lab) warmGo() {
-	l.vars["GOCACHE"], l.vars["GOFLAGS"], l.vars["CGO_ENABLED"] = filepath.Join(*dataDir, "go-cache"), goEnv("GOFLAGS"), "0"
+	l.vars["GOCACHE"], l.vars["CGO_ENABLED"] = filepath.Join(*dataDir, "go-cache"), "0"
 	if coldGoSeconds == 0 {
 		l.sh("rm -rf $GOCACHE")
 		settle(0)
