@@ -275,7 +275,7 @@ func TestNames(t *testing.T) {
 		means(name+"@<a@b>-1", sameVersion)
 
 		// 0.1.0 let one label stand for different content.
-		must(env.SQL().Exec(`UPDATE dataset_name_history SET label = '"<a@b>-1"'`))
+		must(env.SQL().Exec(`UPDATE dataset_name_history SET label = (SELECT MIN(label) FROM dataset_name_history WHERE label LIKE '%a@b%')`))
 		_, err := c.Resolve(t.Context(), name+"@<a@b>-1")
 		wantKind(t, err, fault.Invalid)
 		for _, absent := range []string{"it's", name + "@", name + "@none", "\x00", "\xff@\xff", uuid.NewString()} {
