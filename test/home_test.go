@@ -10,12 +10,12 @@ import (
 func TestWhicheverCommandMakesTheHomeMakesItPrivate(t *testing.T) {
 	for name, first := range map[string]string{
 		"store":   "bobr-store add cases.jsonl",
-		"hashes":  `printf '{"schema":"bobr-request-v6","goals":["a"],"nodes":{"a":{"name":"a","tag":"Tree","inputs":{},"config":{"tree":{"entries":[{"type":"dir","path":"d"}]}}}}%200000s}' '' | bobr-realize --store elsewhere`,
+		"hashes":  `echo "{goals: [a], nodes: {a: {tag: Source, origin: {tag: Path, path: /bin/sh}}}}" | bobr-hash pin -`,
 		"blobs":   "bobr-ingest cases.jsonl --input q --catalog elsewhere.db",
 		"catalog": `printf 'provider = "dir"\nalias = "a"\npath = "elsewhere"\n' > owner.toml; bobr-ingest cases.jsonl --input q --storage owner.toml`,
 	} {
 		t.Run(name, func(t *testing.T) {
-			sh := testkit.NewShell(t, "bobr-store", "bobr-realize", "bobr-ingest")
+			sh := testkit.NewShell(t, "bobr-store", "bobr-hash", "bobr-ingest")
 			sh.Run(`umask 022; unset BOBR_HOME; HOME=$PWD; echo '{"q":1}' > cases.jsonl; ` + first)
 			expect(sh, "ls -ld .local/share/bobr | cut -c 1-10", "drwx------")
 		})
