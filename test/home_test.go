@@ -10,7 +10,7 @@ import (
 func TestWhicheverCommandMakesTheHomeMakesItPrivate(t *testing.T) {
 	for name, first := range map[string]string{
 		"store":   "bobr-store add cases.jsonl",
-		"hashes":  `echo "{goals: [a], nodes: {a: {tag: Source, origin: {tag: Path, path: /etc/passwd}}}}" > bobr.yaml; bobr-hash pin bobr.yaml`,
+		"hashes":  `echo "{goals: [a], nodes: {a: {tag: Source, origin: {tag: Path, path: '` + testkit.Root(t) + `/lib/fault'}}}}" > bobr.yaml; bobr-hash pin bobr.yaml`,
 		"blobs":   "bobr-ingest cases.jsonl --input q --catalog elsewhere.db",
 		"catalog": `printf 'provider = "dir"\nalias = "a"\npath = "elsewhere"\n' > owner.toml; bobr-ingest cases.jsonl --input q --storage owner.toml`,
 	} {
