@@ -1,9 +1,9 @@
 package recipe
 
 import (
-	"context"
 	"fmt"
 	"math"
+	"sync"
 
 	"bobr/lib/builds/object"
 	"bobr/lib/canon"
@@ -87,22 +87,17 @@ func parse(text []byte, name string, kinds []Kind, pinner Pinner) (*Request, err
 
 // index makes a node of each member, and meanwhile the map that finds them.
 func (r *Request) index(members []canon.Member) {
-	r.all = make([]Node, len(members))
-	const batch = 1024
-	batches := (len(members) + batch - 1) / batch
-	_ = parallel.Each(context.Background(), 1+batches, func(job int) error {
-		if job == 0 {
-			r.nodes = make(map[string]*Node, len(members))
-			for i, member := range members {
-				r.nodes[string(member.Name)] = &r.all[i]
-			}
-			return nil
+	r.all, r.nodes = make([]Node, len(members)), make(map[string]*Node, len(members))
+	var filling sync.WaitGroup
+	filling.Go(func() {
+		for i, member := range members {
+			r.all[i].ID, r.all[i].value = string(member.Name), member.Value
 		}
-		for i := (job - 1) * batch; i < min(job*batch, len(members)); i++ {
-			r.all[i].ID, r.all[i].value = string(members[i].Name), members[i].Value
-		}
-		return nil
 	})
+	for i, member := range members {
+		r.nodes[string(member.Name)] = &r.all[i]
+	}
+	filling.Wait()
 }
 
 func (r *Request) decodeGoals(f canon.Field) []string {
