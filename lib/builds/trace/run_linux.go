@@ -137,6 +137,7 @@ func (c *child) start() (pid int, err error) {
 	runtime.GOMAXPROCS(max(2, runtime.GOMAXPROCS(0)))
 	defer debug.SetMemoryLimit(debug.SetMemoryLimit(math.MaxInt64))
 	defer debug.SetGCPercent(debug.SetGCPercent(-1))
+	awaitCollector()
 
 	c.thread = unix.Gettid()
 	c.observer.ownThread = uint32(c.thread)
@@ -161,6 +162,13 @@ func (c *child) start() (pid int, err error) {
 		return 0, &StartError{fs.PathError{Op: "run", Path: c.cmd.Path, Err: err}}
 	}
 	return pid, nil
+}
+
+// awaitCollector returns when the collector, which is switched off, has nothing left to do. A cycle may
+// have been about to start, and a cycle that has ended still visits every processor.
+func awaitCollector() {
+	runtime.GC()                                // runs after any cycle that was due
+	runtime.ReadMemStats(new(runtime.MemStats)) // stops the world, so it waits for that visit
 }
 
 // descriptors lists the inherited ones too, or ForkExec could use their numbers for its own ends.
