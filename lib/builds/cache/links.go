@@ -34,7 +34,7 @@ func withoutLinks(env []string) (cleaned, searchPath []string) {
 	cleaned = slices.DeleteFunc(slices.Clone(env), func(entry string) bool {
 		return strings.HasPrefix(entry, goVariable+"=") && isOwnGoProgram(entry)
 	})
-	if at := slices.IndexFunc(env, isPathEntry); at >= 0 {
+	if at := slices.IndexFunc(cleaned, isPathEntry); at >= 0 {
 		cleaned[at] = "PATH=" + strings.Join(searchPath, ":")
 	}
 	return cleaned, searchPath
