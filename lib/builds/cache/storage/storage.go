@@ -240,8 +240,13 @@ func (w *Writer) mark(hash object.Hash) error {
 	return nil
 }
 
-// Map points a key at an object that is in the store, and makes that object the cache's own.
+// Map points a key at an object, and makes that object the cache's own. It counts as a use, so that a trim
+// under way spares the object. One that was fetched before this writer took the lock may be gone already.
 func (w *Writer) Map(area store.Area, key [32]byte, hash object.Hash) error {
+	if _, err := disk.At(w.Path(hash)).Stat(); err != nil {
+		return err
+	}
+	w.Use(hash)
 	if err := w.mark(hash); err != nil {
 		return err
 	}

@@ -131,16 +131,38 @@ func survey(ctx context.Context, st *store.Store) (entries []entry, total int64,
 			entries = append(entries, entry{hash: hash})
 		}
 	}
-	err = parallel.Each(ctx, len(entries), func(i int) error {
-		e := &entries[i]
-		e.size = diskSize(st.ObjectPath(e.hash)) + diskSize(st.In(store.Cached, e.hash.String()))
-		e.lastUse = lastUse(st, e.hash)
-		return nil
-	})
+	if len(entries) == 0 {
+		return nil, 0, nil
+	}
+	err = measure(ctx, st, entries)
 	for _, e := range entries {
 		total += e.size
 	}
 	return entries, total, err
+}
+
+// measure fills in each entry with one call, as a rule: all marks have one size, and few of these objects have a record.
+func measure(ctx context.Context, st *store.Store, entries []entry) error {
+	records, err := st.Names(store.Records)
+	if err != nil {
+		return err
+	}
+	objects, err := disk.At(st.AreaDir(store.Objects)).OpenDir()
+	if err != nil {
+		return err
+	}
+	defer objects.Close()
+	markSize := diskSize(st.In(store.Cached, entries[0].hash.String()))
+	return parallel.Each(ctx, len(entries), func(i int) error {
+		e := &entries[i]
+		name := e.hash.String()
+		stat, _ := objects.At(name).Stat() // what is gone takes no space, and goes first
+		e.size, e.lastUse = stat.Allocated+markSize, stat.Ctime
+		if _, recorded := slices.BinarySearch(records, name+".json"); recorded {
+			e.lastUse = lastUse(st, e.hash)
+		}
+		return nil
+	})
 }
 
 // lastUse is 0 for an object that is gone.
@@ -208,11 +230,7 @@ func mappingsOf(ctx context.Context, st *store.Store, victims []entry) (map[obje
 		if err != nil {
 			return nil, err
 		}
-		targets := make([]object.Hash, len(keys))
-		err = parallel.Each(ctx, len(keys), func(i int) error {
-			targets[i], _, _ = st.ReadLink(area, keys[i]) // a malformed one leads to no victim
-			return nil
-		})
+		targets, err := targetsOf(ctx, st.AreaDir(area), keys)
 		if err != nil {
 			return nil, err
 		}
@@ -223,6 +241,20 @@ func mappingsOf(ctx context.Context, st *store.Store, victims []entry) (map[obje
 		}
 	}
 	return mappings, nil
+}
+
+func targetsOf(ctx context.Context, area string, keys []string) ([]object.Hash, error) {
+	dir, err := disk.At(area).OpenDir()
+	if err != nil {
+		return nil, err
+	}
+	defer dir.Close()
+	targets := make([]object.Hash, len(keys))
+	return targets, parallel.Each(ctx, len(keys), func(i int) error {
+		text, _ := dir.At(keys[i]).Readlink() // a malformed one leads to no victim
+		targets[i], _ = store.ParseLink(store.Objects, text)
+		return nil
+	})
 }
 
 // exclusively waits for a moment at which nobody else has the store open. It
