@@ -21,6 +21,8 @@ const (
 	maxBodyBytes    = 16 << 30
 )
 
+const bodyBufferBytes = 256 << 10
+
 type request struct {
 	ID       int64
 	Command  string
@@ -42,11 +44,12 @@ type response struct {
 // requests reads the go command's side of the protocol.
 type requests struct {
 	in   *bufio.Reader
+	body *bufio.Writer // the decoder yields under a kilobyte at a time
 	line int
 }
 
 func newRequests(in io.Reader) *requests {
-	return &requests{in: bufio.NewReaderSize(in, maxRequestBytes)}
+	return &requests{in: bufio.NewReaderSize(in, maxRequestBytes), body: bufio.NewWriterSize(nil, bodyBufferBytes)}
 }
 
 func (r *requests) invalid(format string, args ...any) error {
@@ -86,8 +89,9 @@ func (r *requests) copyBody(w io.Writer, size int64) error {
 		return r.invalid("the body of %d bytes is missing", size)
 	}
 	encoded := io.LimitReader(r.in, (size+2)/3*4)
-	n, err := io.Copy(w, base64.NewDecoder(base64.StdEncoding, encoded))
-	if err != nil || n != size || !r.skipQuote() {
+	r.body.Reset(w)
+	n, err := r.body.ReadFrom(base64.NewDecoder(base64.StdEncoding, encoded))
+	if err != nil || r.body.Flush() != nil || n != size || !r.skipQuote() {
 		return r.invalid("the body is not %d bytes in base64", size)
 	}
 	r.line-- // next counts the end of this line
