@@ -54,3 +54,29 @@ func TestFiltersTakeLargeCasesAndRepliesUnderAMemoryCap(t *testing.T) {
 		})
 	}
 }
+
+// A worker is killed at its second case, and a line of its journal then grows past the cap.
+func TestADamagedJournalIsPassedOverUnderAMemoryCap(t *testing.T) {
+	const script = `cat > evaluate <<'END'
+while read -r line; do
+	if [ -e called ] && mkdir killed 2> /dev/null; then
+		until grep -rl case_id "$BOBR_HOME/journals" > journal; do sleep 0.05; done
+		kill -9 $PPID
+		exit
+	fi
+	echo call >> called
+	printf '%s\n' "$line" | bobr-ask --model m | bobr-score exact
+done
+END
+seq -f '{"q":"%g","a":"1"}' 2 | ingest --expected a | bobr-runplan create > run
+bobr-runplan work --jobs 1 -- sh evaluate < run > /dev/null 2>&1 || true
+for file in $(cat journal); do echo >> "$file"; truncate -s 400M "$file"; done
+bobr-runplan work --jobs 1 -- sh evaluate < run > /dev/null
+wc -l < called`
+	t.Parallel()
+	sh := testkit.NewShell(t)
+	sh.Env = append(sh.Env, chat.New(t, chat.Config{}).Env()...)
+	if r := tryCapped(sh, usualCap, script); r.Code != 0 || r.Stdout != "2\n" {
+		t.Errorf("exit %d, stdout %.200q, stderr %.600s", r.Code, r.Stdout, r.Stderr)
+	}
+}

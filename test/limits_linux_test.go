@@ -67,6 +67,7 @@ func TestInputPastALimitIsRefusedUnderAMemoryCap(t *testing.T) {
 		"an operand line":       {`endless '' a | bobr-store show`, "16 MiB", usualCap},
 		"a request of Go's":     {`endless '' a | bobr-cache gocacheprog > /dev/null`, "64 KiB", usualCap},
 		"a body of Go's":        {`echo '{"Command":"put","BodySize":17179869185}' | bobr-cache gocacheprog > /dev/null`, "16 GiB", usualCap},
+		"a body that Go claims": {`{ echo '{"Command":"put","BodySize":17179869184}'; echo '"AAAA"'; } | bobr-cache gocacheprog > /dev/null`, "not 17179869184 bytes", usualCap},
 		"a ref name":            {`record > f; bobr-store add f --name "$(repeat 201 a)"`, "200", usualCap},
 		"nested directories":    {`deep=$(repeat 1025 / | sed 's,/,d/,g'); mkdir t; for i in 1 2 3 4; do mkdir -p u/$deep; mv t u/$deep; mv u t; done; bobr-store add t`, "4096", usualCap},
 		"an fs-tree's path":     {`mkdir e; bobr-store add --fs-tree e | bobr-store cat > m; { printf '{"p":"'; repeat 1048577 a; echo '","t":"d","u":0,"g":0,"m":493}'; } >> m; bobr-store add m | bobr-store root`, "1048576", usualCap},
