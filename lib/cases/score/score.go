@@ -21,8 +21,8 @@ const maxAnswerBytes = 256
 
 var (
 	errNoOutput       = errors.New("the line has no output to score; bobr-ask adds one")
-	errNoExpected     = errors.New("the case has no expected answer; bobr-ingest --expected names its column")
-	errNestedExpected = errors.New("expected holds an object or a list of lists; name a part of it in bobr-ingest --expected, or use --extract-expected")
+	errNoExpected     = errors.New("the case has no expected answer; import its column with --expected")
+	errNestedExpected = errors.New("expected holds an object or a list of lists; import a part of it with --expected, or use --extract-expected")
 )
 
 // Scorer turns lines with an output into results.

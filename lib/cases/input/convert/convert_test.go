@@ -137,7 +137,7 @@ func TestAWorkbookIsToldByItsContentAndEqualsItsCSV(t *testing.T) {
 	if fields, _, err := run(t, o, "f.xlsx.csv", "q\n1\n"); fields.Name != "f.xlsx" {
 		t.Errorf("an export is called %q, %v", fields.Name, err)
 	}
-	if _, _, err := run(t, convert.Options{Sheet: "S"}, "f.xlsx", book); fault.HintOf(err) != "try: bobr-ingest f.xlsx --sheet S --input q" {
+	if _, _, err := run(t, convert.Options{Sheet: "S"}, "f.xlsx", book); fault.HintOf(err) != "try adding --input q" {
 		t.Errorf("without a mapping: got %v | %s", err, fault.HintOf(err))
 	}
 	o.Sheet = "S"
@@ -200,10 +200,10 @@ func TestRefusalsNameTheCause(t *testing.T) {
 		{byID, list{"f1.csv", "q,k\n1,a\n", "f2.csv", "k,q\nb,1\na,2\n"}, "f2.csv: line 3, column 1: the id is repeated: the case at f1.csv: line 2"},
 		{byID, list{"f", `{"q":1,"k":"a\u0000"}`}, "NUL"},
 		{byID, list{"f", `{"q":1,"k":null}`}, "must be a string or an integer, not null"},
-		{convert.Options{}, list{"my file.csv", "n,The Question,Answer\n"}, `the columns are "n", "The Question", "Answer" | try: bobr-ingest 'my file.csv' --input 'The Question' --expected Answer`},
-		{convert.Options{}, list{"f.json", `{"rows":[{"prompt":1}]}`}, "try: bobr-ingest f.json --records rows --input prompt"},
-		{convert.Options{}, list{"f.json", `[{"prompt":1}]`}, "try: bobr-ingest f.json --input prompt"},
-		{convert.Options{}, list{"f.jsonl", `{"text":1,"turns":[{"a":1}]}`}, "try: bobr-ingest f.jsonl --input text"},
+		{convert.Options{}, list{"my file.csv", "n,The Question,Answer\n"}, `the columns are "n", "The Question", "Answer" | try adding --input 'The Question' --expected Answer`},
+		{convert.Options{}, list{"f.json", `{"rows":[{"prompt":1}]}`}, "try adding --records rows --input prompt"},
+		{convert.Options{}, list{"f.json", `[{"prompt":1}]`}, "try adding --input prompt"},
+		{convert.Options{}, list{"f.jsonl", `{"text":1,"turns":[{"a":1}]}`}, "try adding --input text"},
 	} {
 		_, _, err := run(t, c.options, c.files...)
 		if !errors.Is(err, fault.Invalid) && !errors.Is(err, fault.Usage) || !strings.Contains(err.Error()+" | "+fault.HintOf(err), c.want) {

@@ -3,7 +3,6 @@ package convert
 import (
 	"context"
 	"errors"
-	"slices"
 
 	"bobr/lib/canon"
 	"bobr/lib/cases/dataset"
@@ -13,13 +12,13 @@ import (
 )
 
 // openNative opens a file for which no mapping was given. If it needs one, the error
-// lists its columns and a likely command: meaning is suggested, never guessed.
+// lists its columns and the likely flags: meaning is suggested, never guessed.
 func openNative(ctx context.Context, paths []string, o Options) (*pipeline.Source, error) {
 	f, err := input.Open(paths[0], o.Read)
 	if err != nil {
 		return nil, err
 	}
-	s, err := readNative(ctx, f, paths, o)
+	s, err := readNative(ctx, f, o)
 	if err == nil {
 		err = checkNative(paths, o)
 	}
@@ -30,7 +29,7 @@ func openNative(ctx context.Context, paths []string, o Options) (*pipeline.Sourc
 	return s, nil
 }
 
-func readNative(ctx context.Context, f *input.File, paths []string, o Options) (*pipeline.Source, error) {
+func readNative(ctx context.Context, f *input.File, o Options) (*pipeline.Source, error) {
 	format := f.Format(dataset.CasesKey)
 	mayBeNative := format == input.JSONL || format == input.JSON || format == input.YAML
 	if !mayBeNative || o.Records != "" || o.Sheet != "" || len(o.Unnest)+len(o.Columns) > 0 {
@@ -38,18 +37,17 @@ func readNative(ctx context.Context, f *input.File, paths []string, o Options) (
 		if err != nil {
 			return nil, err
 		}
-		command := slices.Concat(shortList(paths), o.shapeFlags())
 		if t.columns != nil {
-			return nil, needsInput(f.Name, command, t.columns, t.headerless)
+			return nil, o.needsInput(f.Name, nil, t.columns, t.headerless)
 		}
-		return nil, needsInputOf(f.Name, command, input.First(t), false)
+		return nil, o.needsInputOf(f.Name, input.First(t), false)
 	}
 	s, err := f.Dataset()
 	shape, ok := errors.AsType[*input.ShapeError](err)
 	if !ok || shape.Sample.Kind() != canon.Object || shape.Sample.Get("dataset_id") != nil || shape.Sample.Get("task_type") != nil && shape.Sample.Get("input") != nil {
 		return s, err
 	}
-	return nil, needsInputOf(f.Name, shortList(paths), shape.Sample, shape.Document)
+	return nil, o.needsInputOf(f.Name, shape.Sample, shape.Document)
 }
 
 func checkNative(paths []string, o Options) error {

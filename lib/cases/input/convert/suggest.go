@@ -17,46 +17,28 @@ const (
 	expectedNames = "expected answer target output label solution reference response code"
 )
 
-func shortList(paths []string) []string { return slices.Clone(paths[:min(len(paths), 3)]) }
-
-// shapeFlags returns the flags that say where the records are.
-func (o Options) shapeFlags() (words []string) {
-	if o.Records != "" {
-		words = append(words, "--records", o.Records)
-	}
-	if o.Sheet != "" {
-		words = append(words, "--sheet", o.Sheet)
-	}
-	if o.Columns != nil {
-		words = append(words, "--columns", strings.Join(o.Columns, ","))
-	}
-	if o.HeaderLine > 0 {
-		words = append(words, "--header-line", fmt.Sprint(o.HeaderLine))
-	}
-	return append(words, route{steps: o.Unnest}.flags(false)...)
-}
-
 // needsInputOf is needsInput for a first record or a whole document, inside which the
 // real records may lie.
-func needsInputOf(file string, command []string, sample canon.Value, document bool) error {
+func (m Mapping) needsInputOf(file string, sample canon.Value, document bool) error {
 	columns, lists := input.MemberNames(sample), input.Lists(sample)
 	wrapper := document && len(lists) > 0
 	if wrapper || likeliest(columns, inputNames) == "" {
 		for name := range strings.FieldsSeq(inputNames) {
 			if r, found := findRoute(sample.AppendMembers(nil), name, 1); found && r.lists {
-				return needsInput(file, append(command, r.flags(document)...), input.MemberNames(r.object), "")
+				return m.needsInput(file, r.flags(document), input.MemberNames(r.object), "")
 			}
 		}
 	}
 	if wrapper {
 		list := slices.MaxFunc(lists[:min(len(lists), maxListed)], func(a, b string) int { return len(sample.Get(a)) - len(sample.Get(b)) })
-		command, columns = append(command, "--records", list), input.MemberNames(sample.At(list, "0"))
+		return m.needsInput(file, []string{"--records", list}, input.MemberNames(sample.At(list, "0")), "")
 	}
-	return needsInput(file, command, columns, "")
+	return m.needsInput(file, nil, columns, "")
 }
 
-// needsInput lists a file's columns, and completes a command with the likeliest of them.
-func needsInput(file string, command, columns []string, headerless string) error {
+// needsInput lists a file's columns, and adds the likeliest of them to the flags that the
+// command lacks. It names no program, since several take these flags.
+func (m Mapping) needsInput(file string, flags, columns []string, headerless string) error {
 	err := fault.Invalid.Errorf("%s is not a native dataset, so --input must say which column is the input", file)
 	if len(columns) == 0 {
 		return err
@@ -65,11 +47,11 @@ func needsInput(file string, command, columns []string, headerless string) error
 	if in == "" {
 		in = columns[max(0, slices.IndexFunc(columns, func(name string) bool { return name != csv.Unnamed(0) }))]
 	}
-	command = append(command, "--input", in)
-	if out := likeliest(columns, expectedNames); out != "" && out != in {
-		command = append(command, "--expected", out)
+	flags = append(flags, "--input", in)
+	if out := likeliest(columns, expectedNames); out != "" && out != in && len(m.Expected) == 0 {
+		flags = append(flags, "--expected", out)
 	}
-	return fault.Invalid.Errorf("%w; the columns are %s", err, input.Names(columns)).WithHint("%stry: bobr-ingest %s", headerless, shellWords(command))
+	return fault.Invalid.Errorf("%w; the columns are %s", err, input.Names(columns)).WithHint("%stry adding %s", headerless, shellWords(flags))
 }
 
 // likeliest returns the column that is, or else contains, the earliest of the words.
