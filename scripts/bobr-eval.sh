@@ -56,11 +56,23 @@ refuse() {
 	exit 2
 }
 
+# rehearse LINE runs a line that costs nothing, and ends the script if it is refused as a mistake.
+rehearse() {
+	complaint=$(eval "$1" 2>&1 >/dev/null </dev/null) || [ $? != 2 ] || {
+		printf '%s\n' "$complaint" >&2
+		exit 2
+	}
+}
+
+# The commands installed beside this script, or built in its checkout, come last.
+here=$(cd "$(dirname "$0")" && pwd)
+PATH=$PATH:$here:$here/../bin
+
 # The options of each step. Those of the two filters come in two lists: what
 # decides the results, and the limits, which may change while a run is open.
 ingest='' create='' work='' report='' all='' named=''
 ask='' ask_limits='' score='' judge='' judge_key='' judge_limits='' shared_limits='' evaluator_options=''
-model='' scorer='' server='' model_meta='' outputs='' dry_run=''
+model='' scorer='' server='' model_meta='' outputs='' dry_run='' rehearsal=--allow-empty
 while [ $# -gt 0 ] && [ "$1" != -- ]; do
 	word=$1 option=${1%%=*}
 	shift
@@ -93,6 +105,11 @@ while [ $# -gt 0 ] && [ "$1" != -- ]; do
 		value=${word#*=}
 	fi
 	case $step in ask | score | judge) add evaluator_options "$option=$value" ;; esac
+	case $option in
+	# A fingerprint cannot cover a pipe, so the results of one prompt would be taken for those of another.
+	--*-file) [ -f "$value" ] || refuse "$option: $value is not a regular file" ;;
+	--reuse) rehearsal='--allow-empty --dry-run' ;; # no server is needed if all is reused
+	esac
 	case $option=$value in
 	--score=*) scorer=$value && continue ;;
 	--model=*) model=$value ;;
@@ -130,10 +147,6 @@ judge)
 *) refuse '--score is exact, includes, number, choice, f1 or judge' ;;
 esac
 
-# The commands installed beside this script, or built in its checkout, come last.
-here=$(cd "$(dirname "$0")" && pwd)
-PATH=$PATH:$here:$here/../bin
-
 if [ -n "$dry_run" ]; then
 	eval "bobr-ingest convert $ingest | bobr-ask --dry-run $ask"
 	exit
@@ -160,6 +173,11 @@ model//) refuse '--model needs --score, or a command after -- that scores its re
 *) refuse 'give a command after -- with --model or with --score, but not with both' ;;
 esac
 export BOBR_EVAL_ASK="$ask_limits" BOBR_EVAL_JUDGE="$judge_limits"
+
+# A mistake must show before a call is paid for, and before an empty run takes the name of one to reuse.
+[ -z "$model" ] || rehearse "$asker $rehearsal"
+[ "$scorer" = judge ] || rehearsal=--allow-empty
+[ -z "$scorer" ] || rehearse "$marker $rehearsal"
 
 # A pipe shows only its last status, so the first stage's is passed out of it, on descriptor 4.
 # Before it come the errors and the stop line of bobr-ask, which a command must not score; they
@@ -199,15 +217,17 @@ add create "--fingerprint=$fingerprint" "--meta=command=$line"
 [ -z "$model" ] || [ -n "$model_meta" ] || add create "--meta=model=$model"
 
 dataset=$(eval "bobr-ingest upload --wait --field id $all $ingest")
+case $ask in
+*" '--prompt"* | *" '--system"*)
+	# Without the dataset's header, an error's line is the number of the case.
+	rehearse "bobr-ingest cat $all $dataset | tail -n +2 | { $asker --dry-run --allow-empty --quiet; }"
+	;;
+esac
 run=$(eval "bobr-runplan create --continue --wait --field run_id $all $create $dataset")
-
-# A mistake in the report's options must show before the work is paid for.
-if [ -n "$report" ] && [ "$report" != " '--table'" ]; then
-	complaint=$(eval "bobr-runplan report $all $report $run" 2>&1 >/dev/null) || [ $? != 2 ] || {
-		printf '%s\n' "$complaint" >&2
-		exit 2
-	}
-fi
+case $report in
+'' | " '--table'") ;;
+*) rehearse "bobr-runplan report $all $report $run" ;;
+esac
 
 # The worker runs in the background so that a signal to this script alone can be passed on.
 eval "exec bobr-runplan work $all $work $named $run -- \"\$@\"" >/dev/null &

@@ -219,8 +219,6 @@ func TestAMistakeStopsWithinTheFirstCallsAndLeavesTheRunOpen(t *testing.T) {
 		{"OPENAI_API_KEY=" + apiKey + "x " + line + "--model m", "401", 1, 4},
 		{line + "--model absent", "no such model", 1, 4},
 		{line + "--model refused", "no such model", 1, 400},
-		{line + "--model m --prompt '{{.qestion}}'", "qestion", 2, 0},
-		{line + "--model m --prompt '{{'", "--prompt", 1, 0},
 		{line + "--model m --price 1000000,0 --max-cost 20", "--max-cost", 1, 100},
 	} {
 		before := server.Stats().Requests
@@ -240,6 +238,28 @@ func TestAMistakeStopsWithinTheFirstCallsAndLeavesTheRunOpen(t *testing.T) {
 		t.Errorf("got %q after %d more calls", r.Stdout, server.Stats().Calls-before)
 	}
 	wantOutput(t, m.Shell, `grep -rl `+apiKey+` "$HOME" "${BOBR_HOME:-.}" "$(dirname "$BOBR_CATALOG")" || echo nowhere`, "nowhere")
+}
+
+func TestAMistakeInTheLineCostsNoCallAndMakesNoRun(t *testing.T) {
+	m := newModel(t, casetest.Embedded(t), 2000)
+	m.Run(`sed -i.bak '1,1999s/^{/{"topic":"sums",/' sums.jsonl`)
+	for line, cause := range map[string]string{
+		evaluate + "--prompt '{{.qestion}}'":                           "qestion",
+		evaluate + "--prompt '{{'":                                     "--prompt",
+		evaluate + "--system 'On {{.metadata.topic}}'":                 "line 2000",
+		evaluate + "--price 1":                                         "--price takes",
+		evaluate + "--extract '('":                                     "--extract",
+		evaluate + "--score judge --judge-model j --rubric '{{'":       "--rubric",
+		"echo '{{.input}}' | " + evaluate + "--prompt-file /dev/stdin": "not a regular file",
+		"OPENAI_BASE_URL= OPENAI_API_KEY= " + evaluate:                 "no server is set",
+	} {
+		if r := m.Try(line); r.Code != 2 || !strings.Contains(r.Stderr, cause) || strings.Count(r.Stderr, "error[") != 1 {
+			t.Errorf("%s: exit %d\n%s", line, r.Code, r.Stderr)
+		}
+	}
+	if runs, requests := m.Run("bobr-runplan list"), m.Stats().Requests; runs != "" || requests != 0 {
+		t.Errorf("%d requests, and the runs %s", requests, runs)
+	}
 }
 
 func TestAJudgeOnAnotherServerGetsItsOwnKey(t *testing.T) {
