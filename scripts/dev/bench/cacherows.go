@@ -24,12 +24,13 @@ var (
 
 const (
 	throughBobr   = "cd ours; bobr-cache "
-	throughCcache = "cd peer; PATH=/usr/lib/ccache:$PATH "
+	throughCcache = "cd peer; PATH=$HOME/ccache-links:$PATH "
 )
 
 func (p cProject) setUp(l *lab) {
 	l.vars["CCACHE_DIR"] = l.dir + "/ccache"
-	l.sh("test -d /usr/lib/ccache; $SOURCE/scripts/dev/projects.sh $W/projects; cp -a " + p.source + " ours; cp -a " + p.source + " peer")
+	l.sh(`mkdir ccache-links; for name in cc c++ gcc g++; do ln -s "$(command -v ccache)" ccache-links/$name; done`)
+	l.sh("$SOURCE/scripts/dev/projects.sh $W/projects; cp -a " + p.source + " ours; cp -a " + p.source + " peer")
 	l.sh(throughBobr + "all " + p.configure)
 	l.sh(throughCcache + p.configure)
 	l.sh("sleep 2") // neither side remembers the hash of a file that is newer

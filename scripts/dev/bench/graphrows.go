@@ -26,7 +26,7 @@ func graphRows() []comparison {
 		setup:  built, ours: side{run: "bobr-hash pin recipe.json | bobr-realize"}, peer: side{run: "ninja"},
 	}, {
 		id: "4c", work: "the same from its recipe file in YAML", peerName: "`ninja`", target: 1 / 1.5, runs: 11,
-		caveat: "most of the time is the YAML library's",
+		floor: floor{"the YAML library's parser alone takes", "yaml/main.go"},
 		setup: func(l *lab) {
 			built(l)
 			l.write("recipe.yaml", wideRecipeYAML(graphNodes))

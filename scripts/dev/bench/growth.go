@@ -72,20 +72,35 @@ func (s scenario) table(result scenarioResult) string {
 		header = append(header, thousands(size))
 	}
 	rows := [][]string{append(header, "Time at 10×", "Counts at the largest size")}
+	var instant []string
 	for i, step := range s.steps {
+		largest, before := result[len(result)-1][i], result[len(result)-2][i]
+		if step.isVerb() && largest.Seconds < instantSeconds {
+			instant = append(instant, step.label)
+			continue
+		}
 		row := []string{step.label}
 		for _, steps := range result {
 			row = append(row, fmt.Sprintf("%s, %.0f MiB", duration(steps[i].Seconds), steps[i].PeakMiB))
 		}
-		largest, before := result[len(result)-1][i], result[len(result)-2][i]
 		growth := fmt.Sprintf("%.1f×", largest.Seconds/before.Seconds)
 		if largest.Seconds > 11*before.Seconds {
 			growth = "**" + growth + "**"
 		}
 		rows = append(rows, append(row, growth, counts(largest.Stats)))
 	}
-	return fmt.Sprintf("### %s\n\n%s", s.title, markdownTable(rows))
+	text := fmt.Sprintf("### %s\n\n%s", s.title, markdownTable(rows))
+	if len(instant) > 0 {
+		text += fmt.Sprintf("\nUnder %s at the largest size: %s.\n", duration(instantSeconds), strings.Join(instant, "; "))
+	}
+	return text
 }
+
+// A verb that takes less than instantSeconds gets no row.
+const instantSeconds = 0.05
+
+// isVerb reports whether the label can stand alone.
+func (s step) isVerb() bool { return strings.HasPrefix(s.label, "`bobr") }
 
 func counts(stats map[string]int64) string {
 	var parts []string

@@ -19,7 +19,7 @@ const (
 )
 
 // pageScenarios are the growth scenarios that the page shows. The others hunt for a slow shape, and only print.
-var pageScenarios = []string{"store", "realize", "datasets", "runs", "evaluation"}
+var pageScenarios = []string{"cache", "store", "realize", "datasets", "runs", "evaluation"}
 
 type results struct {
 	Rows      map[string]rowResult

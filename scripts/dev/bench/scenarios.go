@@ -7,7 +7,7 @@ import (
 )
 
 func scenarios() []scenario {
-	return slices.Concat([]scenario{storeVerbs(), realizeVerbs(), shareVerbs(), datasetVerbs(), runVerbs(), reportVerbs()}, evaluationScenarios(), buildShapes(), caseShapes())
+	return slices.Concat([]scenario{cacheShapes(), storeVerbs(), realizeVerbs(), shareVerbs(), datasetVerbs(), runVerbs(), reportVerbs()}, evaluationScenarios(), buildShapes(), caseShapes())
 }
 
 // plain is a step that its own first words describe.

@@ -128,13 +128,17 @@ func writePuts(out io.Writer, goCache string) error {
 		if err != nil {
 			return err
 		}
-		line, _ := json.Marshal(map[string]any{"ID": i + 1, "Command": "put", "ActionID": e.action, "BodySize": e.size})
-		fmt.Fprintf(w, "%s\n\n", line)
-		if e.size > 0 {
-			fmt.Fprintf(w, "\"%s\"\n", base64.StdEncoding.EncodeToString(body))
-		}
+		writePut(w, i+1, e.action, body)
 	}
 	return w.Flush()
+}
+
+func writePut(w *bufio.Writer, id int, action, body []byte) {
+	line, _ := json.Marshal(map[string]any{"ID": id, "Command": "put", "ActionID": action, "BodySize": len(body)})
+	fmt.Fprintf(w, "%s\n\n", line)
+	if len(body) > 0 {
+		fmt.Fprintf(w, "\"%s\"\n", base64.StdEncoding.EncodeToString(body))
+	}
 }
 
 func warmGoRow() comparison {
