@@ -294,6 +294,18 @@ func TestProvidersEntryWritesOnlyWhereItWasAsked(t *testing.T) {
 	sh.expect("hits=1 misses=1", enter+"BOBR_PROVIDERS=; "+asked+"; "+unasked)
 }
 
+// A bundle brings results that nobody asked for, and they are then the cache's own objects.
+func TestImportedKeyStaysForeignThoughItsResultWasFetched(t *testing.T) {
+	sh := newShelf(t)
+	sh.write("harmless", "for i in 1 2; do bobr-cache echo $i; done")
+	const unasked = `cd work; rm -f ../unasked; bobr-cache sh -c 'echo new > ../unasked'`
+	sh.publish("mkdir work; bobr-cache all sh harmless; (" + unasked + ")")
+	sh.expect("remote_hits=2", "bobr-cache all sh harmless")
+	sh.Run("bobr-import --from repo --trusted-key key.pub --all --mappings")
+	sh.expect("misses=1", "BOBR_PROVIDERS=; "+unasked)
+	sh.expect("hits=1", "BOBR_PROVIDERS=; "+unasked)
+}
+
 func TestWhyComparesWithTheProvidersEntry(t *testing.T) {
 	sh := newShelf(t)
 	const step = `rm -f out; bobr-cache sh -c 'cat in > out' `

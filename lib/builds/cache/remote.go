@@ -90,7 +90,7 @@ func (j *job) isForeign(found candidate) bool {
 		return true
 	}
 	adopted, _ := j.Store.Lookup(store.Reuses, adoptedKey(found.key))
-	return adopted == found.result || !j.Store.IsMarked(found.result)
+	return adopted == found.result || !j.Store.IsOwnMapping(store.Reuses, found.key, found.result)
 }
 
 // mayRestore holds a foreign result to the rules of confinement, at every hit.

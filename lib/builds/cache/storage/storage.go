@@ -57,14 +57,17 @@ func (s Store) Ref(name string) (object.Hash, bool) {
 func (s Store) Path(hash object.Hash) string { return s.in(store.Objects, hash.String()) }
 
 // Has reports whether an object is there, sound or not.
-func (s Store) Has(hash object.Hash) bool { return exists(s.Path(hash)) }
-
-// IsMarked reports whether an object is the cache's own.
-func (s Store) IsMarked(hash object.Hash) bool { return exists(s.in(store.Cached, hash.String())) }
-
-func exists(path string) bool {
-	_, err := disk.At(path).Stat()
+func (s Store) Has(hash object.Hash) bool {
+	_, err := disk.At(s.Path(hash)).Stat()
 	return err == nil
+}
+
+// IsOwnMapping reports whether Map made a key's mapping to an object, and not an import: only Map links it to the object's mark.
+// It is false where that link could not be made, or was lost in copying the store.
+func (s Store) IsOwnMapping(area store.Area, key [32]byte, hash object.Hash) bool {
+	mapping, mappingErr := disk.At(s.in(area, object.Digest(key).String())).Stat()
+	mark, markErr := disk.At(s.in(store.Cached, hash.String())).Stat()
+	return mappingErr == nil && markErr == nil && mapping.Ino == mark.Ino
 }
 
 // IsPrivate reports whether an object is there, and was added as a private one.
