@@ -34,6 +34,8 @@ func resultOf(tableBytes int, table []byte) []byte {
 // A forged entry of the command cache is a miss, whatever it claims.
 func TestAForgedEntryIsAMissUnderAMemoryCap(t *testing.T) {
 	const stdout, vast = 6, 1 << 36
+	const longPaths = 1 << 20 // each but the first is given as the start of the one before
+	gigabytes := slices.Concat(varints(longPaths, 0, '-', 0, 4000), make([]byte, 4000), slices.Repeat(varints(0, '-', 4000, 0), longPaths-1))
 	vastStdout := varints(1, stdout, 0, 0, 0, vast)
 	for name, c := range map[string]struct {
 		area    string // of the key that leads to it
@@ -44,6 +46,7 @@ func TestAForgedEntryIsAMissUnderAMemoryCap(t *testing.T) {
 		"a vast index":            {"builds", indexOf(varints(0)), vast, usualCap},
 		"a vast number of facts":  {"builds", indexOf(varints(vast)), 0, usualCap},
 		"a vast path":             {"builds", indexOf(varints(1, 0, '-', 0, vast)), 0, usualCap},
+		"gigabytes of paths":      {"builds", indexOf(gigabytes), 0, documentCap},
 		"a vast table":            {"reuses", resultOf(1<<31-1, nil), vast, usualCap},
 		"a vast number of files":  {"reuses", resultOf(len(varints(vast)), varints(vast)), 0, usualCap},
 		"a vast amount of stdout": {"reuses", resultOf(len(vastStdout), vastStdout), vast, usualCap},

@@ -68,20 +68,28 @@ func (s pathSet) decode() ([]fact, error) {
 	const leastFactBytes = 4
 	d := decoder{data: s.facts}
 	facts := make([]fact, d.number(min(maxFacts, uint64(len(s.facts)/leastFactBytes))))
-	var paths strings.Builder // one block for all
-	paths.Grow(3 * len(s.facts))
-	previous, outlined := "", 0
+	var paths strings.Builder // one block for many; it never grows, since its paths would keep every old copy alive
+	blockBytes := min(3*len(s.facts), 1<<20)
+	previous, outlined, spelled := "", 0, 0
 	for i := range facts {
 		f := &facts[i]
 		f.kind, f.arg = factKind(d.number(uint64(lastFactKind))), uint32(d.number(math.MaxUint32))
-		start := paths.Len()
-		paths.WriteString(previous[:d.number(uint64(min(len(previous), unix.PathMax)))])
-		paths.Write(d.bytes())
-		f.path = paths.String()[start:]
-		previous = f.path
-		if paths.Len() > maxPathSetBytes {
+		shared := previous[:d.number(uint64(min(len(previous), unix.PathMax)))]
+		rest := d.bytes()
+		size := len(shared) + len(rest)
+		spelled += size
+		if spelled > maxPathSetBytes {
 			return nil, errMalformed
 		}
+		if paths.Len()+size > paths.Cap() {
+			paths.Reset()
+			paths.Grow(max(size, blockBytes))
+		}
+		start := paths.Len()
+		paths.WriteString(shared)
+		paths.Write(rest)
+		f.path = paths.String()[start:]
+		previous = f.path
 		if !f.isSettledByType() {
 			outlined++
 		}
