@@ -35,6 +35,8 @@ func TestFiltersTakeLargeCasesAndRepliesUnderAMemoryCap(t *testing.T) {
 	for name, c := range map[string]struct{ script, want string }{
 		"replies past the limit": {`{ echo '{"input":"1"}'; seq -f '{"input":"[size 5000000] %g"}' 40; } |
 			bobr-ask --model m --field message | sort -u`, "the response is longer than 4 MiB"},
+		"a damaged file of kept replies": {`truncate -s 400M replies-0; echo '{"case_id":"a","case_ordinal":0,"source":{"input":"7"}}' |
+			BOBR_JOURNAL='{"dir":".","chunk_size":1}' bobr-ask --model m --field usage.finish_reason`, "stop"},
 		"replies at the limit": {`seq -f '{"input":"[size 1048000] 7","expected":7,"n":%g}' 70 |
 			bobr-ask --model m | bobr-score number --field value | uniq -c`, "70 true"},
 		"lines near the limit": {`repeat 16000000 a > text; for i in $(seq 12); do printf '{"input":"[delay 50]","extra":"'; cat text; echo '"}'; done |

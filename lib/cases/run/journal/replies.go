@@ -24,6 +24,9 @@ type Replies struct {
 	earlier map[int64]map[string]extent // by chunk and key, the replies that other starts kept
 }
 
+// maxReplyBytes is twice the longest response of a model. A longer entry is damage.
+const maxReplyBytes = 8 << 20
+
 type extent struct{ offset, size int64 }
 
 // Replies reads nothing until a reply is looked for.
@@ -88,10 +91,10 @@ func (r *Replies) index(chunk int64) map[string]extent {
 		return nil
 	}
 	defer file.Close()
-	places, lines := map[string]extent{}, bufio.NewReader(file)
-	for offset := int64(0); err == nil; {
+	places, lines := map[string]extent{}, bufio.NewReaderSize(file, maxReplyBytes)
+	for offset := int64(0); err == nil || errors.Is(err, bufio.ErrBufferFull); {
 		var entry []byte
-		entry, err = lines.ReadBytes('\n')
+		entry, err = lines.ReadSlice('\n')
 		if key, start, reply := splitReply(entry); reply != nil && start != r.start.ID.String() {
 			places[key] = extent{offset, int64(len(entry))}
 		}
