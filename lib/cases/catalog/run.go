@@ -138,16 +138,20 @@ func CheckRunName(name string) error {
 // UnfinishedRuns lists, oldest first, some runs of that request that are still
 // being created; with active set, those that are being worked come before them.
 func (c *Catalog) UnfinishedRuns(ctx context.Context, request string, active bool) (runs []Run, err error) {
+	err = c.read(ctx, "find unfinished runs", func(tx *tx) error {
+		runs, err = tx.unfinishedRuns(request, active)
+		return err
+	})
+	return runs, err
+}
+
+func (t *tx) unfinishedRuns(request string, active bool) ([]Run, error) {
 	statuses := `'creating'`
 	if active {
 		statuses += `, 'pending', 'running'`
 	}
-	err = c.read(ctx, "find unfinished runs", func(tx *tx) error {
-		runs, err = tx.runs(`WHERE r.request_hash = $1 AND r.status IN (`+statuses+`)
-			ORDER BY r.status DESC, r.created_at, r.id LIMIT 64`, request)
-		return err
-	})
-	return runs, err
+	return t.runs(`WHERE r.request_hash = $1 AND r.status IN (`+statuses+`)
+		ORDER BY r.status DESC, r.created_at, r.id LIMIT 64`, request)
 }
 
 // Runs calls visit for each run, oldest first. It holds nothing open during visit.

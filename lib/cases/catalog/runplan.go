@@ -2,6 +2,7 @@ package catalog
 
 import (
 	"context"
+	"errors"
 	"slices"
 
 	"github.com/google/uuid"
@@ -27,8 +28,32 @@ const AdmitLimit = 256
 
 // ClaimNewRun inserts a run if it is absent, and is then ClaimRun.
 func (c *Catalog) ClaimNewRun(ctx context.Context, r Run, scorecard profile.Scorecard) (*Lease, Run, error) {
+	return c.claimRun(ctx, r, c.insertRun(r, scorecard))
+}
+
+// ErrBegun is the cause with which ClaimSoleRun refuses.
+var ErrBegun = errors.New("another process has begun a run of the same request")
+
+// ClaimSoleRun is ClaimNewRun, unless the request has an unfinished run besides those that the caller has passed over.
+func (c *Catalog) ClaimSoleRun(ctx context.Context, r Run, scorecard profile.Scorecard, passedOver []Run) (*Lease, Run, error) {
+	requireSole := func(tx *tx) error {
+		if err := c.dialect.lock(tx, "#"+r.Request); err != nil {
+			return err
+		}
+		unfinished, err := tx.unfinishedRuns(r.Request, true)
+		for _, other := range unfinished {
+			if !slices.ContainsFunc(passedOver, func(known Run) bool { return known.ID == other.ID }) {
+				return fault.Conflict.Errorf("run %s: %w", other.ID, ErrBegun)
+			}
+		}
+		return err
+	}
+	return c.claimRun(ctx, r, requireSole, c.insertRun(r, scorecard))
+}
+
+func (c *Catalog) insertRun(r Run, scorecard profile.Scorecard) func(*tx) error {
 	createdAt, createdBy := c.creation(r.Creation)
-	return c.claimRun(ctx, r, func(tx *tx) error {
+	return func(tx *tx) error {
 		if err := tx.keepSources(&r); err != nil {
 			return err
 		}
@@ -46,7 +71,7 @@ func (c *Catalog) ClaimNewRun(ctx context.Context, r Run, scorecard profile.Scor
 		_, err = tx.exec(`INSERT INTO run_plans (run_id, catalog_id, status, storage_alias, binding_hash, limits, execution_requested)
 			VALUES ($1, $2, 'preparing', $3, $4, $5, $6)`, r.ID, r.Dataset, r.Alias, r.Binding, asJSON(r.Limits), r.ExecutionRequested)
 		return err
-	})
+	}
 }
 
 // ClaimRun leases the creation of the run want.ID, which must have been asked

@@ -113,12 +113,16 @@ func (c *creation) acquire(ctx context.Context) (*catalog.Lease, catalog.Run, er
 		return lease, run, err
 	}
 	c.passesOver(ctx, foreign, "continued")
-	return c.begin(ctx, uuid.Must(uuid.NewV7()))
+	lease, run, err := c.begin(ctx, uuid.Must(uuid.NewV7()), unfinished)
+	if errors.Is(err, catalog.ErrBegun) {
+		return c.acquire(ctx)
+	}
+	return lease, run, err
 }
 
 func (c *creation) acquireByID(ctx context.Context, id uuid.UUID) (lease *catalog.Lease, run catalog.Run, err error) {
 	if run, err = c.catalog.Run(ctx, id); errors.Is(err, fault.Missing) {
-		lease, run, err = c.begin(ctx, id)
+		lease, run, err = c.begin(ctx, id, nil)
 	} else if err == nil {
 		lease, run, err = c.resume(ctx, run)
 	}
@@ -137,7 +141,8 @@ func (c *creation) resume(ctx context.Context, run catalog.Run) (*catalog.Lease,
 }
 
 // begin makes every check that could refuse the request before it writes anything.
-func (c *creation) begin(ctx context.Context, id uuid.UUID) (lease *catalog.Lease, run catalog.Run, err error) {
+// Of several processes that would continue each other's run, only one begins; the rest get catalog.ErrBegun.
+func (c *creation) begin(ctx context.Context, id uuid.UUID, passedOver []catalog.Run) (lease *catalog.Lease, run catalog.Run, err error) {
 	if c.OutputsFrom != "" {
 		if c.want.OutputsFrom, err = c.findSource(ctx); err != nil {
 			return nil, run, err
@@ -152,7 +157,12 @@ func (c *creation) begin(ctx context.Context, id uuid.UUID) (lease *catalog.Leas
 		return nil, run, err
 	}
 	c.want.ID = id
-	if lease, run, err = c.catalog.ClaimNewRun(ctx, c.want, c.Profile.Scorecard); errors.Is(err, fault.Transient) || errors.Is(err, fault.Timeout) {
+	if c.Continue && !c.RunID.Valid {
+		lease, run, err = c.catalog.ClaimSoleRun(ctx, c.want, c.Profile.Scorecard, passedOver)
+	} else {
+		lease, run, err = c.catalog.ClaimNewRun(ctx, c.want, c.Profile.Scorecard)
+	}
+	if errors.Is(err, fault.Transient) || errors.Is(err, fault.Timeout) {
 		err = fmt.Errorf("run %s: %w", id, err)
 	}
 	return lease, run, err

@@ -107,6 +107,25 @@ func TestSameRequestFinishesTheRunOfADeadProcess(t *testing.T) {
 	})
 }
 
+func TestProcessesThatContinueAtOnceShareOneRun(t *testing.T) {
+	casetest.Each(t, func(t *testing.T, env *casetest.Env) {
+		request, _ := upload(t, env, "250", "profile.json")
+		request.RunID, request.Continue, request.Wait = uuid.NullUUID{}, true, true
+		processes := []*casetest.Process{env.Start(), env.Start(), env.Start(), env.Start()}
+		created, errs := make([]catalog.Run, len(processes)), make([]error, len(processes))
+		var creating sync.WaitGroup
+		for i, process := range processes {
+			creating.Go(func() { created[i], errs[i] = process.Create(t.Context(), request) })
+		}
+		creating.Wait()
+		check(t, errors.Join(errs...))
+		all := runs(t, env)
+		if len(all) != 1 || slices.ContainsFunc(created, func(run catalog.Run) bool { return run.ID != all[0].ID }) {
+			t.Errorf("%d runs were created", len(all))
+		}
+	})
+}
+
 // pause starts a creation and returns once it waits in its first write of a plan's object.
 func pause(t *testing.T, env *casetest.Env, request plan.Request) (wake func() error) {
 	p, paused, woken, done := env.Start(), make(chan struct{}), make(chan struct{}), make(chan error)
