@@ -68,7 +68,9 @@ func keepSpace(flags []cli.Flag) []cli.Flag {
 func usageError(c *cli.Context, err error, _ bool) error {
 	if name, ok := strings.CutPrefix(err.Error(), "flag provided but not defined: -"); ok {
 		unknown := fault.Usage.Errorf("unknown flag %s", dashed(name))
-		if near := cli.SuggestFlag(slices.Concat(c.Command.Flags, aboutFlags()), name, true); near != "" {
+		// urfave/cli suggests the nearest flag, however far it is.
+		near := cli.SuggestFlag(slices.Concat(c.Command.Flags, aboutFlags()), name, true)
+		if likeness(strings.TrimLeft(near, "-"), name) > 0.8 {
 			return unknown.WithHint("did you mean %s?", near)
 		}
 		return unknown

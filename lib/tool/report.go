@@ -37,12 +37,15 @@ func (p *Program) mistypedVerb(line *commandLine) string {
 	}
 	best, bestLikeness := "", 0.88
 	for _, verb := range p.verbNames() {
-		if likeness := smetrics.JaroWinkler(verb, line.operands[0], 0.7, 4); likeness > bestLikeness {
-			best, bestLikeness = verb, likeness
+		if alike := likeness(verb, line.operands[0]); alike > bestLikeness {
+			best, bestLikeness = verb, alike
 		}
 	}
 	return best
 }
+
+// likeness is 1 for equal words and 0 for words with nothing in common.
+func likeness(a, b string) float64 { return smetrics.JaroWinkler(a, b, 0.7, 4) }
 
 func (h hints) choose(err error) string {
 	kind := fault.KindOf(err)
