@@ -216,6 +216,18 @@ func TestOutageIsOneWarningForTheBuild(t *testing.T) {
 	expectMatch(t, "stderr with a bad file", sh.Try("bobr-cache echo 4").Stderr, `^bobr-cache: warning: .*providers.yaml.*backend.*\n$`)
 }
 
+func TestMaintenanceHoldsUpNoStepThatAsksProviders(t *testing.T) {
+	testkit.Program(t, "flock")
+	sh := newShelf(t)
+	sh.publish("bobr-cache echo 1; bobr-cache echo 2")
+	sh.Run("bobr-cache true")
+	sh.counts()
+	sh.write("build.sh", `flock --close "$BOBR_HOME/store" bobr-cache echo 1; bobr-cache echo 2`)
+	if got := sh.expect("remote_hits=1 store=1", "bobr-cache all sh build.sh"); got != "1\n2" {
+		t.Errorf("the build printed %q", got)
+	}
+}
+
 func TestPrivateEntriesStayHome(t *testing.T) {
 	sh := newShelf(t)
 	told := sh.publish(`echo hunter2 > passphrase; chmod 600 passphrase

@@ -22,14 +22,9 @@ const (
 	cacheRequests   = 16 // at once, to one host
 )
 
-// OpenForCache opens providers for Candidates and ReadFile, and reads their indexes. It keeps no
-// lock on the store at dir. A provider whose metadata is invalid counts as one that is down.
-func OpenForCache(ctx context.Context, dir string, config secondary.Config) (*Set, error) {
-	working, err := store.Open(ctx, dir, store.Create)
-	if err != nil {
-		return nil, err
-	}
-	defer working.Close()
+// OpenForCache opens providers for Candidates and ReadFile, and reads their indexes. The working
+// store may be closed afterwards. A provider whose metadata is invalid counts as one that is down.
+func OpenForCache(ctx context.Context, working *store.Store, config secondary.Config) (*Set, error) {
 	s := &Set{working: working, pools: limit.New(parallel.Limits{PerHostDefault: cacheRequests}), run: new(runlog.Run), forCache: true}
 	s.pools.Network.FirstPause = cacheFirstPause
 	if _, err := open(ctx, s, config); err != nil {

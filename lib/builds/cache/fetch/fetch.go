@@ -4,6 +4,7 @@ package fetch
 
 import (
 	"context"
+	"errors"
 	"io"
 	"slices"
 	"sync"
@@ -32,6 +33,7 @@ type Fetcher struct {
 	config secondary.Config
 
 	opening   sync.Once
+	opened    atomic.Bool
 	providers *provider.Set
 	failed    atomic.Bool
 
@@ -50,7 +52,9 @@ func (f *Fetcher) Close() { f.providers.Close() }
 
 // Fetch implements cache.Remote.
 func (f *Fetcher) Fetch(ctx context.Context, area store.Area, key [32]byte, from int) (hashes []object.Hash, next int) {
-	f.opening.Do(func() { f.open(ctx) })
+	if !f.open(ctx) {
+		return nil, 0
+	}
 	candidates := f.lookup(ctx, area, key)
 	if from < 0 || from >= len(candidates) {
 		return nil, 0
@@ -72,15 +76,27 @@ func (f *Fetcher) Fetch(ctx context.Context, area store.Area, key [32]byte, from
 	return slices.DeleteFunc(hashes, object.Hash.IsZero), next % len(candidates)
 }
 
-func (f *Fetcher) open(ctx context.Context) {
-	if len(f.config.Providers) == 0 {
-		return
+// open reports whether the providers can be asked. While maintenance holds the store, it is left to a later question.
+func (f *Fetcher) open(ctx context.Context) bool {
+	if f.opened.Load() || len(f.config.Providers) == 0 {
+		return f.providers != nil
 	}
-	err := f.store.CheckWritable()
+	working, err := f.store.Lock(ctx)
+	if errors.Is(err, context.DeadlineExceeded) {
+		return false
+	}
 	if err == nil {
-		f.providers, err = provider.OpenForCache(ctx, f.store.Dir, f.config)
+		defer working.Close()
+		err = f.store.CheckWritable()
 	}
-	f.check(ctx, err)
+	f.opening.Do(func() {
+		if err == nil {
+			f.providers, err = provider.OpenForCache(ctx, working, f.config)
+		}
+		f.check(ctx, err)
+		f.opened.Store(true)
+	})
+	return f.providers != nil
 }
 
 // check gives up on all providers after a failure of this machine's, such as a full disk.
@@ -91,7 +107,7 @@ func (f *Fetcher) check(ctx context.Context, err error) {
 }
 
 func (f *Fetcher) lookup(ctx context.Context, area store.Area, key [32]byte) []object.Hash {
-	if f.providers == nil || f.failed.Load() {
+	if f.failed.Load() {
 		return nil
 	}
 	hashes, err := f.providers.Candidates(ctx, area, key)

@@ -160,11 +160,16 @@ type Writer struct {
 	lock io.Closer
 }
 
-// Begin opens the store for writing, making it if need be.
-func (s Store) Begin(ctx context.Context) (*Writer, error) {
+// Lock opens the store, making it if need be. While maintenance holds it, the error is context.DeadlineExceeded.
+func (s Store) Lock(ctx context.Context) (*store.Store, error) {
 	ctx, cancel := context.WithTimeout(ctx, lockWait)
 	defer cancel()
-	opened, err := store.Open(ctx, s.Dir, store.Create)
+	return store.Open(ctx, s.Dir, store.Create)
+}
+
+// Begin locks the store for writing.
+func (s Store) Begin(ctx context.Context) (*Writer, error) {
+	opened, err := s.Lock(ctx)
 	if err != nil {
 		return nil, err
 	}
