@@ -41,9 +41,12 @@ func (g *Gate) report(c Counters, expected int64, gatesOnly bool) GateReport {
 			r.Failures = append(r.Failures, why)
 		}
 	}
-	fail(g.MinMeanScore != nil && (c.Scored == 0 || c.Sum < ToNanos(*g.MinMeanScore)*Nanos(c.Scored)), "mean score below minimum")
+	// Without a score there is no mean or pass rate, which fails any limit on them, even one of 0.
+	scored := c.Scored > 0
+	fail(!scored && (g.MinMeanScore != nil || g.MinPassRate != nil), "no case is scored")
+	fail(scored && g.MinMeanScore != nil && c.Sum < ToNanos(*g.MinMeanScore)*Nanos(c.Scored), "mean score below minimum")
 	fail(below(r.Coverage, g.MinCoverage), "coverage below minimum")
-	fail(below(r.PassRate, g.MinPassRate), "pass rate below minimum")
+	fail(scored && below(r.PassRate, g.MinPassRate), "pass rate below minimum")
 	fail(above(r.ErrorRate, g.MaxErrorRate), "error rate above maximum")
 	fail(above(r.AbstentionRate, g.MaxAbstentionRate), "abstention rate above maximum")
 	fail(gatesOnly && !g.allowsUnscored(c, expected), "cases are unscored")
