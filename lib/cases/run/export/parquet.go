@@ -9,6 +9,9 @@ import (
 // rowGroupBytes of text end a row group, which is held in memory until then.
 const rowGroupBytes = 16 << 20
 
+// longColumns may hold text of any length.
+var longColumns = []string{"input", "expected", "output", "context", "tags", "metadata", "message", "answer", "value"}
+
 type parquetWriter struct {
 	out   *parquet.GenericWriter[Row]
 	batch []Row
@@ -17,14 +20,20 @@ type parquetWriter struct {
 
 // NewParquet returns a Writer of Parquet, which changes no value.
 func NewParquet(w io.Writer) Writer {
-	return &parquetWriter{out: parquet.NewGenericWriter[Row](w, parquet.Compression(&parquet.Snappy)), batch: make([]Row, 0, 256)}
+	// Statistics copy a column's least and greatest value, whole and uncompressed, into each page's header and
+	// the footer. Readers limit the size of both, and the footer stays in memory until the end.
+	options := []parquet.WriterOption{parquet.Compression(&parquet.Snappy), parquet.DataPageStatistics(false)}
+	for _, column := range longColumns {
+		options = append(options, parquet.SkipPageBounds(column))
+	}
+	return &parquetWriter{out: parquet.NewGenericWriter[Row](w, options...), batch: make([]Row, 0, 256)}
 }
 
 func (p *parquetWriter) Write(row *Row) error {
 	const smallCells = 256
 	p.batch = append(p.batch, *row)
 	p.bytes += smallCells
-	for _, text := range []*string{row.Input, row.Expected, row.Output, row.Context, row.Tags, row.Metadata, row.Message} {
+	for _, text := range []*string{row.Input, row.Expected, row.Output, row.Context, row.Tags, row.Metadata, row.Message, row.Answer, row.Value} {
 		if text != nil {
 			p.bytes += len(*text)
 		}
