@@ -16,7 +16,7 @@ var nameVerb = &tool.Verb{
 	Name:    "name",
 	Args:    "NAME [DATASET]",
 	Summary: "point a name at a dataset, or list where it has pointed",
-	Description: `A name belongs to whoever last moved it: $BOBR_USER, or else the login name. ` +
+	Description: `A name belongs to whoever last gave it other content: $BOBR_USER, or else the login name. ` +
 		`The dataset keeps its other names, and its identities.`,
 	Examples: []string{"bobr-ingest name gsm8k gsm8k@v1", "bobr-ingest name gsm8k --history --table"},
 	Flags:    site.CatalogFlags(replaceFlag, &cli.BoolFlag{Name: "history", Usage: "list where the name has pointed, oldest first"}),

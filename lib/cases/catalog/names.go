@@ -112,10 +112,8 @@ func (t *tx) refuseTakeover(latest Move, content Content, user *string) error {
 	if latest.Name == "" || !latest.Deleted && *latest.Hash == content.Hash.String() {
 		return nil
 	}
-	if !latest.Deleted && latest.By != nil && (user == nil || *user != *latest.By) {
-		return fault.Conflict.Errorf("the name %q belongs to %q, who pointed it at dataset %s (%d cases) at %v",
-			latest.Name, *latest.By, latest.Dataset, *latest.CaseCount, latest.At).
-			WithHint("choose another name, or add --replace to take it over for everyone who uses this catalog")
+	if err := t.requireOwner(latest.Name, user); err != nil {
+		return err
 	}
 	if content.Version == nil {
 		return nil
@@ -127,6 +125,28 @@ func (t *tx) refuseTakeover(latest Move, content Content, user *string) error {
 			WithHint("give this version a new label, or add --replace to move the label")
 	}
 	return err
+}
+
+// requireOwner returns a fault.Conflict if a name belongs to someone other than user. It belongs to whoever gave
+// it its present content: anyone may point a name at a copy of what it means, so such a move does not count.
+func (t *tx) requireOwner(name string, user *string) error {
+	moves, err := t.moves(`WHERE n.name = $1`+latestFirst, name)
+	if err != nil {
+		return err
+	}
+	var claim Move
+	for _, move := range moves {
+		if move.Deleted || *move.Hash != *moves[0].Hash {
+			break
+		}
+		claim = move
+	}
+	if claim.By == nil || user != nil && *user == *claim.By {
+		return nil
+	}
+	return fault.Conflict.Errorf("the name %q belongs to %q, who pointed it at dataset %s (%d cases) at %v",
+		claim.Name, *claim.By, claim.Dataset, *claim.CaseCount, claim.At).
+		WithHint("choose another name, or add --replace to take it over for everyone who uses this catalog")
 }
 
 // Name makes a name mean entry. It returns the dataset that the name meant before, if any.
@@ -191,6 +211,10 @@ func (c *Catalog) RestoreNaming(ctx context.Context, entry Entry, move Move) err
 		known, err := tx.one(`SELECT 1 FROM dataset_name_history WHERE name = $1 AND catalog_id = $2 AND label = $3`,
 			move.Name, entry.ID, asJSON(entry.Version)).scan(new(int))
 		if err != nil || known {
+			return err
+		}
+		// Even a copy is refused another person's name, which an earlier date would make its own.
+		if err := tx.requireOwner(move.Name, move.By); err != nil {
 			return err
 		}
 		if err := tx.refuseTakeover(latest, entry.Content, move.By); err != nil {
