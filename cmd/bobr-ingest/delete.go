@@ -19,7 +19,7 @@ var deleteVerb = &tool.Verb{
 
 After a failure the dataset may be unpublished with some objects left. The same command, or cleanup --all, deletes them.`,
 	Examples: []string{"bobr-ingest delete gsm8k@v1 --with-runs", "bobr-ingest delete --older-than 90d --dry-run --table"},
-	Flags: site.DeleteFlags("delete every dataset that was last uploaded or named more than `AGE` ago, such as 90d, and has no run; with --with-runs, none that recent",
+	Flags: site.DeleteFlags("delete every dataset that was first uploaded and last named more than `AGE` ago, such as 90d, and has no run; with --with-runs, none that recent",
 		&cli.BoolFlag{Name: "with-runs", Usage: "delete the dataset's runs too"}),
 	Chains: true,
 	Run: func(call *tool.Call) error {
