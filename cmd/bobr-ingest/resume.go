@@ -46,6 +46,6 @@ func runResume(call *tool.Call) error {
 	}
 	defer prepared.Close()
 	return upload(call, paths, prepared, ingest.Target{
-		Catalog: s.Catalog, Storage: s.Storage, Alias: begun.Alias, ID: uuid.NullUUID{UUID: id, Valid: true},
+		Catalog: s.Catalog, Storage: s.Storage, Alias: begun.Alias, ID: uuid.NullUUID{UUID: id, Valid: true}, Wait: call.Bool("wait"),
 	})
 }

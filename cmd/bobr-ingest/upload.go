@@ -46,33 +46,19 @@ func uploadFlags(own ...cli.Flag) []cli.Flag {
 }
 
 func runUpload(call *tool.Call) (err error) {
-	var target ingest.Target
-	target.ID.Valid = call.IsSet("upload-id")
-	if target.ID.Valid {
-		if target.ID.UUID, err = parseUploadID(call.String("upload-id")); err != nil {
+	id := uuid.NullUUID{Valid: call.IsSet("upload-id")}
+	if id.Valid {
+		if id.UUID, err = parseUploadID(call.String("upload-id")); err != nil {
 			return err
 		}
 	}
-	if target.Storage, err = site.OpenStorage(call, site.Writer); err != nil {
-		return err
+	validate := func(owner *blob.Owner) (*ingest.Prepared, error) {
+		return prepare(call, call.Args, owner, ref.DefaultLimits())
 	}
-	defer target.Storage.Close()
-	owner, err := target.Storage.Default()
-	if err != nil {
-		return err
-	}
-	target.Alias, target.RefuseNew = owner.Alias(), site.RefuseDefaultStorage(call)
-	prepared, err := prepare(call, call.Args, owner, ref.DefaultLimits())
-	if err != nil {
-		return err
-	}
-	defer prepared.Close()
-	// Only now, so that bad input does not even create a catalog.
-	if target.Catalog, err = site.OpenCatalog(call, catalog.Create); err != nil {
-		return err
-	}
-	defer func() { _ = target.Catalog.Close() }()
-	return upload(call, call.Args, prepared, target)
+	return site.Publish(call, validate, func(prepared *ingest.Prepared, target ingest.Target) error {
+		target.ID = id
+		return upload(call, call.Args, prepared, target)
+	})
 }
 
 func parseUploadID(text string) (uuid.UUID, error) {
@@ -117,7 +103,7 @@ func prepare(call *tool.Call, paths []string, owner *blob.Owner, limits ref.Limi
 }
 
 func upload(call *tool.Call, paths []string, prepared *ingest.Prepared, target ingest.Target) error {
-	target.Wait, target.Replace = call.Bool("wait"), call.Bool("replace")
+	target.Replace = call.Bool("replace")
 	target.Name = cmp.Or(prepared.Fields.Name, fileName(paths))
 	if err := catalog.CheckName(target.Name); err != nil && target.Name != "" {
 		observe.Warnf(call.Ctx, "the dataset can be found only by its ids: %v", err)

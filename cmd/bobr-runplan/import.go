@@ -4,7 +4,7 @@ import (
 	"github.com/urfave/cli/v2"
 
 	"bobr/cmd/internal/site"
-	"bobr/lib/cases/catalog"
+	"bobr/lib/blob"
 	"bobr/lib/cases/ingest"
 	"bobr/lib/cases/run/bundle"
 	"bobr/lib/cases/scratch"
@@ -26,35 +26,20 @@ Limits: --scratch-bytes for the whole stream once unpacked; 128 MiB for one chun
 	Run: runImport,
 }
 
-func runImport(call *tool.Call) (err error) {
+func runImport(call *tool.Call) error {
 	space := &scratch.Space{Quota: call.Int64("scratch-bytes")}
 	if space.Quota < 0 {
 		return fault.Usage.Errorf("--scratch-bytes cannot be negative")
 	}
-	target := ingest.Target{Wait: call.Bool("wait"), RefuseNew: site.RefuseDefaultStorage(call)}
-	if target.Storage, err = site.OpenStorage(call, site.Writer); err != nil {
-		return err
+	verify := func(owner *blob.Owner) (*bundle.Bundle, error) {
+		in, err := call.Open(call.Arg(0))
+		if err != nil {
+			return nil, err
+		}
+		defer in.Close()
+		return bundle.Read(call.Ctx, in, in.Name, owner, space)
 	}
-	defer target.Storage.Close()
-	owner, err := target.Storage.Default()
-	if err != nil {
-		return err
-	}
-	target.Alias = owner.Alias()
-	in, err := call.Open(call.Arg(0))
-	if err != nil {
-		return err
-	}
-	defer in.Close()
-	verified, err := bundle.Read(call.Ctx, in, in.Name, owner, space)
-	if err != nil {
-		return err
-	}
-	defer verified.Close()
-	// Only now, so that a bad stream does not even create a catalog.
-	if target.Catalog, err = site.OpenCatalog(call, catalog.Create); err != nil {
-		return err
-	}
-	defer func() { _ = target.Catalog.Close() }()
-	return printer(call)(verified.Import(call.Ctx, target))
+	return site.Publish(call, verify, func(verified *bundle.Bundle, target ingest.Target) error {
+		return printer(call)(verified.Import(call.Ctx, target))
+	})
 }
