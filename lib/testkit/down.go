@@ -2,6 +2,7 @@ package testkit
 
 import (
 	"fmt"
+	"syscall"
 	"testing"
 
 	"golang.org/x/sys/unix"
@@ -11,7 +12,10 @@ import (
 // reserved, so no other test's server can turn up there.
 func Down(t testing.TB) string {
 	t.Helper()
+	syscall.ForkLock.RLock() // or the commands of other tests would inherit the socket
 	fd, err := unix.Socket(unix.AF_INET, unix.SOCK_STREAM, 0)
+	unix.CloseOnExec(fd)
+	syscall.ForkLock.RUnlock()
 	if err != nil {
 		t.Fatal(err)
 	}
