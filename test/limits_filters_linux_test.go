@@ -33,8 +33,8 @@ func TestFiltersRefuseInputPastALimitUnderAMemoryCap(t *testing.T) {
 
 func TestFiltersTakeLargeCasesAndRepliesUnderAMemoryCap(t *testing.T) {
 	for name, c := range map[string]struct{ script, want string }{
-		"replies past the limit": {`{ echo '{"input":"1"}'; seq -f '{"input":"[size 5000000] %g"}' 40; } |
-			bobr-ask --model m --field message | sort -u`, "the response is longer than 4 MiB"},
+		"replies past the limit": {`{ echo '{"input":"1"}'; until [ -s out ]; do sleep 0.05; done; seq -f '{"input":"[size 5000000] %g"}' 40; } |
+			bobr-ask --model m > out; grep -c 'the response is longer than 4 MiB' out`, "40"},
 		"a damaged file of kept replies": {`truncate -s 400M replies-0; echo '{"case_id":"a","case_ordinal":0,"source":{"input":"7"}}' |
 			BOBR_JOURNAL='{"dir":".","chunk_size":1}' bobr-ask --model m --field usage.finish_reason`, "stop"},
 		"replies at the limit": {`seq -f '{"input":"[size 1048000] 7","expected":7,"n":%g}' 70 |
