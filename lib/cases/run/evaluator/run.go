@@ -45,6 +45,8 @@ type Dialogue interface {
 	Consume(stdout io.Reader)
 	// Answered reports whether Consume has had all that was asked.
 	Answered() bool
+	// Patience is how long the command may take to end by itself, before it is told to stop for that cause.
+	Patience(cause error) time.Duration
 	// Grace is how long the command may go on printing after it was told to stop for that cause.
 	Grace(cause error) time.Duration
 }
@@ -69,7 +71,7 @@ func (c *Command) Run(ctx context.Context, env []string, d Dialogue) error {
 		_ = p.stdout.Close()
 	})
 	killed := make(chan struct{})
-	defer context.AfterFunc(ctx, func() { p.stop(d.Grace(context.Cause(ctx)), killed) })()
+	defer context.AfterFunc(ctx, func() { p.stop(d, context.Cause(ctx), killed) })()
 
 	err = p.Wait()
 	waitForChildren(ctx, d, stdout, drained)
@@ -100,12 +102,21 @@ func (p *process) feed(ctx context.Context, d Dialogue) {
 }
 
 // stop asks the process group to end, and kills it after the grace, unless killed is closed first.
-func (p *process) stop(grace time.Duration, killed <-chan struct{}) {
+func (p *process) stop(d Dialogue, cause error, killed <-chan struct{}) {
+	outlasts := func(wait time.Duration) bool {
+		select {
+		case <-killed:
+			return false
+		case <-time.After(wait):
+			return true
+		}
+	}
+	if !outlasts(d.Patience(cause)) {
+		return
+	}
 	p.signal(syscall.SIGTERM)
 	_ = p.stdin.Close()
-	select {
-	case <-killed:
-	case <-time.After(grace):
+	if outlasts(d.Grace(cause)) {
 		p.signal(syscall.SIGKILL)
 	}
 }

@@ -20,6 +20,8 @@ const (
 	// stopGrace lets a command that was told to stop finish the calls that are paid for already.
 	stopGrace = 30 * time.Second
 
+	endPatience = time.Second
+
 	// maxRefusalWarnings is how many of its sessions' bad lines a worker shows.
 	maxRefusalWarnings = 10
 )
@@ -99,6 +101,16 @@ func (s *session) restartTimer() {
 	if s.Stream && s.timer != nil {
 		s.timer.Reset(s.Timeout)
 	}
+}
+
+// Patience lets a command whose last result has completed the run end in its own way.
+func (s *session) Patience(cause error) time.Duration {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if errors.Is(cause, errRunEnded) && s.open == 0 {
+		return endPatience
+	}
+	return 0
 }
 
 // Grace is short where further results are of no use, or the command has had its time.
