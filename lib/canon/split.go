@@ -48,8 +48,22 @@ func splitQuickly(src []byte, name string) (rest Value, members []Member, err er
 	}
 	batches := slices.Collect(slices.Chunk(members, 256))
 	slices.Reverse(batches) // a member that gathers the others tends to be the last and the largest
-	err = parallel.Each(context.Background(), len(batches), func(i int) error { return parseMembers(batches[i]) })
+	outs := roomFor(batches, end-start)
+	err = parallel.Each(context.Background(), len(batches), func(i int) error { return parseMembers(outs[i], batches[i]) })
 	return rest, members, err
+}
+
+// roomFor divides one buffer among the batches, by the size of their text, which parsing seldom adds to.
+func roomFor(batches [][]Member, total int) [][]byte {
+	room, outs := make([]byte, total), make([][]byte, len(batches))
+	for i, batch := range batches {
+		size := 0
+		for _, m := range batch {
+			size += len(m.Name) + len(m.Value)
+		}
+		outs[i], room = room[:0:size], room[size:]
+	}
+	return outs
 }
 
 // scanObject checks only the punctuation of the object at i, and returns its end.
@@ -84,12 +98,8 @@ func scanObject(src []byte, i int, visit func(name []byte, i int) int) int {
 }
 
 // parseMembers replaces names and values as written by their checked forms.
-func parseMembers(members []Member) (err error) {
-	size := 0
-	for _, m := range members {
-		size += len(m.Name) + len(m.Value)
-	}
-	p, out := Parser{MaxDepth: MaxDepth - 2}, make([]byte, 0, size)
+func parseMembers(out []byte, members []Member) (err error) {
+	p := Parser{MaxDepth: MaxDepth - 2}
 	parse := func(text []byte) Value {
 		start := len(out)
 		if err == nil {

@@ -37,8 +37,8 @@ func (r *Request) Pin(goals ...string) ([]byte, error) {
 		return r.write(p.plan.GoalIDs(), p.plan.Nodes)
 	}
 	r.decodeAhead(false)
-	for i := range r.all {
-		if err := p.walk(&r.all[i]); err != nil {
+	for _, n := range r.all {
+		if err := p.walk(n); err != nil {
 			return nil, err
 		}
 	}

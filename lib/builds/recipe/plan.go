@@ -45,8 +45,8 @@ func (r *Request) decodeAhead(withKeys bool) {
 	slices.Reverse(batches) // pin writes the nodes with the most inputs last, and they take the longest
 	_ = parallel.Each(context.Background(), len(batches), func(i int) error {
 		d := r.newDecoder()
-		for j := range batches[i] {
-			d.decode(&batches[i][j], withKeys)
+		for _, n := range batches[i] {
+			d.decode(n, withKeys)
 		}
 		return nil
 	})

@@ -3,7 +3,6 @@ package recipe
 import (
 	"fmt"
 	"math"
-	"sync"
 
 	"bobr/lib/builds/object"
 	"bobr/lib/canon"
@@ -26,7 +25,7 @@ type Request struct {
 	kinds  []Kind
 	pinner Pinner
 	size   int // of the document
-	all    []Node
+	all    []*Node
 	nodes  map[string]*Node
 }
 
@@ -70,7 +69,7 @@ func parse(text []byte, name string, kinds []Kind, pinner Pinner) (*Request, err
 	d := r.newDecoder()
 	for i, member := range members {
 		if member.Value.Kind() != canon.Object {
-			d.startNode(&r.all[i]).Object()
+			d.startNode(r.all[i]).Object()
 			return nil, d.failure()
 		}
 	}
@@ -85,19 +84,13 @@ func parse(text []byte, name string, kinds []Kind, pinner Pinner) (*Request, err
 	return r, d.failure()
 }
 
-// index makes a node of each member, and meanwhile the map that finds them.
+// index makes a node of each member.
 func (r *Request) index(members []canon.Member) {
-	r.all, r.nodes = make([]Node, len(members)), make(map[string]*Node, len(members))
-	var filling sync.WaitGroup
-	filling.Go(func() {
-		for i, member := range members {
-			r.all[i].ID, r.all[i].value = string(member.Name), member.Value
-		}
-	})
+	r.all, r.nodes = make([]*Node, len(members)), make(map[string]*Node, len(members))
 	for i, member := range members {
-		r.nodes[string(member.Name)] = &r.all[i]
+		node := &Node{ID: string(member.Name), value: member.Value}
+		r.all[i], r.nodes[node.ID] = node, node
 	}
-	filling.Wait()
 }
 
 func (r *Request) decodeGoals(f canon.Field) []string {
