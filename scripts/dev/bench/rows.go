@@ -207,10 +207,10 @@ func startRows() (rows []comparison) {
 			// Both are linked now: how a file came into the page cache changes its start by a tenth.
 			setup: func(l *lab) {
 				l.compile("empty", "empty/main.go")
-				l.compile("ours", "$SOURCE/cmd/bobr-"+program)
+				l.compile("bobr-"+program, "$SOURCE/cmd/bobr-"+program)
 				l.sh("cp $SOURCE/bin/bobr-cache-verbs .") // which bobr-cache runs for --version
 			},
-			ours: side{run: "$HOME/ours --version"}, peer: side{run: "$HOME/empty"}, floor: floors[program],
+			ours: side{run: "$HOME/bobr-" + program + " --version"}, peer: side{run: "$HOME/empty"}, floor: floors[program],
 		})
 	}
 	return rows
