@@ -10,7 +10,7 @@ import (
 // cacheShapes gives the command cache commands that are large in one way each, and then a cache that is.
 func cacheShapes() scenario {
 	const (
-		readFiles = "grep -rL needle $FILES > /dev/null"
+		readFiles = "grep -rl a $FILES > found"
 		link      = "gcc -o linked main.o @objects-$SIZE/list"
 		generate  = "cp $LARGE large"
 	)

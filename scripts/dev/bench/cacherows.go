@@ -39,9 +39,12 @@ func (p cProject) setUp(l *lab) {
 func (p cProject) warm(id string, target float64, runs int) comparison {
 	return comparison{
 		id: id, work: p.name + ", warm cache", peerName: "`ccache`", target: target, runs: runs,
-		setup: p.setUp,
-		ours:  side{"cd ours; " + p.clean, throughBobr + p.build},
-		peer:  side{"cd peer; " + p.clean, throughCcache + p.build},
+		setup: func(l *lab) {
+			p.setUp(l)
+			l.sh(throughBobr + p.build) // or the peak memory would be the compiler's
+		},
+		ours: side{"cd ours; " + p.clean, throughBobr + p.build},
+		peer: side{"cd peer; " + p.clean, throughCcache + p.build},
 	}
 }
 
@@ -58,8 +61,11 @@ func cacheHitRow() comparison {
 	const compile = " gcc -std=gnu99 -O2 -Wall -Wextra -DLUA_COMPAT_5_3 -DLUA_USE_LINUX -c ours/src/lapi.c -o "
 	return comparison{
 		id: "6", work: "`bobr-cache` hit on Lua's `lapi.c`", peerName: "`ccache` hit", target: 1, runs: 201,
-		setup: lua.setUp,
-		ours:  side{run: "bobr-cache" + compile + "ours.o"}, peer: side{run: "ccache" + compile + "peer.o"},
+		setup: func(l *lab) {
+			lua.setUp(l)
+			l.sh("bobr-cache" + compile + "ours.o")
+		},
+		ours: side{run: "bobr-cache" + compile + "ours.o"}, peer: side{run: "ccache" + compile + "peer.o"},
 	}
 }
 
