@@ -35,7 +35,7 @@ func evaluationRows() []comparison {
 		return side{run: "export BOBR_HOME=$N/home; " + fmt.Sprintf(evaluateGSM8K, flags)}
 	}
 	return []comparison{{
-		id: "28", work: "`bobr eval` of GSM8K, through a chat server that answers at once", peerName: "promptfoo", target: 20, runs: 3,
+		id: "28", work: "`bobr eval` of GSM8K, through a chat server that answers at once", peerName: "promptfoo", target: 20, runs: 9,
 		setup: func(l *lab) {
 			l.offlineChat("")
 			l.promptfoo()
