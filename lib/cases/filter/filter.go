@@ -108,7 +108,7 @@ func (f Filter) step(line *Line) ([]byte, Call, error) {
 // The end of ctx is an interruption. After a stop it may leave a read of in behind, and after a
 // failed Print, without Finish, also the calls in flight, whose answers nobody would read.
 func (f Filter) Run(ctx context.Context, in io.Reader) error {
-	r := &run{Filter: f, interrupt: ctx, slots: semaphore.NewWeighted(maxActiveBytes), broken: make(chan struct{})}
+	r := &run{Filter: f, interrupt: ctx, slots: semaphore.NewWeighted(maxActiveBytes), idle: make(chan func()), broken: make(chan struct{})}
 	r.active, r.halt = context.WithCancel(context.WithoutCancel(ctx))
 	defer r.halt()
 	interrupted := make(chan struct{})
@@ -142,6 +142,7 @@ type run struct {
 	halt      context.CancelFunc
 	slots     *semaphore.Weighted
 	calls     sync.WaitGroup
+	idle      chan func() // read by the goroutines that have no call
 
 	cases           int
 	upstreamStopped bool
@@ -258,7 +259,7 @@ func (r *run) start(line *Line, call Call) {
 	if r.slots.Acquire(r.active, weight) != nil {
 		return
 	}
-	r.calls.Go(func() {
+	r.dispatch(func() {
 		defer r.slots.Release(weight)
 		text, err := call(r.active)
 		if err != nil && r.active.Err() == nil {
@@ -271,7 +272,22 @@ func (r *run) start(line *Line, call Call) {
 	})
 }
 
+// dispatch prefers a goroutine that has finished a call, since a new one must grow its stack again.
+func (r *run) dispatch(work func()) {
+	select {
+	case r.idle <- work:
+	default:
+		r.calls.Go(func() {
+			work()
+			for more := range r.idle {
+				more()
+			}
+		})
+	}
+}
+
 func (r *run) awaitCalls() {
+	close(r.idle)
 	done := make(chan struct{})
 	go func() {
 		r.calls.Wait()
