@@ -14,7 +14,11 @@ const (
 )
 
 func comparisons() []comparison {
-	return slices.Concat(hashRows(), graphRows(), []comparison{cacheHitRow()}, buildRows(), caseRows(), treeRows(), serviceRows(), []comparison{workRow(), verifyRow()}, startRows(), convertRows(), evaluationRows(), cacheRows(), teamRows(), []comparison{pushRow()})
+	return slices.Concat(
+		hashRows(), graphRows(), []comparison{cacheHitRow()}, buildRows(), caseRows(), treeRows(), serviceRows(),
+		[]comparison{workRow(), verifyRow()}, startRows(), convertRows(),
+		cacheRows(), teamRows(), []comparison{pushRow()}, evaluationRows(),
+	)
 }
 
 func hashRows() []comparison {
@@ -70,6 +74,13 @@ func caseRows() []comparison {
 	return []comparison{{
 		id: "7", work: "`bobr-hash dataset` of **cases**", peerName: "`jq -cS .`", target: 12, runs: 3,
 		caveat: "jq only sorts and prints", setup: cases, ours: side{run: "bobr-hash dataset $CASES"}, peer: jq,
+	}, {
+		id: "7b", work: "the same, with AVX-512 switched off", peerName: "`jq -cS .`", target: 12, runs: 3,
+		setup: func(l *lab) {
+			cases(l)
+			l.vars["BLAKE3_DISABLE_AVX512"] = "1"
+		},
+		ours: side{run: "bobr-hash dataset $CASES"}, peer: jq,
 	}, {
 		id: "8", work: "`bobr-ingest` of **cases**, embedded defaults", peerName: "`psql \\copy` into `jsonb`", target: 2,
 		setup: func(l *lab) {
