@@ -19,9 +19,9 @@ import (
 	"bobr/lib/observe"
 )
 
-// name gives the result its object and ref, and marks the output directories as bobr's. The object is
-// a directory of the declared outputs. With none, or with private ones, it is the cache's own entry.
-func (s *Step) name(ctx context.Context, held outputs, outcome cache.Outcome, result *realize.Result) error {
+// name gives the result its object and ref. The object is a directory of the
+// declared outputs. With none, or with private ones, it is the cache's own entry.
+func (s *Step) name(ctx context.Context, outcome cache.Outcome, result *realize.Result) error {
 	result.Hash = outcome.Result
 	if s.named && outcome.Reason != cache.Nested {
 		if err := s.publish(ctx, outcome, result); ctx.Err() != nil {
@@ -32,13 +32,6 @@ func (s *Step) name(ctx context.Context, held outputs, outcome cache.Outcome, re
 	}
 	if !result.Hash.IsZero() {
 		result.Path = s.Cache.Store.Path(result.Hash)
-	}
-	for _, o := range held {
-		if stat := look(o.Path); stat.Kind == object.Dir {
-			if err := store.MarkRestored(ctx, o.Path, store.Part{Hash: result.Hash, Inner: o.Path}); err != nil {
-				return err
-			}
-		}
 	}
 	return nil
 }

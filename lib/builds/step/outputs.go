@@ -31,7 +31,7 @@ type output struct {
 
 type outputs []*output
 
-// holdOutputs checks the targets and clears those that start absent. End with release.
+// holdOutputs checks the targets and clears those that start absent. End with finish or release.
 func (s *Step) holdOutputs(ctx context.Context) (held outputs, err error) {
 	for _, target := range s.targets() { // in order of path, so that two steps cannot wait for each other
 		o := &output{Target: target}
@@ -116,7 +116,7 @@ func (held outputs) begin() error {
 	return nil
 }
 
-// backUp copies the outputs that stay in place. It is needless before a hit, which undoes itself.
+// backUp copies the outputs that stay in place. A hit does without, since it undoes itself if it fails.
 func (held outputs) backUp() error {
 	for _, o := range held {
 		if o.setAside || o.before.Kind == 0 {
@@ -145,6 +145,35 @@ func copyEntry(from, to string, stat disk.Stat) error {
 	}
 	_, err = io.Copy(copied, source)
 	return errors.Join(err, unix.Fchmod(int(copied.Fd()), stat.Mode), copied.Close(), os.Chtimes(to, time.Time{}, time.Unix(0, stat.Mtime)))
+}
+
+// finish keeps the new outputs, or after a failure brings back the old ones.
+// Those of a hit always stay: they are whole, and the files that they replaced have no copy.
+func (held outputs) finish(ctx context.Context, result object.Hash, failed, hit bool) error {
+	if failed && !hit {
+		return held.release(ctx, true)
+	}
+	err := held.markDirectories(context.WithoutCancel(ctx), result)
+	if err != nil && hit {
+		for _, o := range held {
+			o.unlock() // the holder stays, so that the next run does not take the directory for the user's
+		}
+		return err
+	}
+	return errors.Join(err, held.release(ctx, err != nil))
+}
+
+// markDirectories notes that they are bobr's, and may be replaced.
+func (held outputs) markDirectories(ctx context.Context, result object.Hash) error {
+	for _, o := range held {
+		if look(o.Path).Kind != object.Dir {
+			continue
+		}
+		if err := store.MarkRestored(ctx, o.Path, store.Part{Hash: result, Inner: o.Path}); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // release ends the hold. With undo, each output is again what it was.

@@ -20,7 +20,8 @@ type Result struct {
 	Uncached cache.Reason `json:"uncached,omitempty"` // why it will run again next time
 }
 
-// Run replays or runs a prepared step. If it fails, the declared outputs are as they were.
+// Run replays or runs a prepared step. If it fails, the declared outputs are as they were,
+// unless a hit has already replaced them all.
 func (s *Step) Run(ctx context.Context) (result Result, err error) {
 	began := time.Now()
 	held, err := s.holdOutputs(ctx)
@@ -30,9 +31,9 @@ func (s *Step) Run(ctx context.Context) (result Result, err error) {
 	outcome, err := s.produce(ctx, held, (*cache.Cache).Run)
 	if err == nil {
 		result = s.resultOf(outcome)
-		err = s.name(ctx, held, outcome, &result.Result)
+		err = s.name(ctx, outcome, &result.Result)
 	}
-	if err := errors.Join(err, held.release(ctx, err != nil)); err != nil {
+	if err := errors.Join(err, held.finish(ctx, result.Hash, err != nil, isHit(outcome))); err != nil {
 		return result, err
 	}
 	switch {
