@@ -50,7 +50,7 @@ func (c *Catalog) migrate(ctx context.Context) error {
 // upgrade is one transaction with its lock, so that it needs only one connection of a pooler.
 func (c *Catalog) upgrade(ctx context.Context) error {
 	const op = "set up the tables"
-	if err := c.operation(ctx, op, c.dialect.beforeMigration); err != nil {
+	if err := c.operation(ctx, op, operationTimeout, c.dialect.beforeMigration); err != nil {
 		return err
 	}
 	return c.write(ctx, op, func(tx *tx) error {

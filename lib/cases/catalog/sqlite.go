@@ -69,7 +69,7 @@ func newEmbedded(name, path string) (*Catalog, *embedded) {
 // upgradedCopy serves reads of an older release's catalog that cannot be written, from a copy in memory.
 func upgradedCopy(ctx context.Context, name, source string, unwritable error) (*Catalog, error) {
 	c, e := newEmbedded(name, "")
-	err := c.operation(ctx, "copy the tables", func(ctx context.Context) error {
+	err := c.operation(ctx, "copy the tables", operationTimeout, func(ctx context.Context) error {
 		conn, err := c.db.Conn(ctx)
 		if err != nil {
 			return err

@@ -31,7 +31,11 @@ type tx struct {
 // write runs do in one transaction. After an error without a clear refusal it
 // may have committed. Operations must not nest: SQLite has one connection.
 func (c *Catalog) write(ctx context.Context, op string, do func(*tx) error) error {
-	return c.operation(ctx, op, func(ctx context.Context) error {
+	return c.writeWithin(ctx, op, operationTimeout, do)
+}
+
+func (c *Catalog) writeWithin(ctx context.Context, op string, timeout time.Duration, do func(*tx) error) error {
+	return c.operation(ctx, op, timeout, func(ctx context.Context) error {
 		if err := c.dialect.beforeWrite(); err != nil {
 			return err
 		}
@@ -58,7 +62,7 @@ func (c *Catalog) write(ctx context.Context, op string, do func(*tx) error) erro
 
 // read runs do without a transaction, so each statement stands alone.
 func (c *Catalog) read(ctx context.Context, op string, do func(*tx) error) error {
-	return c.operation(ctx, op, func(ctx context.Context) error {
+	return c.operation(ctx, op, operationTimeout, func(ctx context.Context) error {
 		check := c.dialect.watch()
 		err := c.finish(op, func() error { return do(&tx{c, ctx, c.db}) })
 		return cmp.Or(check(), err)
@@ -73,12 +77,12 @@ func (c *Catalog) finish(op string, finish func() error) error {
 }
 
 // operation applies the deadline, and explains the error.
-func (c *Catalog) operation(ctx context.Context, op string, do func(context.Context) error) error {
-	bounded, cancel := context.WithTimeout(ctx, operationTimeout)
+func (c *Catalog) operation(ctx context.Context, op string, timeout time.Duration, do func(context.Context) error) error {
+	bounded, cancel := context.WithTimeout(ctx, timeout)
 	defer cancel()
 	err := do(bounded)
 	if isOfDriver(err) && ctx.Err() == nil && bounded.Err() != nil {
-		return fault.Timeout.Errorf("catalog %s: %s: no answer in %v", c, op, operationTimeout).
+		return fault.Timeout.Errorf("catalog %s: %s: no answer in %v", c, op, timeout).
 			WithHint("check the database, then run the same command again")
 	}
 	return c.explain(ctx, op, err)

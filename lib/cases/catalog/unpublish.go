@@ -3,6 +3,7 @@ package catalog
 import (
 	"context"
 	"errors"
+	"time"
 
 	"github.com/google/uuid"
 
@@ -65,10 +66,17 @@ func (t *tx) refuseWhileDeleting(kind Subject, id uuid.UUID) error {
 	return err
 }
 
+// unpublishTimePerCase is ample, so that no deletion is too large for its one transaction.
+const unpublishTimePerCase = time.Millisecond
+
 // Unpublish removes every row of the datasets and runs in one transaction, and
 // records their keys for deletion. A dataset's runs must come before it.
 func (c *Catalog) Unpublish(ctx context.Context, deletions []Deletion) error {
-	return c.write(ctx, "unpublish", func(tx *tx) error {
+	timeout := operationTimeout
+	for _, d := range deletions {
+		timeout += time.Duration(d.CaseCount) * unpublishTimePerCase
+	}
+	return c.writeWithin(ctx, "unpublish", timeout, func(tx *tx) error {
 		for i := range deletions {
 			unpublish := tx.unpublishRun
 			if deletions[i].Kind == OfDataset {

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"sync/atomic"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/google/uuid"
@@ -70,6 +71,28 @@ func TestInterruptionAtEveryStep(t *testing.T) {
 			t.Fatalf("after %v there are the keys %v, and the deletions %v, %v", failure, left, unfinished, err)
 		}
 		return happened()
+	})
+}
+
+func TestALargeDeletionMayOutlastTheUsualTimeout(t *testing.T) {
+	env := casetest.Embedded(t)
+	upload := env.Upload(casetest.Rule(1), ref.DefaultLimits(), uuid.Nil)
+	synctest.Test(t, func(t *testing.T) {
+		c := env.OpenCatalog()
+		defer c.Close()
+		c.Intercept = func(_ string, finish func() error) error {
+			time.Sleep(time.Minute)
+			return finish()
+		}
+		unpublish := func(cases int) error {
+			return c.Unpublish(t.Context(), []catalog.Deletion{{
+				Kind: catalog.OfDataset, ID: upload.ID, Dataset: upload.ID, CaseCount: cases, Alias: upload.Alias, Binding: upload.Binding,
+			}})
+		}
+		if err := unpublish(1); !errors.Is(err, fault.Timeout) {
+			t.Errorf("a small deletion that took a minute gave %v", err)
+		}
+		check(t, unpublish(10_000_000))
 	})
 }
 
