@@ -106,6 +106,7 @@ func TestCheckoutOpensItsFileSystemBeforeItWrites(t *testing.T) {
 func TestEachFileIsFlushedWhereSyncfsProvesNothing(t *testing.T) {
 	testkit.Program(t, "strace")
 	sh := testkit.NewShell(t)
+	testkit.Program(t, "mount")
 	if tried := sh.Try("unshare --map-root-user --mount true"); tried.Code != 0 {
 		t.Skipf("no mount namespace: %s", tried.Stderr)
 	}

@@ -335,6 +335,7 @@ func TestWhatWouldFillTheDiskIsStoppedBeforeItDoes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			sh := servedShell(t, c.answer)
+			testkit.Program(t, "mount")
 			if os.Geteuid() != 0 || sh.Try("unshare --mount true").Code != 0 {
 				t.Skip("mounting a small disk needs root and a mount namespace")
 			}

@@ -122,6 +122,7 @@ func TestTerminalKeepsColours(t *testing.T) {
 func TestUnrelatedLibrary(t *testing.T) {
 	testkit.Program(t, "gcc")
 	sh := newShell(t)
+	testkit.Program(t, "mount")
 	if sh.Try("unshare -m true").Code != 0 {
 		t.Skip("only root can make a mount namespace")
 	}
@@ -221,6 +222,7 @@ func TestStoreThatCannotBeWritten(t *testing.T) {
 	})
 	t.Run("full", func(t *testing.T) {
 		sh := newShell(t)
+		testkit.Program(t, "mount")
 		if sh.Try("unshare -m true").Code != 0 {
 			t.Skip("only root can make a mount namespace")
 		}

@@ -51,6 +51,7 @@ func TestAnotherUsersReadHarmsNobody(t *testing.T) {
 }
 
 func TestFullOrReadOnlyDiskCanBeRead(t *testing.T) {
+	testkit.Program(t, "mount")
 	testkit.Sandbox(t)
 	older := `tar --no-same-owner -xzf "$1" --strip-components 1 -C disk home`
 	for cause, spoil := range map[string]string{

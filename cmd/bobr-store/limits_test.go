@@ -51,6 +51,7 @@ func TestAPopularFileIsCopiedAtTheLinkLimit(t *testing.T) { // S16
 
 // onSmallDisk runs a script with a store on a private tmpfs of 1 MiB and 200 inodes.
 func onSmallDisk(sh *testkit.Shell, script string) string {
+	testkit.Program(sh.T, "mount")
 	if runtime.GOOS != "linux" || os.Geteuid() != 0 || sh.Try("unshare --mount true").Code != 0 {
 		sh.T.Skip("mounting a small disk needs root and a mount namespace")
 	}

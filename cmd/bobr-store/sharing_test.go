@@ -62,6 +62,7 @@ func TestAnOlderResultIsRestoredFromAReadOnlyStore(t *testing.T) {
 
 func TestAnOlderResultIsRestoredFromAFullStore(t *testing.T) {
 	sh := newShell(t, "bobr-realize")
+	testkit.Program(t, "mount")
 	if err := exec.Command("unshare", "--map-root-user", "--mount", "true").Run(); err != nil {
 		t.Skipf("no mount namespace: %v", err)
 	}
