@@ -4,6 +4,11 @@ set -eu
 
 source=$(cd "$(dirname "$0")/../.." && pwd)
 
+if ! command -v cc >/dev/null; then
+	echo 'demo.sh: the tour builds a small C program, so it needs a C compiler as cc' >&2
+	exit 1
+fi
+
 # The tour runs under a chat server on loopback. Its two models only read out replies.jsonl,
 # and it prints its counts at the end. $BOBR_DEMO_CHAT may name that server, already built.
 if [ "${1-}" != --under-server ]; then
