@@ -92,7 +92,7 @@ func TestReadOnlyDirectories(t *testing.T) {
 				sh -c "mkdir -p o/sub; cp src/sub/file o/sub/$name; chmod 555 o/sub o"
 			chmod 555 o/sub
 		done
-		chmod 755 o/sub src/sub src
+		chmod 755 o o/sub src/sub src
 		test "$(ls o/sub)" = two
 		test -z "$(ls -A "$BOBR_HOME/outputs")"
 		bobr-store gc --min-age 0s --quiet`)
