@@ -85,8 +85,10 @@ func serveEach(t *testing.T, handle func(net.Conn)) net.Addr {
 	t.Cleanup(func() { _ = listener.Close() })
 	go func() {
 		for conn, err := listener.Accept(); err == nil; conn, err = listener.Accept() {
-			handle(conn)
-			_ = conn.Close()
+			go func() {
+				handle(conn)
+				_ = conn.Close()
+			}()
 		}
 	}()
 	return listener.Addr()

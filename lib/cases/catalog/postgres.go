@@ -5,10 +5,13 @@ import (
 	"crypto/rand"
 	"database/sql"
 	"database/sql/driver"
+	"errors"
 	"fmt"
+	"net"
 
 	"github.com/google/uuid"
 	"github.com/jackc/pgx/v5"
+	"github.com/jackc/pgx/v5/pgconn"
 	"github.com/jackc/pgx/v5/stdlib"
 )
 
@@ -34,6 +37,7 @@ func openPostgres(ctx context.Context, location string) (*Catalog, error) {
 	_, _ = rand.Read(dialect.session[:])
 	config.RuntimeParams["application_name"] = applicationName(dialect.session[:])
 	config.DefaultQueryExecMode = pgx.QueryExecModeExec
+	config.DialFunc = withoutCancelRequests(config.DialFunc)
 	db := sql.OpenDB(postgresConnector{stdlib.GetConnector(*config)})
 	db.SetMaxOpenConns(postgresConnections)
 	db.SetMaxIdleConns(postgresConnections)
@@ -43,10 +47,25 @@ func openPostgres(ctx context.Context, location string) (*Catalog, error) {
 
 func applicationName(session []byte) string { return fmt.Sprintf("bobr %x", session) }
 
+// connecting marks the context of a new session.
+type connecting struct{}
+
+// withoutCancelRequests dials only for a new session. pgx also dials in the background to cancel an
+// abandoned statement, and PgBouncer 1.18 dies if this process ends before that is answered.
+// Closing the session is enough to roll its transaction back.
+func withoutCancelRequests(dial pgconn.DialFunc) pgconn.DialFunc {
+	return func(ctx context.Context, network, address string) (net.Conn, error) {
+		if ctx.Value(connecting{}) == nil {
+			return nil, errors.ErrUnsupported
+		}
+		return dial(ctx, network, address)
+	}
+}
+
 type postgresConnector struct{ driver.Connector }
 
 func (c postgresConnector) Connect(ctx context.Context) (driver.Conn, error) {
-	conn, err := c.Connector.Connect(ctx)
+	conn, err := c.Connector.Connect(context.WithValue(ctx, connecting{}, true))
 	if err != nil {
 		return nil, err
 	}

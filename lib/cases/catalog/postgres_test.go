@@ -1,8 +1,12 @@
 package catalog_test
 
 import (
+	"bufio"
+	"context"
 	"crypto/tls"
 	"database/sql"
+	"encoding/binary"
+	"errors"
 	"fmt"
 	"io"
 	"net"
@@ -10,6 +14,7 @@ import (
 	"net/url"
 	"strings"
 	"testing"
+	"time"
 
 	"bobr/lib/cases/catalog"
 	"bobr/lib/fault"
@@ -90,4 +95,47 @@ func TestPoolerKeepsNothingOfOursAndItsRefusalsAreFinal(t *testing.T) {
 
 	wantOpen(t, strings.Replace(pooled, "postgres@", "stranger@", 1), fault.Unauthorized, "")
 	wantOpen(t, pooled+"&no_such_setting=1", fault.Invalid, "pooler")
+}
+
+// PgBouncer 1.18 dies if the client of a cancel request goes away before the answer.
+func TestAbandonedStatementSendsNoCancelRequest(t *testing.T) {
+	const cancelCode = 80877102
+	location := testkit.Postgres(t)
+	address, _ := url.Parse(location)
+	cancelled := make(chan bool, 8) // true for a cancel request, false when a session ends
+	relay := serveEach(t, func(conn net.Conn) {
+		client := bufio.NewReader(conn)
+		if head, err := client.Peek(8); err == nil && binary.BigEndian.Uint32(head[4:]) == cancelCode {
+			cancelled <- true
+			return
+		}
+		if server, err := net.Dial("tcp", address.Host); err == nil {
+			defer server.Close()
+			go func() { _, _ = io.Copy(server, client) }()
+			_, _ = io.Copy(conn, server)
+		}
+		cancelled <- false
+	})
+	c, err := catalog.Open(t.Context(), strings.Replace(location, address.Host, relay.String(), 1), catalog.Create)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer c.Close()
+	db, err := sql.Open("pgx", location)
+	if err != nil {
+		t.Fatal(err)
+	}
+	defer db.Close()
+	if _, err := db.Exec(`BEGIN; LOCK TABLE dataset_uploads`); err != nil {
+		t.Fatal(err)
+	}
+	ctx, cancel := context.WithTimeout(t.Context(), 500*time.Millisecond)
+	defer cancel()
+	if _, err := c.AliasInUse(ctx, "any"); !errors.Is(err, context.DeadlineExceeded) {
+		t.Fatalf("the statement did not wait for the lock: %v", err)
+	}
+	_ = db.Close() // frees the lock, so the session can end; a cancel request would come before that
+	if <-cancelled {
+		t.Error("a cancel request was sent")
+	}
 }
