@@ -106,10 +106,7 @@ func TestCheckoutOpensItsFileSystemBeforeItWrites(t *testing.T) {
 func TestEachFileIsFlushedWhereSyncfsProvesNothing(t *testing.T) {
 	testkit.Program(t, "strace")
 	sh := testkit.NewShell(t)
-	testkit.Program(t, "mount")
-	if tried := sh.Try("unshare --map-root-user --mount true"); tried.Code != 0 {
-		t.Skipf("no mount namespace: %s", tried.Stderr)
-	}
+	testkit.MountNamespace(t, "--map-root-user")
 	sh.Run(flushInput, "100")
 	sh.Run(`mkdir store; unshare --map-root-user --mount sh -euc "$1"`, `mount -t ramfs none store
 		strace -fy -s 100 -o trace -e trace=write,fsync,syncfs,renameat,renameat2,linkat,symlinkat bobr-store add --store store tree > answer`)

@@ -335,10 +335,7 @@ func TestWhatWouldFillTheDiskIsStoppedBeforeItDoes(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			sh := servedShell(t, c.answer)
-			testkit.Program(t, "mount")
-			if os.Geteuid() != 0 || sh.Try("unshare --mount true").Code != 0 {
-				t.Skip("mounting a small disk needs root and a mount namespace")
-			}
+			testkit.MountNamespace(t)
 			sh.Env = append(sh.Env, "BOBR_HOME="+sh.Dir+"/small", "SCRIPT="+limitTools+sourceTools+c.script)
 			wantRefusal(sh, usualCap, `mkdir small; unshare --mount sh -euc "mount -t tmpfs -o size=32m none small; $SCRIPT"`, 1, "must stay so")
 		})

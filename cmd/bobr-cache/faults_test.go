@@ -122,10 +122,7 @@ func TestTerminalKeepsColours(t *testing.T) {
 func TestUnrelatedLibrary(t *testing.T) {
 	testkit.Program(t, "gcc")
 	sh := newShell(t)
-	testkit.Program(t, "mount")
-	if sh.Try("unshare -m true").Code != 0 {
-		t.Skip("only root can make a mount namespace")
-	}
+	testkit.MountNamespace(t)
 	got := sh.Run(`mkdir used unrelated newer
 		echo 'int value(void) { return 1; }' | gcc -xc -shared -o used/libvalue.so.1 -Wl,-soname,libvalue.so.1 -
 		echo 'int value(void) { return 2; }' | gcc -xc -shared -o newer/libvalue.so.1 -Wl,-soname,libvalue.so.1 -
@@ -222,10 +219,7 @@ func TestStoreThatCannotBeWritten(t *testing.T) {
 	})
 	t.Run("full", func(t *testing.T) {
 		sh := newShell(t)
-		testkit.Program(t, "mount")
-		if sh.Try("unshare -m true").Code != 0 {
-			t.Skip("only root can make a mount namespace")
-		}
+		testkit.MountNamespace(t)
 		r := sh.Try(`seq 99999 > in; mkdir "$BOBR_HOME"; unshare -m sh -ec 'mount -t tmpfs -o size=1M none "$BOBR_HOME"; ` +
 			first + `echo more >> in; ` + second + second + `bobr-cache stats --field uncached.store; cat /dev/zero > "$BOBR_HOME/rest" 2>/dev/null || ` + first + `'`)
 		if r != (testkit.Result{Stdout: "2\n"}) {

@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"runtime"
 	"strconv"
 	"strings"
 	"testing"
@@ -51,10 +50,7 @@ func TestAPopularFileIsCopiedAtTheLinkLimit(t *testing.T) { // S16
 
 // onSmallDisk runs a script with a store on a private tmpfs of 1 MiB and 200 inodes.
 func onSmallDisk(sh *testkit.Shell, script string) string {
-	testkit.Program(sh.T, "mount")
-	if runtime.GOOS != "linux" || os.Geteuid() != 0 || sh.Try("unshare --mount true").Code != 0 {
-		sh.T.Skip("mounting a small disk needs root and a mount namespace")
-	}
+	testkit.MountNamespace(sh.T)
 	return sh.Run(`mkdir store; exec unshare --mount sh -euc "mount -t tmpfs -o size=1m,nr_inodes=200 none store; $1"`, script)
 }
 

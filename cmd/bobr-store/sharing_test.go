@@ -2,7 +2,6 @@ package main
 
 import (
 	"os"
-	"os/exec"
 	"testing"
 
 	"bobr/lib/testkit"
@@ -62,10 +61,7 @@ func TestAnOlderResultIsRestoredFromAReadOnlyStore(t *testing.T) {
 
 func TestAnOlderResultIsRestoredFromAFullStore(t *testing.T) {
 	sh := newShell(t, "bobr-realize")
-	testkit.Program(t, "mount")
-	if err := exec.Command("unshare", "--map-root-user", "--mount", "true").Run(); err != nil {
-		t.Skipf("no mount namespace: %v", err)
-	}
+	testkit.MountNamespace(t, "--map-root-user")
 	got := sh.Run(`mkdir store; unshare --map-root-user --mount sh -euc "$1"`, twoResults+`mount -t tmpfs -o size=1m,nr_inodes=200 full store
 		copy old; copy new; cat /dev/zero > store/filler || :
 		n=0; while true > store/filler$n; do n=$((n + 1)); done

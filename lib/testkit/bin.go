@@ -53,6 +53,16 @@ func Program(t testing.TB, name string) string {
 	return path
 }
 
+// MountNamespace skips unless this user can run mount under "unshare --mount" with these further flags.
+func MountNamespace(t testing.TB, flags ...string) {
+	t.Helper()
+	Program(t, "mount")
+	probe := exec.Command("unshare", append(flags, "--mount", "true")...)
+	if output, err := probe.CombinedOutput(); err != nil {
+		t.Skipf("this user cannot make a mount namespace: %v %s", err, output)
+	}
+}
+
 // Soak reports whether sweeps should try every point instead of a seeded sample.
 func Soak() bool { return os.Getenv("BOBR_SOAK") != "" }
 
