@@ -11,7 +11,6 @@ import (
 	"strings"
 	"syscall"
 	"testing"
-	"time"
 
 	"bobr/lib/testkit"
 	"bobr/lib/testkit/sweep"
@@ -37,11 +36,7 @@ func (sh shell) start(script string) (cmd *exec.Cmd, line string) {
 
 func (sh shell) await(script string) {
 	sh.T.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); sh.Try(script).Code != 0; time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			sh.T.Fatalf("never true: %s", script)
-		}
-	}
+	testkit.Await(sh.T, script, func() bool { return sh.Try(script).Code == 0 })
 }
 
 // A signal reaches the command, which can still clean up, and bobr-cache ends as that does. Nothing is kept.

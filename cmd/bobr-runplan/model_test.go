@@ -10,7 +10,6 @@ import (
 	"sync"
 	"syscall"
 	"testing"
-	"time"
 
 	"bobr/lib/cases/casetest"
 	"bobr/lib/testkit"
@@ -82,11 +81,7 @@ func (m *model) start(line string, answered int) *exec.Cmd {
 
 func (m *model) until(script string) {
 	m.T.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); m.Try(script).Code != 0; time.Sleep(20 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			m.T.Fatalf("gave up waiting for %s", script)
-		}
-	}
+	testkit.Await(m.T, script, func() bool { return m.Try(script).Code == 0 })
 }
 
 // awaitJournal returns once the worker has that many results of unsettled chunks.

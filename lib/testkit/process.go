@@ -1,11 +1,11 @@
 package testkit
 
 import (
+	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
 	"testing"
-	"time"
 )
 
 // CountProcesses counts the Linux processes whose arguments are exactly argv.
@@ -22,9 +22,5 @@ func CountProcesses(argv ...string) (n int) {
 // AwaitProcesses waits until CountProcesses gives want.
 func AwaitProcesses(t testing.TB, want int, argv ...string) {
 	t.Helper()
-	for deadline := time.Now().Add(2 * time.Minute); CountProcesses(argv...) != want; time.Sleep(10 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("%d processes run %q, want %d", CountProcesses(argv...), argv, want)
-		}
-	}
+	Await(t, fmt.Sprintf("%d processes that run %q", want, argv), func() bool { return CountProcesses(argv...) == want })
 }

@@ -20,6 +20,7 @@ import (
 	"bobr/lib/cases/run/report"
 	"bobr/lib/cases/run/work"
 	"bobr/lib/observe"
+	"bobr/lib/testkit"
 )
 
 // bench is a run of the generated profile, and a directory in which commands keep notes.
@@ -130,11 +131,7 @@ func (b *bench) await(name string) {
 
 func (b *bench) until(what string, holds func() bool) {
 	b.Helper()
-	for deadline := time.Now().Add(5 * time.Minute); !holds(); time.Sleep(5 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			b.Fatalf("gave up waiting for %s", what)
-		}
-	}
+	testkit.Await(b, what, holds)
 }
 
 // wantAnswered requires that commands answered each case once, but for some never.
