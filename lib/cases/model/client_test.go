@@ -38,12 +38,20 @@ func ask(ctx context.Context, client *Client, question string) (Reply, error) {
 	return client.Complete(ctx, request)
 }
 
-// askAll asks n numbered questions at once, and counts the outcomes.
+func casesBegun(client *Client) int {
+	client.health.mu.Lock()
+	defer client.health.mu.Unlock()
+	return client.health.cases
+}
+
+// askAll asks n numbered questions, sends none until all have begun, and counts the outcomes.
 func askAll(t *testing.T, client *Client, n int, format string) (answered, failed int, stop error) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
 	var mu sync.Mutex
 	var calls sync.WaitGroup
+	all := casesBegun(client) + n
+	client.gate.turn <- struct{}{}
 	for i := range n {
 		calls.Go(func() {
 			reply, err := ask(ctx, client, fmt.Sprintf(format, i))
@@ -60,6 +68,8 @@ func askAll(t *testing.T, client *Client, n int, format string) (answered, faile
 			}
 		})
 	}
+	testkit.Await(t, "every case to begin", func() bool { return casesBegun(client) == all })
+	<-client.gate.turn
 	calls.Wait()
 	return answered, failed, stop
 }
@@ -180,6 +190,19 @@ func TestAFaultOfEveryCaseStopsEarly(t *testing.T) {
 				t.Errorf("%d requests, %d errors, stopped with %v", got, failed, stop)
 			}
 		})
+	}
+}
+
+func TestCasesRefusedOneByOneAreErrorsUntilTheStop(t *testing.T) {
+	server := chat.New(t, always(chat.Response{Status: 400, Text: "unknown parameter"}))
+	client := testClient(t, server.URL, Limits{Jobs: 64})
+	for number := 1; number < firstCases; number++ {
+		if reply, err := ask(t.Context(), client, "q"); err != nil || reply.Err == nil {
+			t.Fatalf("case %d: its error is %v, and the stop %v", number, reply.Err, err)
+		}
+	}
+	if _, err := ask(t.Context(), client, "q"); !strings.Contains(fmt.Sprint(err), "all failed alike") {
+		t.Errorf("stopped with %v", err)
 	}
 }
 
